@@ -1,0 +1,227 @@
+"""Programs and their `bench.yaml`: a corpus is a folder, and each folder in it is a program.
+
+A loaded `Program` holds absolute paths to files that exist, so later stages check nothing.
+"""
+
+import glob
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from passlab import yamlfile
+from passlab.errors import PasslabError, suggest
+from passlab.yamlfile import Document, Where
+
+BENCH_FILE = "bench.yaml"
+DEFAULT_SIZE = "default"
+SOURCE_SUFFIXES = (".ml", ".mli", ".c", ".ll", ".bc")
+
+Language = Literal["ocaml", "c", "ir", "external"]
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _split(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+# Where a list is expected, one name needs no brackets and a command line needs no commas.
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+
+
+class Section(BaseModel):
+    """A mapping that a user typed. A key without a value takes its default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return {} if data is None else data
+        known = cls.model_fields
+        return {key: value for key, value in data.items() if value is not None or key not in known}
+
+
+class Size(Section):
+    """One workload of a program. What it leaves out, but for `expected`, is the default size's."""
+
+    args: Words = ()
+    stdin: str | None = None
+    inputs: Names = ()
+    expected: str | None = None
+    exit_status: int = Field(0, ge=0, le=255)
+
+
+class Bench(Size):
+    """The keys of `bench.yaml`."""
+
+    sources: Names = ()
+    flags: Words = ()
+    libraries: Words = ()
+    runtime: Literal["passlab", "own"] = "passlab"
+    tags: Names = ()
+    sizes: dict[str, Size] = {}
+    env: dict[str, str] = {}
+    time_limit_s: float = Field(60, gt=0)
+    memory_limit_mb: int = Field(4096, gt=0)
+    ignore_lines: Names = ()
+    build: str | None = None
+    run: str | None = None
+    axes: dict[str, Names] = {}
+    metrics: str | None = None
+
+    @field_validator("ignore_lines")
+    @classmethod
+    def _compiles(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
+        for pattern in patterns:
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        return patterns
+
+
+class Workload(BaseModel, frozen=True):
+    """What one run is given and must produce. `expected` need not exist yet."""
+
+    args: tuple[str, ...]
+    stdin: Path | None
+    inputs: tuple[Path, ...]
+    expected: Path
+    exit_status: int
+
+
+class Program(BaseModel, frozen=True):
+    name: str
+    folder: Path
+    language: Language
+    sources: tuple[Path, ...]
+    workloads: dict[str, Workload]
+    bench: Bench
+
+    def workload(self, size: str = DEFAULT_SIZE) -> Workload:
+        if size not in self.workloads:
+            hint = suggest(size, list(self.workloads))
+            raise PasslabError(f"{self.folder / BENCH_FILE}: no size {size!r}. {hint}")
+        return self.workloads[size]
+
+
+def load_corpus(folder: Path) -> list[Program]:
+    """The programs under `folder`, by name. Folders that begin with `.` or `_` are skipped."""
+    folders = (path for path in sorted(folder.iterdir()) if path.is_dir())
+    return [load_program(path) for path in folders if not path.name.startswith((".", "_"))]
+
+
+def load_program(folder: Path) -> Program:
+    folder = folder.absolute()
+    document = _read_bench(folder)
+    bench = document.parse(Bench)
+    _check_commands(bench, document)
+    sources = _sources(folder, bench, document)
+    sizes = [DEFAULT_SIZE, *bench.sizes]
+    return Program(
+        name=folder.name,
+        folder=folder,
+        language="external" if bench.run else _language(sources, document),
+        sources=sources,
+        workloads={size: _workload(folder, bench, size, document) for size in sizes},
+        bench=bench,
+    )
+
+
+def _read_bench(folder: Path) -> Document:
+    if not folder.is_dir():
+        raise PasslabError(f"{folder}: not a folder; a program is a folder of sources")
+    path = folder / BENCH_FILE
+    if path.exists():
+        return yamlfile.read(path)
+    for other in folder.iterdir():
+        if other.name.lower() in (BENCH_FILE, "bench.yml"):
+            raise PasslabError(f"{other}: rename this file to {BENCH_FILE}")
+    return Document(folder)
+
+
+def _check_commands(bench: Bench, document: Document) -> None:
+    for key in ("build", "axes"):
+        if getattr(bench, key) and not bench.run:
+            raise document.error((key,), f"`{key}` needs a `run` command")
+    for name, values in bench.axes.items():
+        if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+            message = f"axis {name!r}: use lower-case letters, digits and underscores"
+            raise document.error(("axes", name), message)
+        if not values:
+            raise document.error(("axes", name), f"axis {name!r} needs at least one value")
+
+
+def _sources(folder: Path, bench: Bench, document: Document) -> tuple[Path, ...]:
+    if bench.sources:
+        return _matching(folder, bench.sources, ("sources",), document)
+    if bench.run:
+        return tuple(path for path in _files_under(folder) if path.name != BENCH_FILE)
+    files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
+    return tuple(path for path in files if path.suffix in SOURCE_SUFFIXES and path.is_file())
+
+
+def _files_under(folder: Path) -> list[Path]:
+    def visible(path: Path) -> bool:
+        return not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
+
+    return [path for path in sorted(folder.rglob("*")) if path.is_file() and visible(path)]
+
+
+def _language(sources: tuple[Path, ...], document: Document) -> Language:
+    suffixes = {path.suffix for path in sources}
+    if ".ml" in suffixes:
+        if foreign := suffixes - {".ml", ".mli"}:
+            message = f"OCaml cannot be mixed with {', '.join(sorted(foreign))} files"
+            raise document.error(("sources",), f"{message}; list the program's `sources`")
+        return "ocaml"
+    if suffixes & {".ll", ".bc"}:
+        return "ir"
+    if ".c" in suffixes:
+        return "c"
+    raise document.error(("sources",), "no .ml, .c, .ll or .bc file, and no `run` command")
+
+
+def _workload(folder: Path, bench: Bench, name: str, document: Document) -> Workload:
+    own = bench.sizes.get(name, Size())
+    size = bench.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+
+    def where(key: str) -> Where:
+        return ("sizes", name, key) if key in own.model_fields_set else (key,)
+
+    stdin = folder / size.stdin if size.stdin else None
+    if stdin and not stdin.is_file():
+        raise document.error(where("stdin"), f"no file {size.stdin!r} in {folder}")
+    if name == DEFAULT_SIZE:
+        expected = size.expected or "expected.txt"
+    else:
+        expected = own.expected or f"expected.{name}.txt"
+    return Workload(
+        args=size.args,
+        stdin=stdin,
+        inputs=_matching(folder, size.inputs, where("inputs"), document),
+        expected=folder / expected,
+        exit_status=size.exit_status,
+    )
+
+
+def _matching(
+    folder: Path, patterns: tuple[str, ...], where: Where, document: Document
+) -> tuple[Path, ...]:
+    found: list[Path] = []
+    for index, pattern in enumerate(patterns):
+        # Path.glob refuses absolute patterns, which name files kept outside the corpus.
+        names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+        paths = [folder / name for name in sorted(names or [pattern])]
+        if not any(path.is_file() for path in paths):
+            raise document.error((*where, index), f"no file matches {pattern!r} in {folder}")
+        found += filter(Path.is_file, paths)
+    return tuple(dict.fromkeys(found))

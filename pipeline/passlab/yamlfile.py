@@ -1,0 +1,147 @@
+"""Read a YAML file that a user typed, remembering the line of every key and item.
+
+Scalars stay the text that was typed (`010`, `1.10` and `no` are not reinterpreted), so the model
+that receives a value decides what it means. Every complaint names the file and the line.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from passlab.errors import PasslabError, suggest
+from passlab.files import read_text
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 30
+MAX_VALUES = 100_000
+
+Where = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass
+class Document:
+    """Plain data, and where each part of it came from."""
+
+    path: Path
+    data: dict[str, Any] = field(default_factory=dict)
+    origins: dict[Where, str] = field(default_factory=dict)
+
+    def error(self, where: Where, message: str) -> PasslabError:
+        while where and where not in self.origins:
+            where = where[:-1]
+        return PasslabError(f"{self.origins.get(where, self.path)}: {message}")
+
+    def overlay(self, data: dict[str, Any], origin: str, where: Where = ()) -> None:
+        """Lay `data` over the mapping at `where`: mappings merge and other values replace."""
+        target = self.data
+        for step in where:
+            target = target[str(step)]
+        for key, value in data.items():
+            place = (*where, key)
+            if isinstance(value, dict) and isinstance(target.get(key), dict):
+                self.overlay(value, origin, place)
+            elif target.get(key) != value:
+                target[key] = value
+                self.origins = {w: o for w, o in self.origins.items() if w[: len(place)] != place}
+                self.origins[place] = origin
+
+    def parse(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self.data)
+        except ValidationError as invalid:
+            problems = invalid.errors()
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        problem = min(problems, key=lambda found: found["type"] != "extra_forbidden")
+        where = problem["loc"]
+        if problem["type"] == "extra_forbidden":
+            key = str(where[-1])
+            hint = suggest(key, list(_keys_at(model, where[:-1])))
+            raise self.error(where, f"unknown key {key!r}. {hint}")
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] in ("model_type", "dict_type"):
+            message = "expected `key: value` pairs"
+        elif problem["type"] != "value_error" and isinstance(problem["input"], str):
+            message += f", not {problem['input']!r}"
+        raise self.error(where, ": ".join(filter(None, [".".join(map(str, where)), message])))
+
+
+def read(path: Path) -> Document:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise PasslabError(f"{path}: larger than the limit of {MAX_BYTES} bytes")
+    document = Document(path)
+    try:
+        root = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        words = ", ".join(filter(None, [error.context, error.problem]))
+        raise PasslabError(f"{path}:{mark.line + 1 if mark else 1}: {words}") from None
+    except yaml.YAMLError as error:
+        raise PasslabError(f"{path}: {str(error).splitlines()[0]}") from None
+    except RecursionError:
+        raise PasslabError(f"{path}: nested deeper than {MAX_DEPTH} levels") from None
+    data = None if root is None else _convert(root, (), document)
+    if not isinstance(data, dict | None):
+        raise PasslabError(f"{path}:1: expected `key: value` pairs")
+    document.data = data or {}
+    return document
+
+
+def _convert(node: yaml.Node, where: Where, document: Document) -> Any:
+    if len(where) > MAX_DEPTH:
+        raise document.error(where, f"nested deeper than {MAX_DEPTH} levels")
+    if len(document.origins) > MAX_VALUES:
+        raise document.error(where, f"more than {MAX_VALUES} values")
+    if isinstance(node, yaml.MappingNode):
+        return _convert_mapping(node, where, document)
+    if isinstance(node, yaml.SequenceNode):
+        for index, item in enumerate(node.value):
+            document.origins[(*where, index)] = _origin(item, document)
+        return [_convert(item, (*where, i), document) for i, item in enumerate(node.value)]
+    return None if node.tag.endswith(":null") else node.value
+
+
+def _convert_mapping(node: yaml.MappingNode, where: Where, document: Document) -> dict[str, Any]:
+    inherited: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key_node, value_node in node.value:
+        key, origin = key_node.value, _origin(key_node, document)
+        if not isinstance(key, str):
+            raise PasslabError(f"{origin}: a key must be a plain name")
+        if key in own:
+            first = document.origins[(*where, key)]
+            raise PasslabError(f"{origin}: duplicate key {key!r}; it is already set at {first}")
+        document.origins[(*where, key)] = origin
+        value = _convert(value_node, (*where, key), document)
+        if not key_node.tag.endswith(":merge"):
+            own[key] = value
+            continue
+        for mapping in value if isinstance(value, list) else [value]:
+            if not isinstance(mapping, dict):
+                raise PasslabError(f"{origin}: `<<` merges mappings only")
+            inherited = mapping | inherited
+    return inherited | own
+
+
+def _origin(node: yaml.Node, document: Document) -> str:
+    return f"{document.path}:{node.start_mark.line + 1}"
+
+
+def _keys_at(annotation: Any, where: Where) -> Iterator[str]:
+    """The keys that are valid at `where` inside a value of type `annotation`."""
+    if get_origin(annotation) in (dict, list, tuple):
+        for argument in get_args(annotation) if where else ():
+            yield from _keys_at(argument, where[1:])
+    elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = {info.alias or name: info for name, info in annotation.model_fields.items()}
+        if not where:
+            yield from fields
+        elif where[0] in fields:
+            yield from _keys_at(fields[str(where[0])].annotation, where[1:])
+    else:
+        for argument in get_args(annotation):
+            yield from _keys_at(argument, where)
