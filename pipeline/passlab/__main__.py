@@ -1,0 +1,5 @@
+"""`python -m passlab`."""
+
+from passlab.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""A module for each `passlab` command, whose `command` function `cli.py` registers."""

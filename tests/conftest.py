@@ -1,0 +1,23 @@
+"""Fixtures that every area's tests share."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run `passlab` in a process of its own. Whatever happens, it may not show a traceback."""
+
+    def run(*arguments, **options):
+        argv = [sys.executable, "-m", "passlab", *map(str, arguments)]
+        done = subprocess.run(argv, capture_output=True, text=True, **options)
+        assert "Traceback (most recent call last)" not in done.stderr, done.stderr
+        return done
+
+    return run
