@@ -1,0 +1,1 @@
+"""Tables of results, and the effects and verdicts computed from them."""
