@@ -1,0 +1,1 @@
+"""Verifies and times a program's variants. Imports neither pandas nor scipy until it must."""

@@ -1,0 +1,135 @@
+"""What a measurement is given and what it returns. Nothing here runs a program."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+CONTROL = "control"
+"""The variant name of an experiment's baseline when it is timed a second time."""
+
+GEOMEAN = "geomean"
+"""The program name of an effect that is the geometric mean over programs."""
+
+FEWEST_SAMPLES = 8
+"""With fewer samples than this a noisy metric gets no interval, and so the verdict `unsure`."""
+
+Row = dict[str, str | int | float | None]
+Fraction = Annotated[float, Field(ge=0, lt=1, allow_inf_nan=False)]
+
+
+class Sampling(BaseModel):
+    """How long to measure and how to judge: the `sampling:` section of a config."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    rounds: int | None = Field(None, ge=1, le=100_000, description="fixed rounds, with no pilot")
+    min_rounds: int = Field(10, ge=1, le=100_000, description="fewest rounds, whatever the budget")
+    max_rounds: int = Field(1000, ge=1, le=100_000, description="most rounds")
+    budget_s: float = Field(25, gt=0, allow_inf_nan=False, description="seconds for each program")
+    precision: float = Field(0.01, gt=0, lt=1, description="half-width of interval to aim for")
+    warmup: int = Field(1, ge=0, le=1000, description="discarded runs of each variant")
+    seed: int = Field(0, description="seed of run order, layouts and environment sizes")
+    relink: bool = Field(True, description="link in a fresh function order in each round")
+    cpu: int | None = Field(None, ge=0, description="core to pin to; by default the last allowed")
+    instructions: Literal["auto", "cachegrind", "none"] = Field(
+        "auto", description="auto uses hardware counters where they exist"
+    )
+    confidence: float = Field(0.95, ge=0.5, lt=1, description="that all intervals hold at once")
+    threshold: Fraction = Field(0.02, description="a smaller change of a noisy metric is `same`")
+    thresholds: dict[str, Annotated[float, Field(ge=0)]] = Field(
+        default_factory=dict, description="by metric; `passlab compare` fails past them"
+    )
+    higher_is_better: list[str] = Field(
+        default_factory=list, description="a program's own metrics that should rise"
+    )
+
+    @model_validator(mode="after")
+    def _check_rounds(self) -> Self:
+        if self.min_rounds > self.max_rounds:
+            raise ValueError(f"min_rounds {self.min_rounds} is above max_rounds {self.max_rounds}")
+        return self
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Caps on one run, its children included. `output_bytes` caps each file that it writes."""
+
+    time_s: float = 60
+    memory_bytes: int = 4 << 30
+    output_bytes: int = 64 << 20
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """How to run a program, and what it must do.
+
+    `inputs` maps a name in the working folder to the file or folder that is copied there. Without
+    `expected_output` each experiment's variants are held to its first one. `output_filter` is a
+    regular expression; what it matches is removed from both outputs before they are compared.
+    """
+
+    program: str
+    args: tuple[str, ...] = ()
+    stdin: Path | None = None
+    inputs: Mapping[str, Path] = field(default_factory=dict)
+    expected_output: Path | None = None
+    expected_status: int = 0
+    output_filter: str | None = None
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run a program: an `executable`, or a `command` for a program built elsewhere.
+
+    `relink(seed, path)` writes the executable in a seeded function order. A command runs in `cwd`
+    if one is given, and `build_id` must change whenever what it runs does. `counters` says whose
+    collector reports. Any program may write a JSON object of numbers to the file that
+    `PASSLAB_METRICS` names. `spec` replaces the program's own for this variant.
+    """
+
+    name: str
+    executable: Path | None = None
+    relink: Callable[[int, Path], object] | None = None
+    command: tuple[str, ...] = ()
+    cwd: Path | None = None
+    build_id: str = ""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    counters: Literal["passlab", "ocamlopt", "none"] = "passlab"
+    heap_multiple: float | None = None
+    spec: RunSpec | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A variant that has no samples. `message` is one line; `log` holds the evidence."""
+
+    experiment: str
+    variant: str
+    status: str
+    """One of wrong-output, crashed, timeout, memory-limit, output-limit, relink-failed."""
+    message: str
+    log: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A program's rows of `samples.csv` (without axis columns), its failures, and its host."""
+
+    program: str
+    samples: list[Row]
+    failures: list[Failure]
+    host: dict[str, object]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = json.loads(text)
+        failures = [Failure(**failure) for failure in data["failures"]]
+        return cls(data["program"], data["samples"], failures, data["host"])
