@@ -18,9 +18,8 @@ from passlab.analysis.store import escape
 from passlab.errors import PasslabError
 from passlab.files import read_text
 
-# Text is read as categories, so that each distinct value is unescaped once.
 _DTYPES: dict[str, Any] = {
-    "text": "category",
+    "text": "str",
     "int": "Int64",
     "float": "float64",
     "bool": "boolean",
@@ -94,7 +93,7 @@ def read_table(folder: Path, name: str, manifest: schema.Manifest) -> pd.DataFra
     path = folder / schema.TABLES_DIR / f"{name}.csv"
     columns = schema.columns(name, manifest)
     if name == "symbols" and not path.exists():
-        table = pd.DataFrame({key.name: [] for key in schema.KEYS}, dtype="category")
+        table = pd.DataFrame({key.name: [] for key in schema.KEYS}, dtype="str")
     else:
         table = _parse(path, columns)
     for column in columns:
@@ -113,7 +112,6 @@ def _parse(path: Path, columns: list[schema.Column]) -> pd.DataFrame:
             dtype={escape(column.name): _DTYPES[column.type] for column in columns},
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except OSError as error:
         raise PasslabError(f"{path}: {error.strerror}") from None
@@ -126,5 +124,5 @@ def _parse(path: Path, columns: list[schema.Column]) -> pd.DataFrame:
 
 
 def _unescaped(column: "pd.Series[Any]") -> "pd.Series[str]":
-    texts = pd.array([text.removeprefix("'") for text in column.cat.categories], dtype="str")
-    return pd.Series(texts.take(column.cat.codes.to_numpy(), allow_fill=True), index=column.index)
+    escaped = any(text.startswith("'") for text in column.dropna().unique())
+    return column.str.removeprefix("'") if escaped else column
