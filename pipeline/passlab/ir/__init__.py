@@ -1,0 +1,39 @@
+"""LLVM IR as text: a parser, a printer, control flow and dominators.
+
+`str(parse(text))` is `text`; only what a pass edits is printed anew, so the output stays valid
+for the LLVM version and pointer mode that wrote the input.
+"""
+
+from passlab.ir.decode import Parts
+from passlab.ir.edit import rename_predecessors, set_incoming, split_edges
+from passlab.ir.entities import Entity, Function, Symbol
+from passlab.ir.flow import ControlFlow
+from passlab.ir.instruction import Block, Instruction
+from passlab.ir.lexer import IRError, quote, unquote
+from passlab.ir.module import Module, parse
+from passlab.ir.operands import Operand, constant_elements, integer, parse_operand
+from passlab.ir.types import Type, parse_type
+
+__all__ = [
+    "Block",
+    "ControlFlow",
+    "Entity",
+    "Function",
+    "IRError",
+    "Instruction",
+    "Module",
+    "Operand",
+    "Parts",
+    "Symbol",
+    "Type",
+    "constant_elements",
+    "integer",
+    "parse",
+    "parse_operand",
+    "parse_type",
+    "quote",
+    "rename_predecessors",
+    "set_incoming",
+    "split_edges",
+    "unquote",
+]

@@ -1,0 +1,123 @@
+"""Tokens of LLVM IR text.
+
+A bracketed group is one token, so that callers see one level of nesting at a time. No pattern
+backtracks, so scanning is linear whatever the input.
+"""
+
+import re
+
+from passlab.errors import PasslabError
+
+MAX_NESTING = 64
+MAX_TEXT_BYTES = 1 << 30
+
+NAME = r'(?:[-\w$.]++|"[^"]*+")'
+LOCAL = re.compile(f"%{NAME}")
+_PLAIN = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
+_ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
+
+
+class IRError(PasslabError):
+    """IR text that cannot be read, or that breaks the rules of a pass."""
+
+
+class Malformed(IRError):
+    """An IRError that does not yet say where it happened."""
+
+
+def _group(opening: str, closing: str) -> str:
+    flat = rf'[^{opening}{closing}";]++|"[^"]*+"|;[^\n]*+'
+    pattern = rf"[{opening}](?:{flat})*+[{closing}]"
+    for _ in range(MAX_NESTING - 1):
+        pattern = rf"[{opening}](?:{flat}|{pattern})*+[{closing}]"
+    return pattern
+
+
+GROUP = re.compile(_group(r"(\[{<", r")\]}>"))
+_TOKEN = re.compile(rf'[%@!#$^c]?"[^"]*+"|[%@!#^]?[-+\w$.\\]++|;[^\n]*+|{GROUP.pattern}|\S')
+_SHALLOW_PIECE = re.compile(r'((?:[^,"(\[{<]++|"[^"]*+"|[(\[{<][^"(\[{<)\]}>]*+[)\]}>])*+)(.?)')
+_COMMENT = re.compile(r'("[^"]*+")|;[^\n]*+')
+_NEEDLESS_QUOTES = re.compile(r'([%@])"([-a-zA-Z$._][-a-zA-Z$._0-9]*+)"|"[^"]*+"|;[^\n]*+')
+_SYMBOL = re.compile(rf'@({NAME})|"[^"]*+"|;[^\n]*+')
+_STRAY = frozenset('()[]{}<>"')
+UNBALANCED = f"unbalanced brackets or quotes, or nesting deeper than {MAX_NESTING}"
+
+
+def tokens(text: str) -> list[str]:
+    """The top-level tokens of `text`, without comments."""
+    return [match[0] for match in scan(text)]
+
+
+def scan(text: str) -> list[re.Match[str]]:
+    """Like `tokens`, with positions."""
+    found = []
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token in _STRAY:
+            raise Malformed(UNBALANCED)
+        if token[0] != ";":
+            found.append(match)
+    return found
+
+
+def split_commas(text: str) -> list[str]:
+    """Split comment-free text at top-level commas. Blank text has no pieces."""
+    if not text or text.isspace():
+        return []
+    pieces = []
+    start = position = 0
+    while True:
+        match = _SHALLOW_PIECE.match(text, position)
+        assert match is not None
+        if match[2] in ",":
+            pieces.append(text[start : match.end(1)].strip())
+            if not match[2]:
+                return pieces
+            start = position = match.end()
+        else:
+            position = group_end(text, match.end(1))
+
+
+def group_end(text: str, start: int) -> int:
+    """The position after the bracket that closes the one at `start`."""
+    match = GROUP.match(text, start)
+    if match is None:
+        raise Malformed(UNBALANCED)
+    return match.end()
+
+
+def strip_comments(text: str) -> str:
+    return _COMMENT.sub(r"\1", text) if ";" in text else text
+
+
+def drop_needless_quotes(text: str) -> str:
+    """Respell `%"x"` as `%x`, so that one name has one spelling."""
+    return _NEEDLESS_QUOTES.sub(lambda m: m[1] + m[2] if m[1] else m[0], text)
+
+
+def unquote(spelling: str) -> str:
+    """The name that a plain or quoted spelling (without its sigil) stands for."""
+    if not spelling.startswith('"'):
+        return spelling
+    if "\\" not in spelling:
+        return spelling[1:-1]
+    raw = spelling[1:-1].encode(errors="surrogateescape")
+    raw = _ESCAPE.sub(lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 16)]), raw)
+    return raw.decode(errors="surrogateescape")
+
+
+def quote(name: str) -> str:
+    """The spelling of `name`, as LLVM prints it."""
+    if _PLAIN.fullmatch(name):
+        return name
+    raw = name.encode(errors="surrogateescape")
+    return '"' + "".join(chr(b) if _is_printable(b) else f"\\{b:02X}" for b in raw) + '"'
+
+
+def _is_printable(byte: int) -> bool:
+    return 32 <= byte < 127 and byte not in b'"\\'
+
+
+def symbols_in(text: str) -> list[str]:
+    """The names of the globals that `text` mentions, in order, with repeats."""
+    return [unquote(name) for name in _SYMBOL.findall(text) if name]
