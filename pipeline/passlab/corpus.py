@@ -65,8 +65,7 @@ class Bench(Size):
     sources: Names = ()
     flags: Words = ()
     libraries: Words = ()
-    runtime: Literal["passlab", "own"] = "passlab"
-    tags: Names = ()
+    tags: Names = ("default",)
     sizes: dict[str, Size] = {}
     env: dict[str, str] = {}
     time_limit_s: float = Field(60, gt=0)
@@ -75,7 +74,6 @@ class Bench(Size):
     build: str | None = None
     run: str | None = None
     axes: dict[str, Names] = {}
-    metrics: str | None = None
 
     @field_validator("ignore_lines")
     @classmethod
@@ -103,13 +101,14 @@ class Program(BaseModel, frozen=True):
     folder: Path
     language: Language
     sources: tuple[Path, ...]
+    libraries: tuple[str, ...]
     workloads: dict[str, Workload]
     bench: Bench
 
     def workload(self, size: str = DEFAULT_SIZE) -> Workload:
         if size not in self.workloads:
             hint = suggest(size, list(self.workloads))
-            raise PasslabError(f"{self.folder / BENCH_FILE}: no size {size!r}. {hint}")
+            raise PasslabError(f"{self.folder / BENCH_FILE}: no size {size!r}: {hint}")
         return self.workloads[size]
 
 
@@ -124,13 +123,15 @@ def load_program(folder: Path) -> Program:
     document = _read_bench(folder)
     bench = document.parse(Bench)
     _check_commands(bench, document)
-    sources = _sources(folder, bench, document)
+    libraries = _libraries(folder, bench, document)
+    sources = tuple(p for p in _sources(folder, bench, document) if str(p) not in libraries)
     sizes = [DEFAULT_SIZE, *bench.sizes]
     return Program(
         name=folder.name,
         folder=folder,
         language="external" if bench.run else _language(sources, document),
         sources=sources,
+        libraries=libraries,
         workloads={size: _workload(folder, bench, size, document) for size in sizes},
         bench=bench,
     )
@@ -167,6 +168,17 @@ def _sources(folder: Path, bench: Bench, document: Document) -> tuple[Path, ...]
         return tuple(path for path in _files_under(folder) if path.name != BENCH_FILE)
     files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
     return tuple(path for path in files if path.suffix in SOURCE_SUFFIXES and path.is_file())
+
+
+def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...]:
+    """Names and linker flags as they are, and files by their absolute paths."""
+    found: list[str] = []
+    for word in bench.libraries:
+        if word.endswith((".a", ".c", ".o", ".so")) and not word.startswith("-"):
+            found += map(str, _matching(folder, (word,), ("libraries",), document))
+        else:
+            found.append(word)
+    return tuple(found)
 
 
 def _files_under(folder: Path) -> list[Path]:

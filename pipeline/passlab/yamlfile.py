@@ -36,19 +36,27 @@ class Document:
             where = where[:-1]
         return PasslabError(f"{self.origins.get(where, self.path)}: {message}")
 
-    def overlay(self, data: dict[str, Any], origin: str, where: Where = ()) -> None:
-        """Lay `data` over the mapping at `where`: mappings merge and other values replace."""
-        target = self.data
+    def part(self, where: Where) -> "Document":
+        """The mapping at `where`, as a document of its own."""
+        data: Any = self.data
         for step in where:
-            target = target[str(step)]
-        for key, value in data.items():
-            place = (*where, key)
-            if isinstance(value, dict) and isinstance(target.get(key), dict):
-                self.overlay(value, origin, place)
-            elif target.get(key) != value:
-                target[key] = value
-                self.origins = {w: o for w, o in self.origins.items() if w[: len(place)] != place}
-                self.origins[place] = origin
+            data = data[step]
+        size = len(where)
+        origins = {w[size:]: origin for w, origin in self.origins.items() if w[:size] == where}
+        return Document(self.path, data or {}, origins)
+
+    def overlay(self, other: "Document") -> None:
+        """Take `other`'s keys. Where both hold a mapping, its entries join or replace ours."""
+        replaced: set[Where] = set()
+        for key, value in other.data.items():
+            if isinstance(value, dict) and isinstance(self.data.get(key), dict):
+                self.data[key] = self.data[key] | value
+                replaced |= {(key, entry) for entry in value}
+            else:
+                self.data[key] = value
+                replaced.add((key,))
+        kept = {w: o for w, o in self.origins.items() if not {w[:1], w[:2]} & replaced}
+        self.origins = kept | dict.fromkeys(replaced, str(other.path)) | other.origins
 
     def parse(self, model: type[Model]) -> Model:
         try:
@@ -61,7 +69,7 @@ class Document:
         if problem["type"] == "extra_forbidden":
             key = str(where[-1])
             hint = suggest(key, list(_keys_at(model, where[:-1])))
-            raise self.error(where, f"unknown key {key!r}. {hint}")
+            raise self.error(where, f"unknown key {key!r}: {hint}")
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] in ("model_type", "dict_type"):
             message = "expected `key: value` pairs"
