@@ -1,0 +1,195 @@
+/* Allocation, and the policy: when to collect, which kind, and when to grow the heap instead.
+ *
+ * Every decision follows from words allocated and marked, never from the clock, so a run's
+ * counters repeat exactly. A full collection waits until the work since the last one is in
+ * proportion to the live data, which keeps the total time linear.
+ */
+#include "marking.h"
+
+#include <string.h>
+
+#define NURSERY_WORDS ((size_t)256 << 10)
+#define MAX_NURSERY_WORDS ((size_t)2 << 20)
+#define MIN_HOLE_WORDS 8 /* when the heap is free to grow */
+#define MAX_HOLES (PAGE_WORDS / 2 + 1)
+#define PAGES_TO_TRY 8 /* for a medium block, before it gets an empty page */
+
+/* Generated code allocates from the first. The second takes blocks that are not small, and every
+ * block under stress, when the first stays empty so that each allocation comes here. */
+static struct passlab_hole small_holes[MAX_HOLES], other_holes[MAX_HOLES];
+struct passlab_allocator passlab_allocator = {.next = small_holes};
+static struct passlab_allocator other_allocator = {.next = other_holes};
+
+static struct passlab_counters counters;
+static size_t live_words; /* after the last full collection */
+
+void passlab_start_collector(void *stack_top) {
+    (void)stack_top;
+    passlab_reserve_heap();
+}
+
+static uint64_t allocated_words(void) {
+    return (passlab_allocator.bias + passlab_allocator.cursor + other_allocator.bias +
+            other_allocator.cursor) / sizeof(value);
+}
+
+struct passlab_counters passlab_counters(void) {
+    counters.allocated_words = allocated_words();
+    counters.live_words = passlab_marked_words;
+    counters.heap_bytes = counters.peak_heap_bytes = passlab_heap.pages * PAGE_BYTES;
+    counters.promoted_words = GENERATIONAL ? passlab_promoted_words : PASSLAB_UNCOUNTED;
+    counters.roots_scanned = passlab_roots_scanned;
+    return counters;
+}
+
+/* Collecting */
+
+static void mark(enum passlab_collection kind) {
+    if (kind == PASSLAB_FULL && passlab_options.stress) passlab_note_old_marks();
+    passlab_empty_remembered_set(kind == PASSLAB_MINOR);
+    if (kind == PASSLAB_FULL) passlab_unmark_heap();
+    passlab_scan_roots(kind);
+    if (kind == PASSLAB_FULL) {
+        counters.full_collections++;
+        live_words = passlab_marked_words;
+    } else {
+        counters.minor_collections++;
+    }
+    if (passlab_options.stress) passlab_poison_freed(kind);
+}
+
+static void move_to(struct passlab_allocator *allocator, struct passlab_hole hole) {
+    allocator->bias += allocator->cursor - hole.start;
+    allocator->cursor = hole.start;
+    allocator->limit = hole.end;
+}
+
+static void give_up_holes(struct passlab_allocator *allocator) {
+    static const struct passlab_hole none;
+    move_to(allocator, none);
+    allocator->next = &none;
+}
+
+void passlab_collect(enum passlab_collection kind) {
+    if (!GENERATIONAL) kind = PASSLAB_FULL;
+    passlab_begin_pause();
+    mark(kind);
+    give_up_holes(&passlab_allocator);
+    give_up_holes(&other_allocator);
+    if (kind == PASSLAB_FULL)
+        passlab_sort_pages();
+    else
+        passlab_return_pages();
+    passlab_end_pause();
+}
+
+/* A collection under stress leaves the allocators where they are, so poison stays in place for
+ * long. It is full as often as a constant cost for each collection allows. */
+static void stress(void) {
+    static uint64_t allocations, minors_in_a_row;
+    if (++allocations % passlab_options.stress) return;
+    size_t full_cost = live_words + passlab_heap.pages * PAGE_WORDS / 64;
+    bool full = !GENERATIONAL || ++minors_in_a_row > 3 + full_cost / 128;
+    if (full) minors_in_a_row = 0;
+    passlab_begin_pause();
+    mark(full ? PASSLAB_FULL : PASSLAB_MINOR);
+    passlab_end_pause();
+}
+
+/* The policy */
+
+static size_t nursery_words(void) {
+    size_t words = MIN(MAX(NURSERY_WORDS, live_words / 4), MAX_NURSERY_WORDS);
+    return MIN(words, passlab_heap.max_pages * PAGE_WORDS / 4);
+}
+
+static bool full_collection_would_pay(void) {
+    if (!GENERATIONAL) return passlab_heap.taken_words > live_words + NURSERY_WORDS;
+    return passlab_marked_words > live_words + live_words / 2 + NURSERY_WORDS / 4;
+}
+
+static struct passlab_budget budget(void) {
+    size_t most = passlab_heap.max_pages;
+    if (passlab_options.heap_bytes || passlab_heap.pages == most)
+        return (struct passlab_budget){most, most, 2};
+    size_t target = (2 * live_words + nursery_words() + NURSERY_WORDS / 2) / PAGE_WORDS;
+    return (struct passlab_budget){target, full_collection_would_pay() ? target : most,
+                                   MIN_HOLE_WORDS};
+}
+
+/* A heap so tight that full collections free almost nothing counts as exhausted. */
+static void refuse_to_thrash(size_t words) {
+    static uint64_t allocated_before;
+    static unsigned futile;
+    uint64_t progress = allocated_words() - allocated_before;
+    allocated_before += progress;
+    futile = progress < passlab_heap.max_pages * PAGE_WORDS / 32 ? futile + 1 : 0;
+    if (futile > 3 && passlab_heap.pages == passlab_heap.max_pages) passlab_out_of_heap(words);
+}
+
+/* Allocating */
+
+static value bump(struct passlab_allocator *allocator, size_t bytes) {
+    while (allocator->cursor + bytes > allocator->limit) {
+        if (!allocator->next->start) return 0;
+        move_to(allocator, *allocator->next++);
+    }
+    allocator->cursor += bytes;
+    return (value)(allocator->cursor - bytes);
+}
+
+/* Zero if that would take a collection. */
+static value find_room(size_t words) {
+    size_t bytes = words * sizeof(value), pages = (words + PAGE_WORDS - 1) / PAGE_WORDS;
+    bool small = bytes <= SMALL_BYTES, inline_allocator = small && !passlab_options.stress;
+    struct passlab_allocator *allocator = inline_allocator ? &passlab_allocator : &other_allocator;
+    struct passlab_hole *holes = inline_allocator ? small_holes : other_holes;
+    for (unsigned tried = 0;; tried++) {
+        value block = bump(allocator, bytes);
+        if (block) return block;
+        if (GENERATIONAL && !tried && passlab_heap.taken_words > nursery_words()) return 0;
+        bool wants_empty = !small && (words > PAGE_WORDS / 2 || tried >= PAGES_TO_TRY);
+        if (!(wants_empty && passlab_take_empty(holes, pages, budget())) &&
+            !(pages == 1 && passlab_take_holes(holes, budget())))
+            return 0;
+        allocator->next = holes;
+    }
+}
+
+/* The slow path of every allocation. `bytes` includes headers. */
+value passlab_allocate(size_t bytes) {
+    size_t words = bytes / sizeof(value);
+    if (!passlab_heap.words) passlab_fail(EXIT_USAGE, "allocation before passlab_run was called");
+    if (passlab_options.stress) stress();
+    value block = find_room(words);
+    if (!block && GENERATIONAL && passlab_heap.taken_words > nursery_words() / 2) {
+        passlab_collect(PASSLAB_MINOR);
+        block = find_room(words);
+    }
+    if (!block) {
+        refuse_to_thrash(words);
+        passlab_collect(PASSLAB_FULL);
+        block = find_room(words);
+    }
+    if (!block) passlab_out_of_heap(words);
+    if (passlab_options.stress) passlab_note_allocation(block, words);
+    return block;
+}
+
+value passlab_alloc_raw(size_t words, unsigned tag) {
+    if (UNLIKELY(words > Wosize_hd(~(header_t)0))) passlab_out_of_heap(words);
+    size_t bytes = (words + 1) * sizeof(value);
+    value block = (value)passlab_allocator.cursor;
+    if (LIKELY(passlab_allocator.cursor + bytes <= passlab_allocator.limit))
+        passlab_allocator.cursor += bytes;
+    else
+        block = passlab_allocate(bytes);
+    Hd_val(block) = Make_header(words, tag);
+    return block;
+}
+
+value passlab_alloc(size_t words, unsigned tag) {
+    value block = passlab_alloc_raw(words, tag);
+    memset((void *)block, 0, words * sizeof(value));
+    return block;
+}
