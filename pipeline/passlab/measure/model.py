@@ -4,15 +4,9 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
-
-CONTROL = "control"
-"""The variant name of an experiment's baseline when it is timed a second time."""
-
-GEOMEAN = "geomean"
-"""The program name of an effect that is the geometric mean over programs."""
 
 FEWEST_SAMPLES = 8
 """With fewer samples than this a noisy metric gets no interval, and so the verdict `unsure`."""
@@ -31,10 +25,12 @@ class Sampling(BaseModel):
     max_rounds: int = Field(1000, ge=1, le=100_000, description="most rounds")
     budget_s: float = Field(25, gt=0, allow_inf_nan=False, description="seconds for each program")
     precision: float = Field(0.01, gt=0, lt=1, description="half-width of interval to aim for")
-    warmup: int = Field(1, ge=0, le=1000, description="discarded runs of each variant")
+    warmup: int = Field(1, ge=1, le=1000, description="discarded runs of each variant")
     seed: int = Field(0, description="seed of run order, layouts and environment sizes")
     relink: bool = Field(True, description="link in a fresh function order in each round")
-    cpu: int | None = Field(None, ge=0, description="core to pin to; by default the last allowed")
+    cpu: Literal["auto", "all"] | Annotated[int, Field(ge=0)] = Field(
+        "auto", description="the core to pin to: auto picks the idlest, all does not pin"
+    )
     instructions: Literal["auto", "cachegrind", "none"] = Field(
         "auto", description="auto uses hardware counters where they exist"
     )
@@ -68,8 +64,9 @@ class RunSpec:
     """How to run a program, and what it must do.
 
     `inputs` maps a name in the working folder to the file or folder that is copied there. Without
-    `expected_output` each experiment's variants are held to its first one. `output_filter` is a
-    regular expression; what it matches is removed from both outputs before they are compared.
+    `expected_output` each experiment's variants are held to its first one. Lines in which one of
+    `ignore_lines` finds a match are not compared. `metrics_file` names a JSON object of numbers
+    that each run writes in its working folder.
     """
 
     program: str
@@ -78,7 +75,8 @@ class RunSpec:
     inputs: Mapping[str, Path] = field(default_factory=dict)
     expected_output: Path | None = None
     expected_status: int = 0
-    output_filter: str | None = None
+    ignore_lines: tuple[str, ...] = ()
+    metrics_file: str | None = None
     limits: Limits = Limits()
 
 
@@ -88,8 +86,7 @@ class Variant:
 
     `relink(seed, path)` writes the executable in a seeded function order. A command runs in `cwd`
     if one is given, and `build_id` must change whenever what it runs does. `counters` says whose
-    collector reports. Any program may write a JSON object of numbers to the file that
-    `PASSLAB_METRICS` names. `spec` replaces the program's own for this variant.
+    collector reports. `spec` replaces the program's own for this variant.
     """
 
     name: str
@@ -111,19 +108,23 @@ class Failure:
     experiment: str
     variant: str
     status: str
-    """One of wrong-output, crashed, timeout, memory-limit, output-limit, relink-failed."""
+    """wrong-output, crashed, timeout, memory-limit, output-limit, bad-metrics or relink-failed"""
     message: str
     log: str
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """A program's rows of `samples.csv` (without axis columns), its failures, and its host."""
+    """A program's rows of `samples.csv` (without axis columns), its failures, and its host.
+
+    `builds` holds what measuring adds to rows of `builds.csv`: `timed_as` and `min_heap_bytes`.
+    """
 
     program: str
     samples: list[Row]
     failures: list[Failure]
-    host: dict[str, object]
+    host: dict[str, Any]
+    builds: list[Row]
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -132,4 +133,4 @@ class Measurement:
     def from_json(cls, text: str) -> Self:
         data = json.loads(text)
         failures = [Failure(**failure) for failure in data["failures"]]
-        return cls(data["program"], data["samples"], failures, data["host"])
+        return cls(data["program"], data["samples"], failures, data["host"], data["builds"])

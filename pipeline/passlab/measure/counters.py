@@ -1,0 +1,75 @@
+"""Reads what a run says about itself, as columns of the samples table.
+
+Our collectors and OCaml's fill the same columns; what one of them does not count is left out.
+"""
+
+import json
+import math
+import re
+from pathlib import Path
+
+from passlab import target
+from passlab.analysis import schema
+from passlab.axes import AXES
+from passlab.errors import PasslabError
+from passlab.files import read_text
+from passlab.measure.model import Row
+
+OCAML_STATISTICS = "v=0x400"
+"""The word of OCAMLRUNPARAM that makes OCaml's runtime print its counters at exit."""
+
+MOST_METRICS = 100
+_SAMPLE_COLUMNS = {column.name for column in schema.TABLES["samples"]}
+_TAKEN = {c.name for table in (schema.KEYS, *schema.TABLES.values()) for c in table} | set(AXES)
+
+
+def of_passlab(stats: Path) -> Row:
+    """A program that does not use our runtime writes no file."""
+    if not stats.exists():
+        return {}
+    counters = json.loads(read_text(stats))
+    return {name: value for name, value in counters.items() if name in _SAMPLE_COLUMNS}
+
+
+def of_ocamlopt(stderr: str) -> Row:
+    found = {name: int(count) for name, count in re.findall(r"(?m)(\w+): (\d+)$", stderr)}
+    try:
+        return {
+            "collections": found["minor_collections"] + found["major_collections"],
+            "minor_collections": found["minor_collections"],
+            "full_collections": found["major_collections"],
+            "allocated_words": found["allocated_words"],
+            "promoted_words": found["promoted_words"],
+            "peak_heap_bytes": (found["top_heap_words"] + _MINOR_HEAP_WORDS) * target.WORD_BYTES,
+        }
+    except KeyError:
+        return {}
+
+
+# OCaml leaves its minor heap out of `top_heap_words`; our figure covers young objects too.
+_MINOR_HEAP_WORDS = 256 * 1024
+
+
+def of_program(path: Path) -> Row:
+    """The metrics that a program reports itself: a JSON object of numbers, none negative."""
+    if not path.is_file():
+        raise PasslabError(f"the run did not write its metrics file {path.name}")
+    try:
+        metrics = json.loads(read_text(path), parse_int=float)
+    except json.JSONDecodeError as error:
+        raise PasslabError(f"{path.name}:{error.lineno}: not JSON: {error.msg}") from None
+    except RecursionError:
+        metrics = None
+    if not isinstance(metrics, dict) or len(metrics) > MOST_METRICS:
+        raise PasslabError(f"{path.name}: write one JSON object of at most {MOST_METRICS} numbers")
+    for name, value in metrics.items():
+        if name in _TAKEN or not name:
+            raise PasslabError(f"{path.name}: the name {name!r} is taken by a column of passlab's")
+        if not isinstance(value, float) or not 0 <= value < math.inf:
+            raise PasslabError(f"{path.name}: {name!r} must be a number, 0 or more, not {value!r}")
+    return metrics
+
+
+def of_cachegrind(profile: Path) -> int:
+    summary = re.search(rb"(?m)^summary: (\d+)", profile.read_bytes())
+    return int(summary[1]) if summary else 0

@@ -1,0 +1,117 @@
+"""The launcher's figures, its caps, and that nothing outlives it."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from passlab.measure import launcher
+from passlab.measure.model import Limits
+from tests.measure.programs import compiled
+
+TOUCH = """#include <stdlib.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    long size = atol(argv[1]) << 20;
+    volatile char *memory = malloc(size);
+    for (long i = 0; i < size; i += 4096) memory[i] = 1;
+    if (argc > 2) pause();
+}"""
+
+# One child in the background, one that leaves the session, and the program itself.
+FAMILY = "sleep 300 & a=$!; setsid sleep 300 & echo $a $! $$ > tmp; mv tmp pids; "
+
+
+def launch(folder, *argv, limits=None, **options):
+    return launcher.launch(
+        list(map(str, argv)),
+        cwd=folder,
+        environment={"PATH": os.environ["PATH"]},
+        stdin=None,
+        stdout=folder / "out",
+        stderr=folder / "err",
+        limits=limits or Limits(),
+        **options,
+    )
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def survivors(folder):
+    pids = (folder / "pids").read_text().split()
+    assert len(pids) == 3
+    return [pid for pid in pids if Path("/proc", pid).exists()]
+
+
+def test_peak_memory_is_the_programs_own(tmp_path):
+    ballast = b"x" * (100 << 20)
+    touch = compiled(tmp_path, "touch", TOUCH)
+    assert launch(tmp_path, touch, 1).max_rss_bytes < 8 << 20 < len(ballast)
+    assert 30 << 20 < launch(tmp_path, touch, 30).max_rss_bytes < 38 << 20
+
+
+@pytest.mark.parametrize("script", ["exec ./touch 50 stay", "./touch 50 stay; true", "./touch 50"])
+def test_memory_is_capped_in_children_too(tmp_path, script):
+    compiled(tmp_path, "touch", TOUCH)
+    outcome = launch(tmp_path, "sh", "-c", script, limits=Limits(memory_bytes=20 << 20))
+    assert outcome.stopped == "memory-limit"
+
+
+@pytest.mark.parametrize(("ending", "stopped"), [("true", ""), ("wait", "timeout")])
+def test_no_child_outlives_a_run(tmp_path, ending, stopped):
+    outcome = launch(tmp_path, "sh", "-c", FAMILY + ending, limits=Limits(time_s=2))
+    assert outcome.stopped == stopped
+    assert survivors(tmp_path) == []
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+def test_no_child_outlives_the_callers_process_group(tmp_path, number):
+    code = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from pathlib import Path; from tests.measure.test_launcher import *\n"
+        f"launch(Path({str(tmp_path)!r}), 'sh', '-c', FAMILY + 'wait')"
+    )
+    root = Path(__file__).parents[2]
+    with subprocess.Popen([sys.executable, "-c", code], cwd=root, process_group=0) as caller:
+        assert eventually((tmp_path / "pids").exists)
+        assert len(survivors(tmp_path)) == 3
+        os.killpg(caller.pid, number)
+    assert eventually(lambda: not survivors(tmp_path))
+
+
+def test_a_missing_program_says_so(tmp_path):
+    assert launch(tmp_path, "./absent").status == 127
+    assert "./absent: No such file" in (tmp_path / "err").read_text()
+
+
+def test_the_counter_follows_the_program(tmp_path, monkeypatch):
+    """Few CI machines have hardware counters, so the same code counts page faults here."""
+    event = ["-DEVENT_TYPE=PERF_TYPE_SOFTWARE", "-DEVENT_CONFIG=PERF_COUNT_SW_PAGE_FAULTS"]
+    strict = ["-Wall", "-Wextra", "-Werror"]
+    built = compiled(tmp_path, "counting", launcher.SOURCE.read_text(), *event, *strict)
+    monkeypatch.setattr(launcher, "executable", lambda: built)
+    source = """#include <stdlib.h>
+        #include <sys/mman.h>
+        #include <sys/syscall.h>
+        #include <errno.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) {
+            for (int i = atoi(argv[1]); i; i--)
+                *(char *)mmap(0, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
+            return syscall(SYS_perf_event_open, 0, 0, -1, -1, 0) < 0 && errno != EFAULT;
+        }"""
+    faults = compiled(tmp_path, "faults", source)
+    few, many = (launch(tmp_path, faults, n, count_instructions=True) for n in (0, 1000))
+    forbidden_by_the_kernel = few.status != 0
+    expected = 0 if forbidden_by_the_kernel else pytest.approx(1000, abs=30)
+    assert many.instructions - few.instructions == expected
+    assert launch(tmp_path, faults, 0).instructions == 0
