@@ -73,7 +73,7 @@ void passlab_mark_fields(const value *first, size_t count) {
         }
 
         value block;
-        header_t header;
+        header_t header = 0;
         do {
             if (top == pending.items) {
                 passlab_marked_words += marked;
