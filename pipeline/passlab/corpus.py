@@ -65,6 +65,7 @@ class Bench(Size):
     sources: Names = ()
     flags: Words = ()
     libraries: Words = ()
+    runtime: Literal["passlab", "own"] = "passlab"
     tags: Names = ("default",)
     sizes: dict[str, Size] = {}
     env: dict[str, str] = {}
@@ -162,10 +163,12 @@ def _check_commands(bench: Bench, document: Document) -> None:
 
 
 def _sources(folder: Path, bench: Bench, document: Document) -> tuple[Path, ...]:
-    if bench.sources:
-        return _matching(folder, bench.sources, ("sources",), document)
+    listed = _matching(folder, bench.sources, ("sources",), document)
     if bench.run:
-        return tuple(path for path in _files_under(folder) if path.name != BENCH_FILE)
+        own = (path for path in _files_under(folder) if path.name != BENCH_FILE)
+        return tuple(dict.fromkeys([*own, *listed]))
+    if listed:
+        return listed
     files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
     return tuple(path for path in files if path.suffix in SOURCE_SUFFIXES and path.is_file())
 

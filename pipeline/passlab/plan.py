@@ -17,10 +17,11 @@ from passlab import axes, corpus, stages
 from passlab.analysis import schema
 from passlab.axes import Settings
 from passlab.build.request import BuildRequest
-from passlab.config import Experiment, Project
+from passlab.config import Config, Experiment, Project
 from passlab.corpus import Program
 from passlab.errors import PasslabError, suggest
 from passlab.variants import Variant, variants_of
+from passlab.yamlfile import Document
 
 CORPORA_DIR = "bench"
 
@@ -47,6 +48,11 @@ class Cell:
     @property
     def program(self) -> Program:
         return self.recipe.program
+
+    @property
+    def heap(self) -> str:
+        applies = self.recipe.request and "heap" in _defaults(self.program)
+        return self.settings["heap"] if applies else axes.AXES["heap"].default
 
 
 @dataclass(frozen=True)
@@ -164,7 +170,7 @@ def _cells(
     seen = set()
     for variant in variants:
         if variant.given is None:
-            yield Cell(name, variant.name, {}, size, Recipe(program=program, builder="ocamlopt"))
+            yield Cell(name, variant.name, {}, size, reference_recipe(program))
             continue
         effective = defaults | {a: value for a, value in variant.given.items() if a in defaults}
         if (key := tuple(effective.values())) in seen:
@@ -187,6 +193,14 @@ def _defaults(program: Program) -> Settings:
     return {axis: value for axis, value in axes.resolve().items() if axis in applicable}
 
 
+def reference_recipe(program: Program) -> Recipe:
+    """The build whose output is taken to be right: ocamlopt's, or else the default one."""
+    if program.language == "ocaml":
+        return Recipe(program=program, builder="ocamlopt")
+    project = Project(program.folder, Config(), Document(program.folder))
+    return _recipe(project, program, _defaults(program))
+
+
 def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
     if program.language == "external":
         for axis, value in effective.items():
@@ -203,6 +217,8 @@ def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
         settings=settings,
         flags=program.bench.flags,
         libraries=program.libraries,
+        folder=program.folder,
+        runtime=program.bench.runtime,
         policies={n: p for n, p in config.policies.items() if n == settings["internalize"]},
         passes={n: p for n, p in config.passes.items() if n == settings["pass"]},
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from passlab import cache, target
-from passlab.errors import PasslabError, ToolError
+from passlab.errors import PasslabError, ToolError, suggest
 
 OCAML_VERSION = "5.3.0"
 JULIA_VERSION = "1.12.5"
@@ -39,11 +39,10 @@ def variable(name: str) -> str:
 def prefix(name: str) -> Path:
     """The folder that holds a toolchain's `bin`, fetching it on first use."""
     target.require_supported()
-    specs, landmark = _recipe(name)
+    specs, _ = _recipe(name)
     if chosen := os.environ.get(variable(name)):
         folder = Path(chosen).expanduser().absolute()
-        if not (folder / landmark).exists():
-            raise PasslabError(f"{folder} is not an install of {name}: it has no {landmark}")
+        check_install(name, folder)
         return folder
     folder = cache.root() / "toolchains" / name
     complete = folder / ".complete"
@@ -57,11 +56,18 @@ def prefix(name: str) -> Path:
     return folder
 
 
+def check_install(name: str, folder: Path) -> None:
+    _, landmark = _recipe(name)
+    if not (folder / landmark).exists():
+        raise PasslabError(f"{folder} is not an install of {name}: it has no {landmark}")
+
+
 def _recipe(name: str) -> tuple[list[str], str]:
     for pattern, specs, landmark in _RECIPES:
         if match := re.fullmatch(pattern, name):
             return [spec.format(*match.groups()) for spec in specs], landmark
-    raise PasslabError(f"'{name}' is not a toolchain that passlab can fetch")
+    hint = suggest(name, ["ocaml", "llvm15", "llvm22", "clang15", "clang22", "julia", "boehm"])
+    raise PasslabError(f"'{name}' is not a toolchain that passlab can fetch: {hint}")
 
 
 def _fetch(name: str, specs: list[str], folder: Path) -> None:

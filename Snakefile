@@ -1,0 +1,6 @@
+"""Run the experiments of config.yaml. The rules come with the passlab package."""
+
+from passlab.workflow import RULES
+
+
+include: RULES

@@ -1,0 +1,56 @@
+# An experiment names programs, fixed settings and the axes to vary. Its first variant is the
+# baseline. `corpus: ocaml` means the programs in bench/ocaml/, one in each folder.
+experiments:
+  coloring:
+    corpus: ocaml
+    tags: default
+    vary: {coloring: [on, off]}
+  pointers:
+    corpus: ocaml
+    tags: default
+    set: {llvm: 15}
+    vary: {pointers: [opaque, typed]}
+  internalize:
+    corpus: ocaml
+    tags: internalize
+    vary: {internalize: [none, stdlib-public, main-only]}
+
+policies:
+  stdlib-public: {preserve: ["camlStdlib*"]}
+
+sampling:
+  budget_s: 25 # of timing for each program, over all of its variants
+
+# Existing installs to use in place of downloads:
+# toolchains: {ocaml: ~/.opam/5.3.0, llvm15: /usr/lib/llvm-15}
+
+presets:
+  # snakemake --config preset=full, or passlab run --preset full
+  full:
+    sampling: {budget_s: 90}
+    policies:
+      first-half: {regex: ["^[a-m].*"]}
+    experiments:
+      coloring: {corpus: [ocaml, ir], vary: {coloring: [on, off]}}
+      pointers: {corpus: [ocaml, c], set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
+      internalize: {corpus: ocaml, vary: {internalize: [none, stdlib-public, main-only]}}
+      internalize-c: {corpus: c, vary: {internalize: [none, first-half, main-only]}}
+      peers: {corpus: ocaml, peer: ocamlopt}
+      rooting: {corpus: ocaml, vary: {rooting: [late, shadow-stack, statepoint]}}
+      collector:
+        corpus: ocaml
+        variants:
+          generational: {collector: generational}
+          full: {collector: full}
+          boehm: {collector: boehm, rooting: none}
+      heap: {corpus: ocaml, tags: default, vary: {heap: [auto, 1.5, 2, 3, 6]}}
+      store_sinking: {corpus: ocaml, tags: default, vary: {store_sinking: [on, off]}}
+      refinement: {corpus: ocaml, tags: default, vary: {refinement: [on, off]}}
+      slot_reset: {corpus: ocaml, tags: default, vary: {slot_reset: [on, off]}}
+      call_frames: {corpus: ir, vary: {call_frames: [merged, separate]}}
+      alloca_slots: {corpus: ir, vary: {alloca_slots: [shared, dedicated]}}
+      lift_constants: {corpus: ocaml, tags: default, vary: {lift_constants: [on, off]}}
+      closure_layout: {corpus: ocaml, tags: default, vary: {closure_layout: [infix, separate]}}
+      llvm: {corpus: ocaml, tags: default, vary: {llvm: [15, 22]}}
+      opt: {corpus: ocaml, tags: default, vary: {opt: [O2, O1, O3]}}
+      julia: {peer: julia, harvest: {methods: 200}}

@@ -1,0 +1,27 @@
+"""`passlab fetch`: every toolchain that the config needs, for machines without a network."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passlab import config, toolchains
+from passlab.plan import make_plan
+from passlab.workflow.fetching import fetch
+from passlab.workflow.graph import make_graph
+
+
+def command(
+    experiments: Annotated[
+        list[str] | None, typer.Argument(help="Experiments to fetch for; by default, all.")
+    ] = None,
+    preset: Annotated[str | None, typer.Option(help="A preset of the config.")] = None,
+) -> None:
+    """Fetch all that the config needs, so that no later run uses the network."""
+    chosen = {"experiments": experiments, "preset": preset}
+    project = config.load(Path.cwd(), {key: value for key, value in chosen.items() if value})
+    names = fetch(make_graph(make_plan(project)).specs.values())
+    for name in names:
+        print(f"{name}: {toolchains.prefix(name)}")
+    if not names:
+        print("These experiments need no toolchain.")

@@ -1,0 +1,149 @@
+"""Build one recipe into a folder that needs nothing from the cache afterwards.
+
+A build that fails is a record too, so that it stops no other program.
+"""
+
+import errno
+import os
+import re
+import shlex
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from passlab import cache, stages, toolchains
+from passlab.analysis import schema
+from passlab.analysis.store import store_ir
+from passlab.corpus import Program
+from passlab.errors import PasslabError, ToolError
+from passlab.plan import Recipe
+from passlab.process import run_tool
+
+EXECUTABLE = "program"
+LINKABLE = "linkable"
+WORKING_COPY = "copy"
+BUILD_FAILED = "build-failed"
+
+
+class Built(BaseModel):
+    """What a build job leaves. `transient` marks a failure that another attempt may not have."""
+
+    status: str = schema.OK
+    log: str = ""
+    transient: bool = False
+    digest: str = ""
+    metrics: dict[str, int | float] = {}
+    functions: list[dict[str, Any]] = []
+    symbols: dict[str, str] = {}
+    ir: str | None = None
+
+
+def fingerprint(recipe: Recipe) -> str:
+    """A digest of the sources, settings, code and tools that decide what `build` makes."""
+    code = cache.code_digest("workflow/building.py")
+    if recipe.request:
+        return cache.digest([code, stages.fingerprint(recipe.request)])
+    program = recipe.program
+    sources = [(path.name, cache.file_digest(path)) for path in program.sources]
+    if recipe.builder == "ocamlopt":
+        tools = [cache.code_digest("ocaml"), os.environ.get(toolchains.variable("ocaml"))]
+        return cache.digest([code, sources, program.bench.flags, tools])
+    return cache.digest([code, sources, program.bench.build, program.bench.env, recipe.settings])
+
+
+def label(recipe: Recipe) -> str:
+    """What tells this recipe from the program's others."""
+    settings = ",".join(f"{axis}={value}" for axis, value in recipe.settings.items())
+    return "ocamlopt" if recipe.builder == "ocamlopt" else settings or "default"
+
+
+def toolchains_needed(recipe: Recipe) -> list[str]:
+    if recipe.request:
+        return stages.toolchains_needed(recipe.request)
+    return ["ocaml"] if recipe.builder == "ocamlopt" else []
+
+
+def build(recipe: Recipe, folder: Path) -> Built:
+    """Fill `folder` with what `running.variant` needs to run the recipe's program."""
+    builders = {"passlab": _with_passlab, "ocamlopt": _with_ocamlopt, "command": _with_command}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        return builders[recipe.builder](recipe, folder)
+    except PasslabError as error:
+        transient = isinstance(error, ToolError) and error.transient
+        return Built(status=BUILD_FAILED, log=str(error), transient=transient)
+    except OSError as error:
+        transient = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, None)
+        return Built(status=BUILD_FAILED, log=str(error), transient=transient)
+
+
+def _with_passlab(recipe: Recipe, folder: Path) -> Built:
+    assert recipe.request
+    made = stages.build(recipe.request)
+    shutil.copy(made.executable, folder / EXECUTABLE)
+    shutil.copytree(made.linkable, folder / LINKABLE, dirs_exist_ok=True)
+    return Built(
+        digest=cache.file_digest(made.executable),
+        metrics=made.metrics,
+        functions=made.functions,
+        symbols=dict(made.symbols),
+        ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
+    )
+
+
+def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
+    from passlab.ocaml import build_with_ocamlopt
+
+    reference = build_with_ocamlopt(recipe.program.sources, recipe.program.bench.flags)
+    shutil.copy(reference.executable, folder / EXECUTABLE)
+    return Built(
+        digest=cache.file_digest(reference.executable),
+        functions=[{"function": f, "stack_bytes": size} for f, size in reference.frames.items()],
+    )
+
+
+def _with_command(recipe: Recipe, folder: Path) -> Built:
+    program, copy = recipe.program, folder / WORKING_COPY
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(program.folder, copy)
+    if not program.bench.build:
+        return Built(digest=fingerprint(recipe))
+    started = time.perf_counter()
+    argv = ["sh", "-ec", expand(program.bench.build, recipe)]
+    run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))
+    return Built(digest=fingerprint(recipe), metrics={"build_s": time.perf_counter() - started})
+
+
+def expand(command: str, recipe: Recipe) -> str:
+    """A `build` or `run` command with `{folder}` and each `{axis}` as one shell word."""
+    words = {"folder": str(recipe.program.folder)} | recipe.settings
+
+    def word(match: re.Match[str]) -> str:
+        return shlex.quote(words[match[1]]) if match[1] in words else match[0]
+
+    return re.sub(r"(?<!\$)\{(\w+)\}", word, command.strip())
+
+
+def environment(recipe: Recipe) -> dict[str, str]:
+    own = recipe.settings if recipe.builder == "command" else {}
+    return recipe.program.bench.env | {f"PASSLAB_AXIS_{a.upper()}": v for a, v in own.items()}
+
+
+def build_command(recipe: Recipe) -> str:
+    """A shell command that builds the recipe again, as ./program unless it has its own command."""
+    program = recipe.program
+    if recipe.builder == "command":
+        return expand(program.bench.build or "", recipe)
+    sources = _relative(program)
+    if recipe.builder == "ocamlopt":
+        return shlex.join(["ocamlopt", *program.bench.flags, *sources, "-o", EXECUTABLE])
+    settings = [word for item in recipe.settings.items() for word in ("--set", "=".join(item))]
+    return shlex.join(["passlab", "build", *sources, "-o", EXECUTABLE, *settings])
+
+
+def _relative(program: Program) -> list[str]:
+    here = Path.cwd()
+    return [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in program.sources]

@@ -1,0 +1,5 @@
+# All that jobs need beyond passlab and its toolchains is a C compiler.
+channels:
+  - conda-forge
+dependencies:
+  - c-compiler

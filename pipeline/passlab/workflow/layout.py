@@ -1,0 +1,44 @@
+"""The names of the files under results/work/, and the index by which a cluster's jobs find them.
+
+Paths in the index and in job specifications are relative to the results folder.
+"""
+
+import itertools
+from pathlib import Path
+
+from pydantic import BaseModel
+
+WORK = "work"
+INDEX = f"{WORK}/index.json"
+LOCK = f"{WORK}/lock"
+PASSED = f"{WORK}/passed"
+SPEC = "job.json"
+JOURNAL = "journal.jsonl"
+LOG = "{attempt}.log"
+RECORD = "{attempt}.json"
+
+
+class Node(BaseModel):
+    """What Snakemake must know of a job, beyond its rule."""
+
+    inputs: list[str] = []
+    mem_mb: int = 0
+    runtime: int = 0
+
+
+class Index(BaseModel):
+    """A run's jobs by their records, and the records of its last two."""
+
+    nodes: dict[str, Node] = {}
+    tables: str = ""
+    report: str = ""
+
+
+def retry_mark(record: Path) -> Path:
+    return record.with_suffix(".retry")
+
+
+def current_record(results: Path, folder: str) -> str:
+    """The record of the first attempt in `folder` that has not asked for another."""
+    records = (f"{folder}/{RECORD.format(attempt=attempt)}" for attempt in itertools.count(1))
+    return next(record for record in records if not retry_mark(results / record).exists())

@@ -1,0 +1,145 @@
+"""A build job for each executable, a timing job for each program, then tables and the report.
+
+A job's folder is named for the digest of all that decides its result, so its record is either
+absent or current. A job whose program fails still writes a record, and only `check` fails.
+"""
+
+from passlab.workflow.session import Session
+
+session = Session.of(workflow)
+
+
+localrules:
+    all,
+    check,
+
+
+wildcard_constraints:
+    slot=r"[\w/.-]+",
+    digest=r"[0-9a-f]+",
+    attempt=r"\d+",
+
+
+onstart:
+    session.start()
+
+
+rule all:
+    input:
+        session.passed,
+        session.report_record,
+        session.report_page,
+        session.tables,
+    default_target: True
+
+
+rule build:
+    output:
+        session.record("build"),
+    log:
+        session.log("build"),
+    conda:
+        "compiler.yaml"
+    resources:
+        mem_mb=2000,
+        runtime=15,
+    params:
+        job=session.command,
+        digest="{digest}",
+    shell:
+        "exec {params.job:q} build {output:q} 2> {log:q}"
+
+
+rule measure:
+    input:
+        session.inputs("measure"),
+    output:
+        session.record("measure"),
+    log:
+        session.log("measure"),
+    conda:
+        "compiler.yaml"
+    threads: workflow.cores
+    resources:
+        mem_mb=session.demand("mem_mb"),
+        runtime=session.demand("runtime"),
+    params:
+        job=session.command,
+    shell:
+        "exec {params.job:q} measure {output:q} 2> {log:q}"
+
+
+rule julia:
+    output:
+        session.record("julia"),
+    log:
+        session.log("julia"),
+    conda:
+        "compiler.yaml"
+    resources:
+        mem_mb=3000,
+        runtime=120,
+    params:
+        job=session.command,
+    shell:
+        "exec {params.job:q} julia {output:q} 2> {log:q}"
+
+
+rule tables:
+    input:
+        session.table_inputs,
+    output:
+        session.tables,
+        record=session.tables_record,
+    log:
+        session.last_log("tables"),
+    conda:
+        "compiler.yaml"
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    params:
+        job=session.command,
+    shell:
+        "exec {params.job:q} tables {output.record:q} 2> {log:q}"
+
+
+rule report:
+    input:
+        session.tables_record,
+        session.tables,
+    output:
+        session.report_page,
+        report(
+            directory(session.figures),
+            patterns=["{name}.svg"],
+            category="Experiments",
+        ),
+        record=session.report_record,
+    log:
+        session.last_log("report"),
+    conda:
+        "compiler.yaml"
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    params:
+        job=session.command,
+    shell:
+        "exec {params.job:q} report {output.record:q} 2> {log:q}"
+
+
+rule check:
+    input:
+        session.report_record,
+        tables=session.tables_record,
+    output:
+        session.passed,
+    log:
+        session.last_log("check"),
+    conda:
+        "compiler.yaml"
+    params:
+        job=session.command,
+    shell:
+        "exec {params.job:q} check {output:q} 2> {log:q}"

@@ -1,0 +1,134 @@
+"""What the rules ask of passlab: a run's files, and its start and end.
+
+Reading the rules changes nothing on disk; only `start` does. Jobs on a cluster read the index that
+`start` wrote and do not plan again, so they agree with the run that submitted them.
+"""
+
+import atexit
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from filelock import FileLock, Timeout
+
+from passlab import config, target
+from passlab.analysis import schema
+from passlab.errors import PasslabError
+from passlab.files import read_text, write_atomic
+from passlab.plan import make_plan
+from passlab.workflow import layout
+from passlab.workflow.fetching import fetch
+from passlab.workflow.graph import Graph, make_graph
+from passlab.workflow.specs import Tabulated
+
+Wildcards = Mapping[str, str]
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """End with the message alone, where Snakemake would add a traceback."""
+    try:
+        yield
+    except (PasslabError, OSError) as error:
+        print(f"passlab: {error}", file=sys.stderr)
+        sys.exit(PasslabError.exit_status)
+
+
+class Session:
+    latest: ClassVar["Session | None"] = None
+    command = (sys.executable, "-P", "-m", "passlab.workflow.job")
+
+    def __init__(self, results: Path, index: layout.Index, graph: Graph | None) -> None:
+        if {"{", "}"} & set(str(results)):
+            raise PasslabError(f"{results}: Snakemake cannot use a folder with braces in its name")
+        self._results, self._index, self._graph = results, index, graph
+        self._lock = FileLock(results / layout.LOCK)
+        self._summarised = False
+        self.passed = self._path(layout.PASSED)
+        self.tables_record = self._path(index.tables)
+        self.table_inputs = [self._path(record) for record in index.nodes[index.tables].inputs]
+        self.tables = [self._path(f"{schema.TABLES_DIR}/{name}.csv") for name in schema.TABLES]
+        self.tables.append(self._path(schema.MANIFEST))
+        self.report_record = self._path(index.report)
+        self.report_page = self._path(f"{schema.REPORT_DIR}/index.html")
+        self.figures = self._path(f"{schema.REPORT_DIR}/figures")
+
+    @classmethod
+    def of(cls, workflow: Any) -> Self:
+        with _plain_errors():
+            target.require_supported()
+            settings = workflow.config_settings
+            project = config.load(Path.cwd(), settings.config, settings.configfiles)
+            project.use_toolchains()
+            results = project.config.results.expanduser()
+            if workflow.is_main_process:
+                graph = make_graph(make_plan(project))
+                session = cls(results, graph.index, graph)
+            else:
+                index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
+                session = cls(results, index, None)
+        Session.latest = session
+        return session
+
+    def record(self, kind: str) -> str:
+        return self._pattern(kind, layout.RECORD)
+
+    def log(self, kind: str) -> str:
+        return self._pattern(kind, layout.LOG)
+
+    def last_log(self, kind: str) -> str:
+        return self._path(f"{layout.WORK}/{kind}.log")
+
+    def inputs(self, kind: str) -> Callable[[Wildcards], list[str]]:
+        return lambda wildcards: [self._path(name) for name in self._node(kind, wildcards).inputs]
+
+    def demand(self, resource: str) -> Callable[[Wildcards], int]:
+        return lambda wildcards: getattr(self._node("measure", wildcards), resource)
+
+    def start(self) -> None:
+        """Take the results folder, fetch the toolchains, and tell each job what to do."""
+        assert self._graph
+        with _plain_errors():
+            try:
+                self._lock.acquire(timeout=2)
+            except Timeout:
+                raise PasslabError(f"another run is writing to {self._results}") from None
+            waiting = [r for r in self._graph.specs if not (self._results / r).exists()]
+            fetch(self._graph.specs[record] for record in waiting)
+            for record, spec in self._graph.specs.items():
+                _write_if_changed((self._results / record).with_name(layout.SPEC), spec)
+            write_atomic(self._results / layout.INDEX, self._index.model_dump_json())
+        atexit.register(self.summarise)
+
+    def summarise(self) -> None:
+        """Print the headlines, the failures and the report's path, if this run has its report."""
+        if self._summarised or not Path(self.report_record).exists():
+            return
+        self._summarised = True
+        tabulated = Tabulated.model_validate_json(read_text(Path(self.tables_record)))
+        headlines = Path(self.report_page).with_name("headlines.txt")
+        print(f"\n{read_text(headlines).strip()}\n")
+        for failure in tabulated.failures:
+            print(f"FAILED {failure}", file=sys.stderr)
+        print(f"Report: {self.report_page}")
+
+    def _path(self, name: str) -> str:
+        return str(self._results / name)
+
+    def _pattern(self, kind: str, file: str) -> str:
+        return self._path(_in_work(kind, file))
+
+    def _node(self, kind: str, wildcards: Wildcards) -> layout.Node:
+        return self._index.nodes[_in_work(kind, layout.RECORD).format(**wildcards)]
+
+
+def _in_work(kind: str, file: str) -> str:
+    return f"{layout.WORK}/{kind}/{{slot}}/{{digest}}/{file}"
+
+
+def _write_if_changed(path: Path, spec: Any) -> None:
+    text = spec.model_dump_json().encode()
+    if not path.exists() or path.read_bytes() != text:
+        write_atomic(path, text)
