@@ -12,12 +12,15 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from passlab import yamlfile
+from passlab.analysis import schema
 from passlab.errors import PasslabError, suggest
 from passlab.yamlfile import Document, Where
 
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
 SOURCE_SUFFIXES = (".ml", ".mli", ".c", ".ll", ".bc")
+_COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
+_RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 
 Language = Literal["ocaml", "c", "ir", "external"]
 
@@ -75,6 +78,7 @@ class Bench(Size):
     build: str | None = None
     run: str | None = None
     axes: dict[str, Names] = {}
+    metrics: str | None = None
 
     @field_validator("ignore_lines")
     @classmethod
@@ -158,6 +162,8 @@ def _check_commands(bench: Bench, document: Document) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
             message = f"axis {name!r}: use lower-case letters, digits and underscores"
             raise document.error(("axes", name), message)
+        if name in _RESERVED:
+            raise document.error(("axes", name), f"axis {name!r}: that name is taken by a column")
         if not values:
             raise document.error(("axes", name), f"axis {name!r} needs at least one value")
 

@@ -119,6 +119,7 @@ _BUILDS = (
     Column("log", "text", "the failure's log, relative to the results folder"),
     Column("language", "text", "the program's language"),
     Column("digest", "text", "the digest of the executable"),
+    Column("source_digest", "text", "the digest of the program's sources, inputs and arguments"),
     Column("timed_as", "text", "the identical variant whose samples stand for this one"),
     Column("ir", "text", "the gzipped IR that root placement read, relative to the results folder"),
     Column("build_command", "text", "a shell command that builds this variant again"),

@@ -26,6 +26,7 @@ EXECUTABLE = "program"
 LINKABLE = "linkable"
 WORKING_COPY = "copy"
 BUILD_FAILED = "build-failed"
+_VERSIONED = {"ocaml": "ocamlopt", "llvm": "llc", "clang": "clang"}
 
 
 class Built(BaseModel):
@@ -39,6 +40,7 @@ class Built(BaseModel):
     functions: list[dict[str, Any]] = []
     symbols: dict[str, str] = {}
     ir: str | None = None
+    tools: dict[str, str] = {}
 
 
 def fingerprint(recipe: Recipe) -> str:
@@ -90,6 +92,7 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
         metrics=made.metrics,
         functions=made.functions,
         symbols=dict(made.symbols),
+        tools=_tools(recipe),
         ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
     )
 
@@ -102,6 +105,7 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
     return Built(
         digest=cache.file_digest(reference.executable),
         functions=[{"function": f, "stack_bytes": size} for f, size in reference.frames.items()],
+        tools=_tools(recipe),
     )
 
 
@@ -115,6 +119,23 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     argv = ["sh", "-ec", expand(program.bench.build, recipe)]
     run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))
     return Built(digest=fingerprint(recipe), metrics={"build_s": time.perf_counter() - started})
+
+
+def _tools(recipe: Recipe) -> dict[str, str]:
+    """The version of the C compiler and of each toolchain that the recipe used."""
+    programs = {"cc": "cc"}
+    for name in toolchains_needed(recipe):
+        if program := _VERSIONED.get(name.rstrip("0123456789")):
+            programs[name] = str(toolchains.prefix(name) / "bin" / program)
+    if recipe.request and "/" in (install := recipe.request.settings["llvm"]):
+        programs[recipe.settings["llvm"]] = (
+            shutil.which("llc", path=f"{install}/bin:{install}") or ""
+        )
+    versions = {}
+    for name, program in programs.items():
+        printed = run_tool([program, "--version"], stage="version", subject=name).stdout
+        versions[name] = found[0] if (found := re.search(r"\d+\.\d+\.\w+", printed)) else "unknown"
+    return versions
 
 
 def expand(command: str, recipe: Recipe) -> str:

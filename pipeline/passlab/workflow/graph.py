@@ -22,6 +22,7 @@ from passlab.workflow.layout import WORK, Index, Node, current_record
 from passlab.workflow.running import Entrant, MeasureJob
 from passlab.workflow.specs import BuildJob, Entry, ReportJob, TablesJob
 
+_HOW_TO_RUN = {"ignore_lines", "metrics", "time_limit_s", "memory_limit_mb"}
 _ONLY_FOR_VERDICTS = {"threshold", "thresholds", "higher_is_better"}
 
 
@@ -110,9 +111,12 @@ def _add_measuring(graph: Graph, first: Cell, entrants: list[Entrant], source: s
         source,
         cache.file_digest(expected) if expected.is_file() else None,
         program.workload(size).exit_status,
-        program.bench.model_dump(include={"ignore_lines", "time_limit_s", "memory_limit_mb"}),
+        program.bench.model_dump(include=_HOW_TO_RUN),
         sampling.model_dump(exclude=_ONLY_FOR_VERDICTS),
-        [(entrant.experiment, entrant.variant, entrant.heap, entrant.built) for entrant in entrants],
+        [
+            (entrant.experiment, entrant.variant, entrant.heap, entrant.built)
+            for entrant in entrants
+        ],
         inputs,
     ]
     experiments = "+".join(_unique(entrant.experiment for entrant in entrants))

@@ -41,10 +41,8 @@ def _measure(record: Path, results: Path) -> str:
     from passlab.workflow import running
 
     job = running.MeasureJob.model_validate_json(_spec(record))
-    journal = record.with_name(layout.JOURNAL)
-    measurement = running.measure(job, results, journal)
+    measurement = running.measure(job, results, record.with_name(layout.JOURNAL))
     _finish(record, measurement.to_json(), retry=running.is_transient(measurement))
-    journal.unlink(missing_ok=True)
     failed = f", {len(measurement.failures)} variants failed" if measurement.failures else ""
     return f"timed {job.program.name}: {len(measurement.samples)} samples{failed}"
 
@@ -52,7 +50,7 @@ def _measure(record: Path, results: Path) -> str:
 def _julia(record: Path, results: Path) -> str:
     from passlab.workflow import julia
 
-    harvested = julia.run(julia.JuliaJob.model_validate_json(_spec(record)), record.parent)
+    harvested = julia.run(julia.JuliaJob.model_validate_json(_spec(record)))
     _finish(record, harvested.model_dump_json(), retry=harvested.transient)
     return "placed roots in Julia's methods"
 
@@ -83,7 +81,7 @@ def _check(passed: Path, results: Path) -> str:
     index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
     failures = Tabulated.model_validate_json(read_text(results / index.tables)).failures
     if failures:
-        raise Finding(f"{len(failures)} variants failed")
+        raise Finding("some programs failed")
     passed.touch()
     return "found no failure"
 

@@ -47,7 +47,6 @@ class MeasureJob(BaseModel):
 
 def run_spec(program: Program, size: str) -> RunSpec:
     workload, bench = program.workload(size), program.bench
-    lines = "|".join(f"(?:{pattern})" for pattern in bench.ignore_lines)
     return RunSpec(
         program=program.name,
         args=workload.args,
@@ -55,7 +54,8 @@ def run_spec(program: Program, size: str) -> RunSpec:
         inputs={_input_name(program, path): path for path in workload.inputs},
         expected_output=workload.expected if workload.expected.is_file() else None,
         expected_status=workload.exit_status,
-        output_filter=rf"(?m)^.*?(?:{lines}).*\n?" if lines else None,
+        ignore_lines=bench.ignore_lines,
+        metrics_file=bench.metrics,
         limits=Limits(time_s=bench.time_limit_s, memory_bytes=bench.memory_limit_mb << 20),
     )
 
@@ -108,7 +108,7 @@ def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
             if runnable := _local_variant(entrant, results, scratch):
                 experiments.setdefault(entrant.experiment, []).append(runnable)
         if not experiments:
-            return Measurement(job.program.name, [], [], {})
+            return Measurement(job.program.name, [], [], {}, [])
         try:
             spec = _with_oracle(job, results, scratch)
         except PasslabError as error:
@@ -118,7 +118,7 @@ def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
                 for experiment, variants in experiments.items()
                 for one in variants
             ]
-            return Measurement(job.program.name, [], failures, {})
+            return Measurement(job.program.name, [], failures, {}, [])
         return session.measure(spec, experiments, job.sampling, journal)
 
 

@@ -1,0 +1,94 @@
+"""The experiments with `peer: julia`: our root placement beside Julia's, on Julia's own methods.
+
+Nothing is run, so each gives function rows and, for each variant, their sums as one program.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from passlab import axes, cache
+from passlab.axes import Settings
+from passlab.config import Harvest
+from passlab.errors import PasslabError, ToolError
+from passlab.plan import Plan
+from passlab.workflow.building import BUILD_FAILED, Built
+
+PEER = "julia"
+PROGRAM = "methods"
+_SUMMED = (
+    *("root_slots", "root_stores", "clearing_stores", "safepoints"),
+    *("frame_words", "lower_bound", "stack_bytes"),
+)
+
+
+class JuliaJob(BaseModel):
+    julia: str
+    harvest: Harvest
+    variants: dict[str, Settings]
+
+
+class Harvested(BaseModel):
+    variants: dict[str, Built]
+
+    @property
+    def transient(self) -> bool:
+        return any(built.transient for built in self.variants.values())
+
+
+def jobs(plan: Plan) -> dict[str, JuliaJob]:
+    """The job of each of the plan's Julia experiments."""
+    project, found = plan.project, {}
+    version = project.config.julia
+    for name, variants in plan.variants.items():
+        experiment = project.config.experiments[name]
+        if experiment.peer == PEER:
+            script = experiment.harvest.script and project.path(experiment.harvest.script)
+            found[name] = JuliaJob(
+                julia=version
+                if version.replace(".", "").isdecimal()
+                else str(project.path(version)),
+                harvest=experiment.harvest.model_copy(update={"script": script}),
+                variants={v.name: axes.resolve(v.given) for v in variants if v.given is not None},
+            )
+    return found
+
+
+def fingerprint(job: JuliaJob) -> str:
+    from passlab.julia import tabulate
+
+    code = cache.code_digest("julia", "roots", "ir", "workflow/julia.py")
+    script = job.harvest.script and cache.file_digest(job.harvest.script)
+    return cache.digest([code, job.model_dump_json(), script, tabulate.identity(job.julia)])
+
+
+def toolchains_needed(job: JuliaJob) -> list[str]:
+    from passlab.julia import tabulate
+
+    return tabulate.toolchains_needed(job.julia)
+
+
+def run(job: JuliaJob) -> Harvested:
+    from passlab.julia import tabulate
+
+    harvest = job.harvest
+    try:
+        rows = tabulate.tabulate(
+            job.julia, harvest.methods, harvest.seed, harvest.script, job.variants
+        )
+    except PasslabError as error:
+        transient = isinstance(error, ToolError) and error.transient
+        failed = Built(status=BUILD_FAILED, log=str(error), transient=transient)
+        return Harvested(variants=dict.fromkeys([PEER, *job.variants], failed))
+    return Harvested(variants={name: _summed(functions) for name, functions in rows.items()})
+
+
+def _summed(functions: list[dict[str, Any]]) -> Built:
+    def total(column: str) -> dict[str, Any]:
+        values = [row.get(column) for row in functions]
+        return {} if None in values else {column: sum(filter(None, values))}
+
+    metrics = {name: value for column in _SUMMED for name, value in total(column).items()}
+    if seconds := total("pass_s"):
+        metrics["roots_s"] = seconds["pass_s"]
+    return Built(metrics=metrics | {"functions": len(functions)}, functions=functions)
