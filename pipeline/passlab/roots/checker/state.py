@@ -1,0 +1,96 @@
+"""What is known about the stack at one point, on every path to it.
+
+This is the checker's lattice. Meeting two states only ever loses guarantees, so the walk ends.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from passlab.ir import Instruction
+from passlab.roots.checker.steps import Cell
+
+Names = frozenset[str]
+Slots = frozenset[Cell]
+
+
+class Copy(NamedTuple):
+    """A pointer on the stack that the collector does not see."""
+
+    label: str  # what to call it
+    names: Names  # the names that its object surely has
+    guards: Slots | None = None  # slots that keep its object alive while none of them changes
+    lost_at: Instruction | None = None  # a safepoint at which nothing did
+
+    def meet(self, other: "Copy") -> "Copy":
+        if self.lost_at or other.lost_at:
+            return self if self.lost_at else other
+        mine, theirs = self.guards, other.guards
+        guards = None if mine is None or theirs is None else mine | theirs
+        return Copy(self.label, self.names & other.names, guards)
+
+
+@dataclass(slots=True)
+class State:
+    pushed: tuple[str, ...] | None = ()  # the frames on the collector's chain; None if paths differ
+    slots: dict[Cell, Names] = field(default_factory=dict)  # what each written slot keeps alive
+    held: dict[str, Slots] = field(default_factory=dict)  # the same, by object
+    exempt: Names = frozenset()  # phis that took a value that needs no root
+    copies: dict[Cell, Copy] = field(default_factory=dict)
+    pins: dict[str, Slots] = field(default_factory=dict)  # what a second return will rely on
+
+    def copy(self) -> "State":
+        return State(
+            self.pushed,
+            self.slots.copy(),
+            self.held.copy(),
+            self.exempt,
+            self.copies.copy(),
+            self.pins.copy(),
+        )
+
+    def assign(self, slot: Cell, names: Names | None) -> None:
+        """Say what a slot keeps alive; None makes it unwritten."""
+        old = self.slots.pop(slot, frozenset())
+        if names is not None:
+            self.slots[slot] = names
+        for name in old.difference(names or ()):
+            if rest := self.held.pop(name) - {slot}:
+                self.held[name] = rest
+        for name in names - old if names else ():
+            self.held[name] = self.held.get(name, frozenset()) | {slot}
+
+    def add(self, slot: Cell, name: str) -> None:
+        self.assign(slot, self.slots.get(slot, frozenset()) | {name})
+
+    def forget(self, names: Iterable[str]) -> None:
+        """These names are about to stand for new objects."""
+        gone = frozenset(names)
+        for slot in {slot for name in gone for slot in self.held.get(name, ())}:
+            self.assign(slot, self.slots[slot] - gone)
+        self.exempt -= gone
+        for cell, copy in self.copies.items():
+            if not gone.isdisjoint(copy.names):
+                self.copies[cell] = copy._replace(names=copy.names - gone)
+
+    def meet(self, other: "State") -> "State":
+        """What holds on both paths. The result is `self` itself if that says no more."""
+        if self is other:
+            return self
+        met = self.copy()
+        met.pushed = self.pushed if self.pushed == other.pushed else None
+        met.exempt = self.exempt & other.exempt
+        for slot in {slot for slot, _ in self.slots.items() ^ other.slots.items()}:
+            met.assign(slot, self._meet_slot(other, slot))
+        for cell, copy in other.copies.items():
+            met.copies[cell] = self.copies.get(cell, copy).meet(copy)
+        for name, slots in other.pins.items():
+            met.pins[name] = self.pins.get(name, slots) & slots
+        return self if met == self else met
+
+    def _meet_slot(self, other: "State", slot: Cell) -> Names | None:
+        mine, theirs = self.slots.get(slot), other.slots.get(slot)
+        nothing: Names = frozenset()
+        names = ((mine or nothing) | self.exempt) & ((theirs or nothing) | other.exempt)
+        names -= self.exempt & other.exempt
+        return names if names or (mine is not None and theirs is not None) else None

@@ -1,0 +1,42 @@
+"""What the checker reports."""
+
+from dataclasses import dataclass
+
+from passlab.ir import Function, Instruction
+
+_QUOTED_CHARACTERS = 160
+
+
+@dataclass(frozen=True)
+class Violation:
+    """`value` is the object, slot or frame at fault. `instruction` is the safepoint at which an
+    object is unreachable, or else the instruction that misuses the frame."""
+
+    file: str
+    line: int
+    function: str
+    value: str
+    problem: str
+    instruction: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.file}:{self.line}: in @{self.function}, {self.value} {self.problem}: "
+            f"{self.instruction}"
+        )
+
+
+class Findings:
+    """The violations of one function, each once however often its path is walked."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._found: dict[tuple[int, str], Violation] = {}
+
+    def add(self, at: Instruction, value: str, problem: str) -> None:
+        function, text = self._function, at.text[:_QUOTED_CHARACTERS]
+        violation = Violation(function.origin.name, at.line, function.name, value, problem, text)
+        self._found.setdefault((at.line, value), violation)
+
+    def in_order(self) -> list[Violation]:
+        return [self._found[key] for key in sorted(self._found)]

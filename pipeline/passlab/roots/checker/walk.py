@@ -1,0 +1,228 @@
+"""Running a function's steps over the stack's state, until no block's state changes.
+
+Everything still to be used is alive on entry to a block, or was reported before it. After a
+safepoint only these are: what slots hold, what was made or left a slot since, and what those keep.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable
+
+from passlab.ir import Instruction
+from passlab.roots.checker.keepers import Keepers
+from passlab.roots.checker.live import liveness
+from passlab.roots.checker.state import Copy, Slots, State
+from passlab.roots.checker.steps import Cell, Op, Program, Step
+from passlab.roots.checker.violation import Violation
+
+_UNROOTED = "is used later but not rooted at this safepoint"
+_NEAREST_ANCESTORS = 16
+_CROWDED = 32  # names in a slot, beyond which those of dead phis are dropped
+
+
+class Walk:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._report = program.findings.add
+        self._keepers = Keepers(program)
+        self._live = liveness(program, self._keepers.mortal)
+        self._loaded = {
+            cell
+            for steps in program.steps
+            for step in steps
+            if step.op is Op.LOAD
+            for cell in step.cells
+        }
+        self._state = State()
+        self._safepoint: Instruction | None = None  # the block's latest
+        self._recent: set[str] = set()  # known to be alive since then
+        self._transfer: dict[Op, Callable[[Step], None]] = {
+            op: getattr(self, f"_{op.name.lower()}") for op in Op
+        }
+
+    def run(self) -> list[Violation]:
+        flow = self._program.flow
+        states = {0: State()}
+        pending, queued = [0], {0}
+        while pending:
+            block = heapq.heappop(pending)
+            queued.remove(block)
+            leaving = self._through(block, states[block])
+            for target in flow.successors[block]:
+                known, arriving = states.get(target), self._across(block, target, leaving)
+                states[target] = arriving if known is None else known.meet(arriving)
+                if states[target] is not known and target not in queued:
+                    queued.add(target)
+                    heapq.heappush(pending, target)
+        return self._program.findings.in_order()
+
+    def _through(self, block: int, entering: State) -> State:
+        steps = self._program.steps[block]
+        if not steps:
+            return entering
+        state = self._state = entering.copy()
+        self._safepoint, self._recent = None, set()
+        for step in steps:
+            self._transfer[step.op](step)
+        if self._safepoint:
+            self._require(self._live.leaving[block].difference(self._recent, state.held))
+        self._guard_copies(None)
+        return entering if state == entering else state
+
+    def _across(self, source: int, target: int, leaving: State) -> State:
+        """A phi's new object is wherever its input is."""
+        phis = self._program.phis.get(target)
+        if not phis:
+            return leaving
+        state, live = leaving.copy(), self._live.entering[target]
+        state.forget(phis)
+        exempt = set(state.exempt & live)
+        for phi in live.intersection(phis):
+            picked = self._program.choices[phi].inputs[source]
+            if picked not in self._keepers.mortal or picked in leaving.exempt:
+                exempt.add(phi)
+                continue
+            ancestors = self._keepers.ancestors(picked, _NEAREST_ANCESTORS)
+            for slot in {slot for name in ancestors for slot in leaving.held.get(name, ())}:
+                state.add(slot, phi)
+                if len(names := state.slots[slot]) > _CROWDED:
+                    state.assign(slot, (names & live) | names.difference(self._program.choices))
+        state.exempt = frozenset(exempt)
+        return state
+
+    def _require(self, names: Iterable[str]) -> None:
+        state, recent = self._state, self._recent
+        for name in names:
+            if self._safepoint and name not in recent and name not in state.held:
+                if self._keepers.support(name, state.held, recent, state.exempt) is None:
+                    self._report(self._safepoint, name, _UNROOTED)
+                recent.add(name)
+
+    def _define(self, step: Step) -> None:
+        self._recent.update(step.objects)
+        if self._state.copies:
+            self._state.forget(step.objects)
+
+    def _use(self, step: Step) -> None:
+        self._require(step.objects)
+
+    def _collect(self, step: Step) -> None:
+        self._safepoint, self._recent = step.at, set(step.objects)
+        self._guard_copies(step.at)
+        for name in [name for name, slots in self._state.pins.items() if not slots]:
+            self._report(step.at, name, "is used after a second return but has lost its slot at")
+
+    def _guard_copies(self, safepoint: Instruction | None) -> None:
+        copies = self._state.copies
+        for cell, copy in copies.items():
+            if copy.guards is None and not copy.lost_at:
+                guards = self._guards(copy.names)
+                copies[cell] = copy._replace(
+                    guards=guards, lost_at=safepoint if guards is None else None
+                )
+
+    def _guards(self, names: Iterable[str]) -> Slots | None:
+        held = self._state.held
+        for name in sorted(names):
+            if (support := self._keepers.support(name, held, self._state.exempt)) is not None:
+                return frozenset(min(held[keeper]) for keeper in support if keeper in held)
+        return None
+
+    def _pin(self, step: Step) -> None:
+        state = self._state
+        for name in step.objects:
+            for keeper in self._keepers.support(name, state.held, state.exempt) or ():
+                if keeper in state.held:
+                    state.pins[keeper] = state.held[keeper]
+
+    def _is_slot(self, cell: Cell) -> bool:
+        return cell.region in (self._state.pushed or ())
+
+    def _empty(self, slot: Cell, successor: str = "") -> None:
+        """What a slot held stays alive until the next safepoint."""
+        state = self._state
+        self._recent.update(state.slots.get(slot, ()))
+        state.assign(slot, None)
+        for cell, copy in state.copies.items():
+            if copy.guards and slot in copy.guards:
+                state.copies[cell] = copy._replace(guards=None)
+        for name, slots in state.pins.items():
+            if slot in slots and name != successor:
+                state.pins[name] = slots - {slot}
+
+    def _store(self, step: Step) -> None:
+        state = self._state
+        names = frozenset(self._keepers.mortal.intersection(step.objects))
+        for cell in step.cells:
+            state.copies.pop(cell, None)
+            if self._is_slot(cell):
+                if not self._keepers.undefined.isdisjoint(step.objects):
+                    self._report(step.at, step.objects[0], "may be undefined, and goes in a slot")
+                self._empty(cell, *step.objects)
+                state.assign(cell, names)
+            elif names:
+                state.copies[cell] = Copy(step.objects[0], names)
+
+    def _may_store(self, step: Step) -> None:
+        state, (cell,), (name,) = self._state, step.cells, step.objects
+        if self._is_slot(cell):
+            self._empty(cell)
+        elif name in self._keepers.mortal:
+            self._guard_copies(None)
+            new = Copy(name, frozenset([name]), self._guards([name]))
+            old = state.copies.get(cell, new)
+            # The old object's guards stay; the new one's may be set only after this store.
+            state.copies[cell] = old if old.lost_at else new
+
+    def _load(self, step: Step) -> None:
+        state = self._state
+        for cell in step.cells:
+            copy = state.copies.get(cell)
+            if copy and copy.lost_at:
+                where = f"is read from {cell.region} on line {step.at.line}"
+                self._report(copy.lost_at, copy.label, f"{where} but is not rooted at")
+            elif copy:
+                state.copies[cell] = copy._replace(names=copy.names.union(step.objects))
+            if step.objects and self._is_slot(cell):
+                state.add(cell, step.objects[0])
+
+    def _pass(self, step: Step) -> None:
+        self._load(step)
+        for cell in step.cells:
+            if self._is_slot(cell) and cell not in self._state.slots:
+                self._report(step.at, f"slot {cell.word}", "is passed without being written, at")
+
+    def _spoil(self, step: Step) -> None:
+        for cell in filter(self._is_slot, step.cells):
+            self._empty(cell)
+
+    def _fill(self, step: Step) -> None:
+        cell, *slots = step.cells
+        if not self._is_slot(cell):
+            guards = frozenset(slots) if slots and self._is_slot(slots[0]) else None
+            label = f"the result in word {cell.word} of {cell.region}"
+            self._state.copies[cell] = Copy(label, frozenset(), guards)
+
+    def _push(self, step: Step) -> None:
+        state, frame = self._state, step.result
+        if state.pushed is None or frame in state.pushed:
+            self._report(step.at, frame, "may be pushed already, at")
+        state.pushed = (*(other for other in state.pushed or () if other != frame), frame)
+        for cell, copy in state.copies.items():
+            if cell.region == frame and not copy.lost_at:  # Pushing a frame zeroes it.
+                state.copies[cell] = copy._replace(lost_at=step.at)
+
+    def _pop(self, step: Step) -> None:
+        state, frame = self._state, step.result
+        if not state.pushed or state.pushed[-1] != frame:
+            self._report(step.at, frame, "may not be the last frame pushed, at")
+        for slot in [slot for slot in state.slots if slot.region == frame]:
+            self._empty(slot)
+            if slot in self._loaded:
+                state.copies[slot] = Copy(f"the object in slot {slot.word}", frozenset())
+        state.pushed = tuple(other for other in state.pushed or () if other != frame)
+
+    def _leave(self, step: Step) -> None:
+        if (pushed := self._state.pushed) != ():
+            frame = pushed[-1] if pushed else "a frame"
+            self._report(step.at, frame, "may still be pushed when the function is left, at")
+            self._state.pushed = ()
