@@ -17,6 +17,7 @@ from passlab.build.request import Policy, UserPass
 from passlab.corpus import DEFAULT_SIZE, Names, Section
 from passlab.errors import PasslabError, suggest
 from passlab.measure.model import Sampling
+from passlab.toolchains import JULIA_VERSION
 from passlab.yamlfile import Document
 
 CONFIG_FILE = "config.yaml"
@@ -34,7 +35,7 @@ Choice = Annotated[tuple[str, ...], BeforeValidator(_commas)]
 class Harvest(Section):
     """Which Julia methods an experiment with `peer: julia` takes."""
 
-    methods: int = Field(200, ge=1, le=100_000)
+    methods: int = Field(default=200, ge=1, le=100_000)
     seed: int = 0
     script: Path | None = None
 
@@ -44,9 +45,9 @@ class Experiment(Section):
     programs: Choice = ()
     tags: Choice = ()
     size: str = DEFAULT_SIZE
-    set: dict[str, str] = {}
-    vary: dict[str, Names] = {}
-    variants: dict[str, dict[str, str] | None] = {}
+    set: dict[str, str] = Field(default_factory=dict)
+    vary: dict[str, Names] = Field(default_factory=dict)
+    variants: dict[str, dict[str, str] | None] = Field(default_factory=dict)
     peer: Literal["ocamlopt", "julia"] | None = None
     harvest: Harvest = Harvest()
 
@@ -64,13 +65,13 @@ class Experiment(Section):
 
 
 class Config(Section):
-    experiments: dict[str, Experiment] = {}
-    policies: dict[str, Policy] = {}
-    passes: dict[str, UserPass] = {}
-    sampling: Sampling = Sampling()
-    toolchains: dict[str, Path] = {}
-    julia: str = toolchains.JULIA_VERSION
-    presets: dict[str, dict[str, Any] | None] = Field({}, exclude=True)
+    experiments: dict[str, Experiment] = Field(default_factory=dict)
+    policies: dict[str, Policy] = Field(default_factory=dict)
+    passes: dict[str, UserPass] = Field(default_factory=dict)
+    sampling: Sampling = Sampling.model_validate({})
+    toolchains: dict[str, Path] = Field(default_factory=dict)
+    julia: str = JULIA_VERSION
+    presets: dict[str, dict[str, Any] | None] = Field(default={}, exclude=True)
     preset: str = DEFAULT_PRESET
     programs: Choice = ()
     tags: Choice = ()

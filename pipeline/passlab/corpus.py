@@ -59,7 +59,7 @@ class Size(Section):
     stdin: str | None = None
     inputs: Names = ()
     expected: str | None = None
-    exit_status: int = Field(0, ge=0, le=255)
+    exit_status: int = Field(default=0, ge=0, le=255)
 
 
 class Bench(Size):
@@ -72,8 +72,8 @@ class Bench(Size):
     tags: Names = ("default",)
     sizes: dict[str, Size] = {}
     env: dict[str, str] = {}
-    time_limit_s: float = Field(60, gt=0)
-    memory_limit_mb: int = Field(4096, gt=0)
+    time_limit_s: float = Field(default=60, gt=0)
+    memory_limit_mb: int = Field(default=4096, gt=0)
     ignore_lines: Names = ()
     build: str | None = None
     run: str | None = None

@@ -181,6 +181,7 @@ def _failure_lines(builds: list[Row], results: Path) -> list[str]:
             failure = (row["program"], row["status"], row["message"], row["log"])
             struck.setdefault(failure, []).append(row["variant"])
     return [
-        f"{program} ({'; '.join(dict.fromkeys(variants))}): {status}: {message}\n  log: {results / log}"
+        f"{program} ({'; '.join(dict.fromkeys(variants))}): {status}: {message}\n"
+        f"  log: {results / log}"
         for (program, status, message, log), variants in struck.items()
     ]
