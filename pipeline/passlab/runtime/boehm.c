@@ -2,20 +2,15 @@
  * registers and static data, so it needs neither frames nor barriers. */
 #include "internal.h"
 
+#define GC_THREADS /* only to turn parallel marking off */
 #include <gc.h>
 #include <string.h>
 
 static uint64_t allocated_words, collections, peak_heap_bytes;
 
-static size_t heap_bytes(void) {
-    struct GC_prof_stats_s stats;
-    GC_get_prof_stats_unsafe(&stats, sizeof stats);
-    return stats.heapsize_full - stats.unmapped_bytes;
-}
-
 static void on_event(GC_EventType event) {
     if (event == GC_EVENT_START) {
-        peak_heap_bytes = MAX(peak_heap_bytes, heap_bytes());
+        peak_heap_bytes = MAX(peak_heap_bytes, GC_get_heap_size());
         passlab_begin_pause();
     } else if (event == GC_EVENT_END) {
         collections++;
@@ -80,8 +75,8 @@ struct passlab_counters passlab_counters(void) {
         .allocated_words = allocated_words,
         .promoted_words = PASSLAB_UNCOUNTED,
         .live_words = GC_get_memory_use() / sizeof(value),
-        .heap_bytes = heap_bytes(),
-        .peak_heap_bytes = MAX(peak_heap_bytes, heap_bytes()),
+        .heap_bytes = GC_get_heap_size(),
+        .peak_heap_bytes = MAX(peak_heap_bytes, GC_get_heap_size()),
         .roots_scanned = PASSLAB_UNCOUNTED,
     };
 }
