@@ -4,3 +4,9 @@ from passlab.workflow import RULES
 
 
 include: RULES
+
+
+rule all:
+    input:
+        RESULTS,
+    default_target: True

@@ -2,8 +2,7 @@
 cores: all
 keep-going: true
 rerun-incomplete: true
+show-failed-logs: true
 scheduler: greedy
 # passlab holds its own lock on the results folder, which unlike Snakemake's ends with a killed run.
 nolock: true
-# Each job prints a line of its own.
-quiet: [rules, host, reason]

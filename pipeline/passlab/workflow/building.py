@@ -8,7 +8,6 @@ import os
 import re
 import shlex
 import shutil
-import time
 from pathlib import Path
 from typing import Any
 
@@ -113,12 +112,10 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     program, copy = recipe.program, folder / WORKING_COPY
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(program.folder, copy)
-    if not program.bench.build:
-        return Built(digest=fingerprint(recipe))
-    started = time.perf_counter()
-    argv = ["sh", "-ec", expand(program.bench.build, recipe)]
-    run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))
-    return Built(digest=fingerprint(recipe), metrics={"build_s": time.perf_counter() - started})
+    if program.bench.build:
+        argv = ["sh", "-ec", expand(program.bench.build, recipe)]
+        run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))
+    return Built(digest=fingerprint(recipe))
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:

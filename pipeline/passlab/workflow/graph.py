@@ -51,7 +51,7 @@ def make_graph(plan: Plan) -> Graph:
         workloads.setdefault((cell.program.name, cell.size), []).append(cell)
     entries = [entry for cells in workloads.values() for entry in _add_workload(graph, cells)]
     harvests = {
-        name: graph.add(["julia", name], julia.fingerprint(job), job, Node())
+        name: graph.add(["julia", name], julia.fingerprint(job), job, Node(label=f"harvest {name}"))
         for name, job in julia.jobs(plan).items()
     }
     order = {name: position for position, name in enumerate(plan.variants)}
@@ -91,7 +91,8 @@ def _add_workload(graph: Graph, cells: Sequence[Cell]) -> list[Entry]:
 def _entrant(graph: Graph, experiment: str, variant: str, recipe: Recipe, heap: str) -> Entrant:
     slot = ["build", recipe.program.name, building.label(recipe)]
     fingerprint = building.fingerprint(recipe)
-    built = graph.add(slot, fingerprint, BuildJob(recipe=recipe, fingerprint=fingerprint), Node())
+    node = Node(label=f"build {recipe.program.name} ({building.label(recipe)})")
+    built = graph.add(slot, fingerprint, BuildJob(recipe=recipe, fingerprint=fingerprint), node)
     return Entrant(experiment=experiment, variant=variant, heap=heap, recipe=recipe, built=built)
 
 
@@ -121,7 +122,12 @@ def _add_measuring(graph: Graph, first: Cell, entrants: list[Entrant], source: s
     ]
     experiments = "+".join(_unique(entrant.experiment for entrant in entrants))
     minutes = _minutes(sampling, len(entrants), program.bench.time_limit_s)
-    node = Node(inputs=inputs, mem_mb=program.bench.memory_limit_mb + 500, runtime=minutes)
+    node = Node(
+        label=f"verify and time {program.name}",
+        inputs=inputs,
+        mem_mb=program.bench.memory_limit_mb + 500,
+        runtime=minutes,
+    )
     return graph.add(["measure", program.name, size, experiments], key, job, node)
 
 
@@ -146,10 +152,11 @@ def _add_results(graph: Graph, entries: list[Entry], harvests: dict[str, str]) -
         job.model_dump_json(),
         history and manifest.commit(project.folder),
     ]
-    node = Node(inputs=_unique([*records, *harvests.values()]))
+    node = Node(label="write the tables", inputs=_unique([*records, *harvests.values()]))
     graph.index.tables = graph.add(["tables"], key, job, node)
     report_key = [cache.code_digest("report"), graph.index.tables]
-    graph.index.report = graph.add(["report"], report_key, ReportJob(history=history), Node())
+    node = Node(label="draw the report")
+    graph.index.report = graph.add(["report"], report_key, ReportJob(history=history), node)
 
 
 @functools.cache

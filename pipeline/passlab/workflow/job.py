@@ -7,15 +7,12 @@ and matplotlib out of build jobs.
 import shutil
 import signal
 import sys
-import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
 
-from passlab.analysis import schema
 from passlab.errors import Finding, PasslabError
 from passlab.files import read_text, write_atomic
 from passlab.workflow import building, layout
@@ -24,7 +21,7 @@ from passlab.workflow.specs import BuildJob, ReportJob, TablesJob, Tabulated
 from passlab.workflow.supervise import supervised
 
 
-def _build(record: Path, results: Path) -> str:
+def _build(record: Path, results: Path) -> None:
     job = BuildJob.model_validate_json(_spec(record))
     try:
         built = building.build(job.recipe, record.parent)
@@ -33,37 +30,31 @@ def _build(record: Path, results: Path) -> str:
     except Exception:  # a fault of ours in one program's build must not cost the others' results
         built = _interrupted(f"passlab itself failed\n{traceback.format_exc()}")
     _finish(record, built.model_dump_json(), retry=built.transient)
-    verb = "built" if built.status == schema.OK else "could not build"
-    return f"{verb} {job.recipe.program.name} ({building.label(job.recipe)})"
 
 
-def _measure(record: Path, results: Path) -> str:
+def _measure(record: Path, results: Path) -> None:
     from passlab.workflow import running
 
     job = running.MeasureJob.model_validate_json(_spec(record))
     measurement = running.measure(job, results, record.with_name(layout.JOURNAL))
     _finish(record, measurement.to_json(), retry=running.is_transient(measurement))
-    failed = f", {len(measurement.failures)} variants failed" if measurement.failures else ""
-    return f"timed {job.program.name}: {len(measurement.samples)} samples{failed}"
 
 
-def _julia(record: Path, results: Path) -> str:
+def _julia(record: Path, results: Path) -> None:
     from passlab.workflow import julia
 
     harvested = julia.run(julia.JuliaJob.model_validate_json(_spec(record)))
     _finish(record, harvested.model_dump_json(), retry=harvested.transient)
-    return "placed roots in Julia's methods"
 
 
-def _tables(record: Path, results: Path) -> str:
+def _tables(record: Path, results: Path) -> None:
     from passlab.workflow import tables
 
     tabulated = tables.write(TablesJob.model_validate_json(_spec(record)), results)
     _finish(record, tabulated.model_dump_json())
-    return "wrote the tables"
 
 
-def _report(record: Path, results: Path) -> str:
+def _report(record: Path, results: Path) -> None:
     from passlab import report
     from passlab.report import details, history
 
@@ -74,19 +65,17 @@ def _report(record: Path, results: Path) -> str:
     page = report.render(results, history=job.history)
     page.with_name("figures").mkdir(exist_ok=True)
     _finish(record, "{}")
-    return "drew the report"
 
 
-def _check(passed: Path, results: Path) -> str:
+def _check(passed: Path, results: Path) -> None:
     index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
     failures = Tabulated.model_validate_json(read_text(results / index.tables)).failures
     if failures:
         raise Finding("some programs failed")
     passed.touch()
-    return "found no failure"
 
 
-_KINDS: dict[str, Callable[[Path, Path], str]] = {
+_KINDS: dict[str, Callable[[Path, Path], None]] = {
     "build": _build,
     "measure": _measure,
     "julia": _julia,
@@ -118,19 +107,15 @@ def _drop_older_versions(record: Path) -> None:
 
 def _work(kind: str, record: Path) -> int:
     results = next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
-    started = time.perf_counter()
     try:
         # A job of a run that was killed may still be ending, here or on a cluster.
         with FileLock(record.with_name("job.lock")):
             if kind != "check":
                 _drop_older_versions(record)
-            line = _KINDS[kind](record, results)
+            _KINDS[kind](record, results)
     except (PasslabError, OSError) as error:
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(OSError):
-                print(f"passlab: {kind}: {error}", file=stream, flush=True)
+        print(f"passlab: {kind}: {error}", file=sys.stderr)
         return 1
-    print(f"{line} [{time.perf_counter() - started:.1f} s]")
     return 0
 
 

@@ -21,6 +21,7 @@ RECORD = "{attempt}.json"
 class Node(BaseModel):
     """What Snakemake must know of a job, beyond its rule."""
 
+    label: str
     inputs: list[str] = []
     mem_mb: int = 0
     runtime: int = 0

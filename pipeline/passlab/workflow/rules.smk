@@ -7,10 +7,10 @@ absent or current. A job whose program fails still writes a record, and only `ch
 from passlab.workflow.session import Session
 
 session = Session.of(workflow)
+RESULTS = [session.passed, session.report_record, session.report_page, *session.tables]
 
 
 localrules:
-    all,
     check,
 
 
@@ -21,16 +21,7 @@ wildcard_constraints:
 
 
 onstart:
-    session.start()
-
-
-rule all:
-    input:
-        session.passed,
-        session.report_record,
-        session.report_page,
-        session.tables,
-    default_target: True
+    session.start(workflow)
 
 
 rule build:

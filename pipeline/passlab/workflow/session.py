@@ -18,7 +18,7 @@ from passlab.analysis import schema
 from passlab.errors import PasslabError
 from passlab.files import read_text, write_atomic
 from passlab.plan import make_plan
-from passlab.workflow import layout
+from passlab.workflow import layout, progress
 from passlab.workflow.fetching import fetch
 from passlab.workflow.graph import Graph, make_graph
 from passlab.workflow.specs import Tabulated
@@ -87,19 +87,21 @@ class Session:
     def demand(self, resource: str) -> Callable[[Wildcards], int]:
         return lambda wildcards: getattr(self._node("measure", wildcards), resource)
 
-    def start(self) -> None:
+    def start(self, workflow: Any) -> None:
         """Take the results folder, fetch the toolchains, and tell each job what to do."""
         assert self._graph
+        outputs = {str(path) for job in workflow.dag.needrun_jobs() for path in job.output}
+        waiting = [record for record in self._graph.specs if self._path(record) in outputs]
         with _plain_errors():
             try:
                 self._lock.acquire(timeout=2)
             except Timeout:
                 raise PasslabError(f"another run is writing to {self._results}") from None
-            waiting = [r for r in self._graph.specs if not (self._results / r).exists()]
             fetch(self._graph.specs[record] for record in waiting)
             for record, spec in self._graph.specs.items():
                 _write_if_changed((self._results / record).with_name(layout.SPEC), spec)
             write_atomic(self._results / layout.INDEX, self._index.model_dump_json())
+        progress.show({self._path(record): self._index.nodes[record].label for record in waiting})
         atexit.register(self.summarise)
 
     def summarise(self) -> None:
