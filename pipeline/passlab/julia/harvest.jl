@@ -9,7 +9,6 @@ module PasslabHarvest
 using Dates, LinearAlgebra, Markdown, Printf, Random, Serialization, TOML
 include("capture.jl")
 
-const WRAPPER = r"^(; Function Attrs[^\n]*\n)?define [^\n]*@\"?jfptr_.*?^}\n"ms
 const TRACE_START = :_ZN4llvm27timeTraceProfilerInitializeEjNS_9StringRefE
 const TRACE_WRITE = :_ZN4llvm22timeTraceProfilerWriteENS_9StringRefES0_
 const TRACE_STOP = :_ZN4llvm24timeTraceProfilerCleanupEv
@@ -19,6 +18,8 @@ function ships_with_julia(m::Module)
     return root in (Base, Core) || (root !== Main && Base.is_stdlib(Base.PkgId(root)))
 end
 
+plain(name) = replace(string(name), r"\s" => " ")
+
 is_harvester(m::Module) = m === PasslabHarvest
 
 "One concrete specialisation of each method that `wanted` accepts, in seeded order."
@@ -26,7 +27,8 @@ function candidates(wanted, seed::Int)
     found = Tuple{String,Core.MethodInstance}[]
     Base.visit(Core.methodtable) do method
         wanted(method.module) && isdefined(method, :source) && method.source !== nothing || return
-        place = string(method.module, ".", method.name, "\t", basename(string(method.file)), "\t", method.line)
+        place = join(
+            (plain(method.module) * "." * plain(method.name), basename(plain(method.file)), method.line), "\t")
         for instance in Base.specializations(method)
             Base.isdispatchtuple(instance.specTypes) && push!(found, (place, instance))
         end
@@ -73,8 +75,8 @@ function harvest(folder::String, pool, skip::Int, count::Int)
             place, instance = pool[position]
             found = try_capture(instance, folder)
             found !== nothing && occursin("@julia.new_gc_frame", found.after) || continue
-            write(joinpath(folder, "$position.before.ll"), replace(found.before, WRAPPER => ""))
-            write(joinpath(folder, "$position.after.ll"), replace(found.after, WRAPPER => ""))
+            write(joinpath(folder, "$position.before.ll"), found.before)
+            write(joinpath(folder, "$position.after.ll"), found.after)
             time = pass_microseconds(read(joinpath(folder, "trace"), String), found.symbol)
             println(index, join((position, found.symbol, place, time), "\t"))
             (count -= 1) == 0 && break
@@ -91,11 +93,4 @@ end
 
 end
 
-let arguments = splice!(ARGS, eachindex(ARGS))
-    try
-        PasslabHarvest.main(arguments...)
-    catch problem
-        write(joinpath(arguments[1], "error"), sprint(showerror, problem))
-        exit(1)
-    end
-end
+include("entry.jl")(PasslabHarvest.main)

@@ -9,6 +9,7 @@ from passlab.ir.types import resolve
 
 WORD = 8
 TRACKED = 10
+DERIVED = 11
 CALLEE_ROOTED = 12
 MAX_POINTERS = 1 << 16
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from passlab.ir import Instruction, Operand, constant_elements, integer
 from passlab.roots.checker.dialect import Dialect
-from passlab.roots.checker.layout import TRACKED
+from passlab.roots.checker.layout import DERIVED, TRACKED
 from passlab.roots.checker.steps import LASTING, UNDEFINED, Choice, Op, Program, Step
 
 Names = tuple[str, ...]
@@ -26,6 +26,7 @@ class Objects:
         self._layout = dialect.layout
         self._names: dict[str, Names] = {}
         self._phis: list[tuple[int, Instruction]] = []
+        self._by_reference: set[str] = set()  # parameters whose contents the caller keeps alive
         self._block = -1
         self.steps: list[Step] = []
 
@@ -93,6 +94,8 @@ class Objects:
 
     def parameter(self, parameter: Operand, *, rooted_by_caller: bool) -> None:
         pointers = self._layout.pointers(parameter.type)
+        if not pointers or (pointers[0].space == DERIVED and "readonly" in parameter.attributes):
+            self._by_reference.add(parameter.value)
         names = self._name(parameter.value, parameter.type)
         self._names[parameter.value] = tuple(
             LASTING if rooted_by_caller or pointer.space != TRACKED else name
@@ -132,7 +135,7 @@ class Objects:
         bases = self.of(address, load)
         if address.value[0] != "%" and self._dialect.is_constant_global(address.value):
             return LASTING
-        if not bases and self._is_in_argument(address.value):
+        if set(bases) <= {LASTING} and self._is_in_argument(address.value):
             return LASTING
         if len(bases) > 1 or not self._dialect.is_immutable(load):
             return None
@@ -144,7 +147,7 @@ class Objects:
         for _ in range(len(self._definitions) + 1):
             definition = self._definitions.get(pointer)
             if definition is None or definition.opcode not in _OFFSETS:
-                return definition is None and pointer[0] == "%"
+                return pointer in self._by_reference
             pointer = definition.operands[0].value
         return False
 
