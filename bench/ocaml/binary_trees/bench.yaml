@@ -1,0 +1,3 @@
+tags: [default, internalize, allocation]
+sizes:
+  small: {args: ["6"]}

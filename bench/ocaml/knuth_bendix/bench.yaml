@@ -1,0 +1,3 @@
+tags: [default, symbolic]
+sizes:
+  small: {args: ["2"]}

@@ -1,0 +1,3 @@
+tags: [default, interpreter]
+sizes:
+  small: {args: ["4"]}

@@ -1,0 +1,3 @@
+tags: [default, mutation]
+sizes:
+  small: {args: ["3000"]}

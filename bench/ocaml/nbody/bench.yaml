@@ -1,0 +1,3 @@
+tags: [default, float]
+sizes:
+  small: {args: ["3"]}

@@ -1,0 +1,3 @@
+tags: [default, internalize, text]
+sizes:
+  small: {args: ["40"]}
