@@ -28,7 +28,7 @@ static char shade(const struct scene *scene, int column, int row, int side) {
 }
 
 int main(int argc, char **argv) {
-    int side = argc > 1 ? atoi(argv[1]) : 24;
+    int side = argc > 1 ? atoi(argv[1]) : 16;
     struct sphere spheres[GRID * GRID + 1] = {{{0, -1000.6, 0}, 1000, 0.5, 0.1}};
     for (int i = 0; i < GRID * GRID; i++) {
         vector centre = {1.5 * (i % GRID - GRID / 2), 0, 1.5 * (i / GRID - GRID / 2)};

@@ -13,6 +13,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     field_validator,
     model_validator,
 )
@@ -99,6 +100,7 @@ class UserPass(_Model):
     command: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
     when: Literal["before", "after"] = "before"
     depends: Paths = ()
+    time_limit_s: float = Field(600, gt=0, le=86400)
     folder: Path = Path()
 
     @model_validator(mode="after")
@@ -131,12 +133,20 @@ class BuildRequest(_Model):
 
     `flags` go to the front end (ocamlc or clang). Each of `libraries` is a name (`m`), a linker
     flag (`-L/opt/lib`), or the path of an object, an archive or a C file, which is linked as it is
-    and goes through no pass. `settings` has a canonical value for every axis.
+    and goes through no pass. Relative paths in both are taken from `folder`, by default that of
+    the first source. With `runtime` own, passlab's runtime is never linked. `settings` has a
+    canonical value for every axis.
     """
 
     sources: tuple[Path, ...]
     settings: dict[str, str]
     flags: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    folder: Path | None = None
+    runtime: Literal["passlab", "own"] = "passlab"
     policies: dict[str, Policy] = {}
     passes: dict[str, UserPass] = {}
+
+    @property
+    def home(self) -> Path:
+        return (self.folder or self.sources[0].parent).absolute()

@@ -4,8 +4,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from passlab.build.job import IR, Job
+from passlab.build.machine_steps import EXECUTABLE, LINKABLE
+
 Fate = Literal["kept", "internalized", "removed"]
 FunctionRow = dict[str, str | int | None]
+
+_ROOT_COUNTS = (
+    "root_slots",
+    "root_stores",
+    "clearing_stores",
+    "safepoints",
+    "frame_words",
+    "lower_bound",
+)
 
 
 @dataclass(frozen=True)
@@ -26,3 +38,33 @@ class Build:
     functions: list[FunctionRow]
     symbols: dict[str, Fate]
     ir: dict[str, Path]
+
+
+def gather(job: Job) -> Build:
+    """The result of a job that has been through every stage."""
+    rows = _function_rows(job)
+    metrics = {k: v for facts in job.facts.values() for k, v in facts["metrics"].items()}
+    metrics["functions"] = len(rows)
+    for column in (*_ROOT_COUNTS, "stack_bytes"):
+        if counts := [count for row in rows if isinstance(count := row.get(column), int)]:
+            metrics[column] = sum(counts)
+    return Build(
+        executable=job.folders["executable"] / EXECUTABLE,
+        linkable=job.folders["executable"] / LINKABLE,
+        metrics=metrics,
+        functions=rows,
+        symbols=job.facts["internalize"]["fates"],
+        ir={name: folder / IR for name, folder in job.folders.items() if (folder / IR).exists()},
+    )
+
+
+def _function_rows(job: Job) -> list[FunctionRow]:
+    origins = job.facts["frontend"]["origins"]
+    placed = {row["function"]: row for row in job.facts.get("roots", {}).get("functions", ())}
+    rows = []
+    for function, stack_bytes in job.facts["codegen"]["stack_bytes"].items():
+        row: FunctionRow = {"function": function, "stack_bytes": stack_bytes}
+        row.update(zip(("source_name", "file", "line"), origins.get(function, ()), strict=False))
+        row.update((k, v) for k, v in placed.get(function, {}).items() if k in _ROOT_COUNTS)
+        rows.append(row)
+    return rows

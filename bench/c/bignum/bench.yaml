@@ -1,0 +1,3 @@
+tags: [arithmetic]
+sizes:
+  small: {args: ["300"]}

@@ -1,0 +1,3 @@
+tags: [bytes]
+sizes:
+  small: {args: ["1"]}

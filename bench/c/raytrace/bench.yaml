@@ -1,0 +1,4 @@
+tags: [floats]
+libraries: [m]
+sizes:
+  small: {args: ["1"]}

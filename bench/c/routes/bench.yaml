@@ -1,0 +1,3 @@
+tags: [pointers]
+sizes:
+  small: {args: ["3"]}

@@ -1,0 +1,164 @@
+"""A build under way, and the way in which any one stage of it runs.
+
+A stage's cache entry holds its files and `facts.json`. The metrics in there, its time among them,
+are those measured when the entry was made.
+"""
+
+import json
+import resource
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from passlab import cache, process
+from passlab.axes import Settings
+from passlab.build import native
+from passlab.build.language import Language, language_of
+from passlab.build.request import BuildRequest, Policy, UserPass
+from passlab.errors import ToolError
+from passlab.llvm.backend import Backend, select
+from passlab.llvm.tools import Task
+
+IR = "module.ll"
+Facts = dict[str, Any]
+
+_NAMES_SHOWN = 4
+_SHARED_CODE = ("build/job.py", "target.py")
+
+
+@dataclass
+class Job:
+    """`current` is what the next stage reads; `folders` and `facts` are by the stage's name."""
+
+    request: BuildRequest
+    modules: list[Path] = field(default_factory=list)
+    current: Path = Path()
+    folders: dict[str, Path] = field(default_factory=dict)
+    facts: dict[str, Facts] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> Settings:
+        return self.request.settings
+
+    @cached_property
+    def backend(self) -> Backend:
+        return select(self.settings)
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of(self.request.sources)
+
+    @property
+    def dialect(self) -> bool:
+        return bool(self.facts["link"]["dialect"])
+
+    @property
+    def policy(self) -> Policy | None:
+        """The policy in force; None if nothing is internalized."""
+        name = self.settings["internalize"]
+        return None if name == "none" else self.request.policies.get(name, Policy())
+
+    @property
+    def user_pass(self) -> UserPass | None:
+        name = self.settings["pass"]
+        return None if name == "none" else self.request.passes[name]
+
+    @cached_property
+    def libraries(self) -> native.Natives:
+        return native.libraries(
+            self.request, () if self.language == "ocaml" else self.request.flags
+        )
+
+    @cached_property
+    def runtime(self) -> native.Natives:
+        """passlab's runtime, or nothing for a program that has no use for it."""
+        asked = any(name.startswith("passlab_") for name in self.libraries.undefined())
+        if not (asked or self.facts["link"]["runtime"]):
+            return native.Natives()
+        return native.runtime(self.settings, ocaml=self.language == "ocaml")
+
+    def task(self, stage: str) -> Task:
+        names = [shown(source) for source in self.request.sources]
+        more = len(names) - _NAMES_SHOWN
+        return Task(stage, ", ".join(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0))
+
+    def text(self) -> str:
+        return self.current.read_text(encoding="utf-8")
+
+
+def shown(path: Path) -> str:
+    """A path as short as the user would type it."""
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`run` fills a folder from `job.current`. `key` gives all else that decides its output:
+    tools and settings. `code` lists the files of this package that it runs."""
+
+    name: str
+    run: Callable[[Job, Path], Facts]
+    key: Callable[[Job], object]
+    code: tuple[str, ...]
+    applies: Callable[[Job], bool] = lambda job: True
+
+
+def run_stage(stage: Stage, job: Job) -> None:
+    """Do a stage, or find it done, and advance `job` past it."""
+    read = [job.current] if job.current.name else job.modules
+    key = [
+        [cache.file_digest(file) for file in read],
+        cache.code_digest(*_SHARED_CODE, *stage.code),
+        stage.key(job),
+    ]
+    folder, facts = timed_entry(job.task(stage.name), key, lambda out: stage.run(job, out))
+    job.folders[stage.name], job.facts[stage.name] = folder, facts
+    if (folder / IR).exists():
+        job.current = folder / IR
+
+
+def timed_entry(task: Task, key: object, work: Callable[[Path], Facts]) -> tuple[Path, Facts]:
+    """A cache entry and its facts. Unless `work` gives its own time, that is its CPU time."""
+
+    def produce(folder: Path) -> None:
+        start = _cpu_seconds()
+        with _time_limit(task):
+            facts = work(folder)
+        metrics = facts.setdefault("metrics", {})
+        metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds() - start, 6))
+        (folder / "facts.json").write_text(json.dumps(facts))
+
+    folder = cache.cached(task.stage, key, produce)
+    return folder, json.loads((folder / "facts.json").read_text())
+
+
+def _cpu_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_THREAD, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+@contextmanager
+def _time_limit(task: Task) -> Iterator[None]:
+    """Limits the CPU time of work in this process; tools have a limit of their own."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # only the main thread can be signalled
+        return
+    limit = process.TIME_LIMIT_S
+
+    def expire(*_: object) -> None:
+        message = f"{task}: ran past its limit of {limit:g} s"
+        raise ToolError(message, transient=True)
+
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, limit)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)

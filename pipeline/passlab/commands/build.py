@@ -1,0 +1,105 @@
+"""`passlab build`: one executable from sources, through the same cached stages as a run."""
+
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from passlab import axes, stages
+from passlab.errors import PasslabError
+from passlab.files import replacing
+
+_NAMES_TOOLCHAINS = re.compile(rb"^[^#\w\n]*toolchains\b", re.MULTILINE)
+_STAGE_FILE = re.compile(rf"\d\d-(?:{'|'.join(stage.name for stage in stages.STAGES)})\.ll")
+
+
+def command(
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SRC...", help=".ml, .mli, .c, .ll or .bc files, or one program's folder."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="EXE", help="The executable to write.")
+    ],
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="AXIS=VALUE", help="Set an axis; may be repeated."),
+    ] = None,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save every stage's .ll in this folder.")
+    ] = None,
+) -> None:
+    """Build an executable. Policies and passes are named in this folder's config.yaml."""
+    settings = axes.parse_assignments(assignments or ())
+    request = stages.BuildRequest(settings=settings, **_program(sources), **_definitions(settings))
+    if output.is_dir():
+        raise PasslabError(f"{output}: is a folder; -o takes the name of the executable")
+    if output.resolve() in map(Path.resolve, request.sources):
+        raise PasslabError(f"{output}: the executable would overwrite a source")
+    build = stages.build(request, keep and _keeper(keep, request))
+    _copy(build.executable, output)
+
+
+def _program(sources: list[Path]) -> dict[str, Any]:
+    if len(sources) > 1 or not sources[0].is_dir():
+        return {"sources": list(dict.fromkeys(source.absolute() for source in sources))}
+    from passlab import corpus
+
+    program = corpus.load_program(sources[0])
+    if program.language == "external":
+        raise PasslabError(f"{sources[0]}: this program is built by a command of its own")
+    return {
+        "sources": program.sources,
+        "flags": program.bench.flags,
+        "libraries": program.libraries,
+        "folder": program.folder,
+        "runtime": program.bench.runtime,
+    }
+
+
+def _definitions(settings: axes.Settings) -> dict[str, Any]:
+    """The policies and passes of this folder's config, which is read only if it can matter."""
+    file = Path("config.yaml")
+    if not file.is_file():
+        return {}
+    built_in = all(settings[axis] in axes.AXES[axis].values for axis in ("internalize", "pass"))
+    if built_in and not _NAMES_TOOLCHAINS.search(file.read_bytes()):
+        return {}
+    from passlab import config
+
+    project = config.load(Path.cwd())
+    project.use_toolchains()
+    return {"policies": project.config.policies, "passes": project.config.passes}
+
+
+def _keeper(folder: Path, request: stages.BuildRequest) -> Callable[[str, Path], None]:
+    """Saves each IR file as it is made, so that a build that fails leaves the earlier ones."""
+    folder.mkdir(parents=True, exist_ok=True)
+    inputs = {source.resolve() for source in request.sources}
+    for old in folder.iterdir():
+        if _STAGE_FILE.fullmatch(old.name) and old.resolve() not in inputs:
+            old.unlink()
+    counts = {"modules": 0, "stages": 0}
+
+    def keep(stage: str, file: Path) -> None:
+        kind = "modules" if stage == "frontend" else "stages"
+        counts[kind] += 1
+        if stage == "frontend":
+            saved = folder / "00-frontend" / f"{counts[kind]:02}-{file.name}"
+        else:
+            saved = folder / f"{counts[kind]:02}-{stage}.ll"
+        if saved.resolve() in inputs:
+            raise PasslabError(f"{saved}: --keep would overwrite a source; name another folder")
+        _copy(file, saved)
+
+    return keep
+
+
+def _copy(source: Path, destination: Path) -> None:
+    with replacing(destination) as scratch:
+        shutil.copy(source, scratch)

@@ -1,0 +1,40 @@
+"""`passlab internalize`: one module in, and out again with only its linkages changed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passlab import axes
+from passlab.files import write_atomic
+from passlab.llvm import inputs
+from passlab.llvm.backend import select
+from passlab.llvm.calls import check_calls
+from passlab.llvm.internalize import internalize
+from passlab.llvm.needed import needed_symbols
+from passlab.llvm.patterns import glob_predicate
+from passlab.llvm.tools import Task
+
+
+def command(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="An .ll or .bc file.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="OUT", help="The .ll to write.")
+    ],
+    preserve: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Keep the symbols that match; may be repeated."),
+    ] = None,
+    llvm: Annotated[
+        str, typer.Option(help="The LLVM that reads the input: llvmlite, a version or a path.")
+    ] = "llvmlite",
+) -> None:
+    """Make a module's symbols internal, but for main, those preserved and those LLVM needs."""
+    task = Task("internalize", str(source))
+    backend = select(axes.resolve({"llvm": llvm}))
+    text = inputs.verified(source, backend, task)
+    module = inputs.parse(text, task)
+    check_calls(module, str(task))
+    needed, matches = needed_symbols(module, text), glob_predicate(preserve or ())
+    internalize(module, lambda name: name in needed or matches(name))
+    write_atomic(output, str(module))

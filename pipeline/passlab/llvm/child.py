@@ -1,0 +1,82 @@
+"""llvmlite as a command, because it ends its process on many kinds of bad input.
+
+    child.py verify IN
+    child.py link OUT IN...
+    child.py optimise OUT IN O0|O1|O2|O3
+    child.py codegen OUT IN TRIPLE [remarks]
+
+Every module is verified before LLVM works on it. This script imports nothing of passlab.
+"""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding as llvm
+
+
+def read(name: str) -> Any:
+    data = Path(name).read_bytes()
+    try:
+        if data.startswith((b"BC", b"\xde\xc0\x17\x0b")):
+            module = llvm.parse_bitcode(data)
+        elif b"\0" in data:
+            raise RuntimeError("a NUL byte: this is neither IR text nor bitcode")
+        else:
+            module = llvm.parse_assembly(data.decode())
+        module.verify()
+    except RuntimeError as error:
+        raise RuntimeError(f"{name}: {str(error).replace('<string>', name)}") from None
+    return module
+
+
+def write(module: Any, name: str) -> None:
+    Path(name).write_text(str(module), encoding="utf-8")
+
+
+def machine(triple: str) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    return llvm.Target.from_triple(triple).create_target_machine(reloc="static", codemodel="small")
+
+
+def link(output: str, first: str, *others: str) -> None:
+    module = read(first)
+    for name in others:
+        other = read(name)
+        try:
+            module.link_in(other)
+        except RuntimeError as error:
+            raise RuntimeError(f"{name}: {error}") from None
+    write(module, output)
+
+
+def optimise(output: str, source: str, level: str) -> None:
+    module = read(source)
+    options = llvm.create_pipeline_tuning_options(speed_level=int(level[1]))
+    options.slp_vectorization = options.speed_level > 1  # as clang and `opt -O2` have it
+    builder = llvm.create_pass_builder(machine(module.triple), options)
+    builder.getModulePassManager().run(module, builder)
+    write(module, output)
+
+
+def codegen(output: str, source: str, triple: str, remarks: str = "") -> None:
+    """With `remarks`, also prints each function's frame size on standard error."""
+    if remarks:
+        llvm.set_option("llvmlite", "-pass-remarks-analysis=prologepilog")
+    Path(output).write_bytes(machine(triple).emit_object(read(source)))
+
+
+def main(action: str, *arguments: str) -> None:
+    actions: Any = {"verify": read, "link": link, "optimise": optimise, "codegen": codegen}
+    try:
+        actions[action](*arguments)
+    except (RuntimeError, OSError, UnicodeError) as error:
+        sys.exit(str(error))
+    os._exit(0)  # skips freeing LLVM's objects one by one
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

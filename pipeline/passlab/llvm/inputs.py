@@ -1,0 +1,135 @@
+"""Taking in IR that passlab did not write: users' files, and the output of their passes.
+
+What comes out has been verified, is printed by the chosen LLVM, and is for our one target.
+"""
+
+import hashlib
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from passlab import cache, ir, target
+from passlab.errors import PasslabError, ToolError
+from passlab.files import read_text
+from passlab.ir.lexer import MAX_NESTING, MAX_TEXT_BYTES
+from passlab.llvm import pointers
+from passlab.llvm.backend import Backend
+from passlab.llvm.tools import Task
+
+_BITCODE = (b"BC", b"\xde\xc0\x17\x0b")
+_ONLY_COMMENTS = re.compile(r"(?:\s++|;[^\n]*+)*+")
+_TARGET = re.compile(r'^[ \t]*target\s+(triple|datalayout)\s*=\s*"([^"]*)"\n?', re.MULTILINE)
+_OUR_TRIPLE = re.compile(r"(?:x86_64|amd64)(?:-\w+)?-linux(?:-gnu|-musl)?|x86_64(?:-unknown)*|")
+_FOREIGN_LAYOUT = re.compile(r"E|p0?:(?!64\b).*")
+_BRACKET = re.compile(r'"[^"]*+"|;[^\n]*+|([(\[{<])|([)\]}>])')
+
+
+def stash(content: str | bytes, name: str) -> Path:
+    """A lasting file with this content, so that a command in an error message can be run later."""
+    data = content.encode() if isinstance(content, str) else content
+    key = [name, hashlib.sha256(data).hexdigest()]
+    return cache.cached("text", key, lambda out: (out / name).write_bytes(data)) / name
+
+
+def text_of(file: Path, task: Task) -> str | None:
+    """The text of an IR file, or None if it is bitcode. Empty and oversized files are refused."""
+    where = str(task)
+    try:
+        size = file.stat().st_size
+        with file.open("rb") as stream:
+            start = stream.read(4)
+    except OSError as error:
+        raise PasslabError(f"{where}: {error.strerror}") from None
+    if size > MAX_TEXT_BYTES:
+        raise PasslabError(f"{where}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB")
+    if start.startswith(_BITCODE):
+        return None
+    text = read_text(file)
+    if _ONLY_COMMENTS.fullmatch(text):
+        raise PasslabError(f"{where}: the file is empty: it holds no LLVM IR")
+    return text
+
+
+def verified(file: Path, backend: Backend, task: Task) -> str:
+    """The text of a valid module, as its author wrote it if it is not bitcode."""
+    text = text_of(file, task)
+    if text is None:
+        with TemporaryDirectory(prefix="passlab-") as folder:
+            return reprinted(file, Path(folder, "module.ll"), backend, task)
+    _check_header(text, backend, task)
+    try:
+        backend.verify(_as_llvm_reads(file, text), task)
+    except ToolError as error:
+        raise _explained(error, text, task) from None
+    return text
+
+
+def reprinted(file: Path, scratch: Path, backend: Backend, task: Task) -> str:
+    """The text of a valid module, as `backend` prints it. `scratch` is a file to write to."""
+    text = text_of(file, task)
+    if text is not None:
+        _check_header(text, backend, task)
+    try:
+        backend.reprint(file if text is None else _as_llvm_reads(file, text), scratch, task)
+    except ToolError as error:
+        raise _explained(error, text, task) from None
+    printed = scratch.read_text(encoding="utf-8")
+    scratch.unlink()
+    _check_header(printed, backend, task)
+    return printed
+
+
+def with_our_target(text: str) -> str:
+    """Printed IR with the triple and data layout that the code generator will assume."""
+    layout = dict(_TARGET.findall(text)).get("datalayout", "")
+    own_spaces = [spec for spec in layout.split("-") if spec.startswith("ni:")]
+    extra = "".join(f"-{spec}" for spec in own_spaces if spec != target.NON_INTEGRAL)
+    header = (
+        f'target datalayout = "{target.DATA_LAYOUT}{extra}"\ntarget triple = "{target.TRIPLE}"\n'
+    )
+    return header + _TARGET.sub("", text)
+
+
+def _as_llvm_reads(file: Path, text: str) -> Path:
+    """`file`, or a copy of it without the byte order mark that LLVM would reject."""
+    return file.absolute() if len(text.encode()) == file.stat().st_size else stash(text, file.name)
+
+
+def _check_header(text: str, backend: Backend, task: Task) -> None:
+    if backend.typed and pointers.mode_of(text) == "opaque":
+        raise PasslabError(pointers.opaque_in_typed(task.stage, task.subject))
+    for key, value in _TARGET.findall(text):
+        if key == "triple":
+            foreign = not _OUR_TRIPLE.fullmatch(value)
+        else:
+            foreign = any(map(_FOREIGN_LAYOUT.fullmatch, value.split("-")))
+        if foreign:
+            raise PasslabError(
+                f'{task}: target {key} = "{value}" is for another target; '
+                f"make the file again for {target.TRIPLE}"
+            )
+
+
+def _explained(error: ToolError, text: str | None, task: Task) -> ToolError:
+    """`error`, led by its cause where LLVM's own words would leave the user guessing."""
+    if "only supported in -opaque-pointers mode" in str(error):
+        cause = pointers.opaque_in_typed(task.stage, task.subject)
+    elif text and "killed by signal" in str(error) and _nests_too_deeply(text):
+        cause = f"{task}: nested deeper than the limit of {MAX_NESTING}"
+    else:
+        return error
+    return ToolError(f"{cause}\n{error}", transient=error.transient)
+
+
+def _nests_too_deeply(text: str) -> bool:
+    depth = 0
+    for match in _BRACKET.finditer(text):
+        depth += bool(match[1]) - bool(match[2])
+        if depth > MAX_NESTING:
+            return True
+    return False
+
+
+def parse(text: str, task: Task) -> ir.Module:
+    """`text` as a module whose errors name the stage and the user's file."""
+    return ir.parse(text, str(task))

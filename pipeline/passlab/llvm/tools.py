@@ -1,0 +1,59 @@
+"""Running a stage's tool: with its cost measured, and with a failure that can be run again."""
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from passlab.errors import ToolError
+from passlab.process import TIME_LIMIT_S, run_tool
+
+_METER = Path(__file__).with_name("meter.py")
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an error message says was being done, and to which of the user's files."""
+
+    stage: str
+    subject: str
+
+    def __str__(self) -> str:
+        return f"{self.stage}: {self.subject}"
+
+
+@dataclass(frozen=True)
+class Usage:
+    cpu_s: float
+    rss_bytes: int
+    log: str
+
+
+def run(
+    tool: str,
+    argv: Sequence[str | Path],
+    task: Task,
+    outputs: Sequence[Path] = (),
+    *,
+    cwd: Path | None = None,
+    timeout: float = TIME_LIMIT_S,
+) -> Usage:
+    """Run `argv`, called `tool` in messages. The folder of `outputs` is gone after a failure, so
+    the command in the message writes elsewhere."""
+    with NamedTemporaryFile("r", prefix="passlab-") as report:
+        meter = [sys.executable, "-I", "-S", str(_METER), report.name]
+        try:
+            done = run_tool(
+                [*meter, *argv], stage=task.stage, subject=task.subject, cwd=cwd, timeout=timeout
+            )
+        except ToolError as error:
+            message = str(error).replace(f"{shlex.join(meter)} ", "")
+            message = message.replace(f"{task}: {Path(sys.executable).name} ", f"{task}: {tool} ")
+            for output in outputs:
+                message = message.replace(str(output), os.devnull)
+            raise ToolError(message, transient=error.transient) from None
+        seconds, peak = report.read().split()
+    return Usage(round(float(seconds), 6), int(peak), done.stderr)
