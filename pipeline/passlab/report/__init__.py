@@ -1,0 +1,32 @@
+"""The HTML report. It is drawn from a results folder alone, and replaces an older one whole."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def render(
+    results_dir: Path,
+    *,
+    output: Path | None = None,
+    history: Path | None = None,
+    baselines: Sequence[str] = (),
+    programs: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    paper: bool = False,
+) -> Path:
+    """Draw the report, and return its first page. The options are those of `passlab report`."""
+    # Imported here so that the package's lighter modules can be used without matplotlib.
+    from passlab.analysis import schema
+    from passlab.analysis.load import load
+    from passlab.report import assembly, redraw, site
+    from passlab.report.history import read as read_history
+    from passlab.report.study import studies
+
+    results = load(results_dir)
+    names = redraw.read_labels(labels, results.manifest)
+    results = redraw.narrowed(results, baselines, programs)
+    commits = read_history(history) if history else []
+    output = output or results_dir / schema.REPORT_DIR
+    with site.publishing(output, paper=paper) as pages:
+        assembly.assemble(pages, results_dir, results.manifest, studies(results, names), commits)
+    return output / "index.html"

@@ -1,0 +1,51 @@
+"""Put a whole report together: every page, the headlines, and copies of what the pages link to."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from passlab.analysis import schema
+from passlab.report import details, headline
+from passlab.report.history import Commit
+from passlab.report.pages import common, experiment, function, overview, program, timeline
+from passlab.report.site import HEADLINES, Site
+from passlab.report.study import Study, stored_file
+
+
+def assemble(
+    site: Site,
+    results_dir: Path,
+    manifest: schema.Manifest,
+    studies: Sequence[Study],
+    commits: Sequence[Commit],
+) -> None:
+    histories = {}
+    for study in studies:
+        pictures = details.read(results_dir, study)
+        site.add(experiment.page(study, pictures))
+        for page in program.pages(study, pictures, results_dir):
+            site.add(page)
+        for page in function.pages(study, pictures):
+            site.add(page)
+        if history := timeline.page(study, commits):
+            site.add(history)
+            histories[study.name] = history.folder
+        _copy_logs(site, study, results_dir)
+    stored = [results_dir / schema.TABLES_DIR / f"{name}.csv" for name in schema.TABLES]
+    stored = [path for path in (*stored, results_dir / schema.MANIFEST) if path.exists()]
+    for path in stored:
+        site.copy(path, f"data/{path.name}")
+    site.add(
+        overview.page(manifest, studies, results_dir, histories, [path.name for path in stored])
+    )
+    site.write(HEADLINES, "".join(map(_headlines, studies)).encode())
+
+
+def _copy_logs(site: Site, study: Study, results_dir: Path) -> None:
+    for log in study.failures["log"].dropna().unique():
+        if path := stored_file(results_dir, log):
+            site.copy(path, common.log_name(log))
+
+
+def _headlines(study: Study) -> str:
+    sentences = "".join(f"  {sentence}\n" for sentence in headline.headlines(study))
+    return f"{study.label(study.name)}\n{sentences}"

@@ -1,0 +1,111 @@
+"""Slot pictures of the most changed functions, kept so that a report needs only its results."""
+
+import gzip
+import shutil
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from passlab.analysis import schema
+from passlab.analysis.load import load
+from passlab.errors import PasslabError
+from passlab.files import read_text, write_atomic
+from passlab.report import slots
+from passlab.report.slots import Picture
+from passlab.report.study import Study, records, slug, stored_file, studies
+
+_FOR_A_PROGRAM = 3
+_FOR_AN_EXPERIMENT = 60
+_MOST_CELLS = 20_000  # safepoints times slots; a larger picture is left to `passlab explain`
+
+
+class _Function(BaseModel):
+    program: str
+    function: str
+    pictures: list[Picture]
+
+
+class _Stored(BaseModel):
+    functions: list[_Function]
+
+
+def store(results_dir: Path) -> None:
+    """Write details/EXPERIMENT.json for each experiment, in place of any earlier run's."""
+    found = {study.name: _pictured(study, results_dir) for study in studies(load(results_dir))}
+    shutil.rmtree(results_dir / schema.DETAILS_DIR, ignore_errors=True)
+    for name, functions in found.items():
+        write_atomic(_path(results_dir, name), _Stored(functions=functions).model_dump_json())
+
+
+def read(results_dir: Path, study: Study) -> dict[tuple[str, str], list[Picture]]:
+    """An experiment's stored pictures, by program and function."""
+    path = _path(results_dir, study.name)
+    if not path.exists():
+        return {}
+    try:
+        stored = _Stored.model_validate_json(read_text(path))
+    except ValidationError as error:
+        raise PasslabError(f"{path} is damaged: {error.errors()[0]['msg']}") from None
+    return {
+        (f.program, f.function): f.pictures for f in stored.functions if f.program in study.programs
+    }
+
+
+def stored_ir(results_dir: Path, name: str) -> str:
+    """The text of a file that the `ir` column of builds names."""
+    path = stored_file(results_dir, name)
+    if path is None:
+        raise PasslabError(f"{results_dir / name} is missing from the results folder")
+    try:
+        return gzip.decompress(path.read_bytes()).decode()
+    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeDecodeError) as error:
+        raise PasslabError(f"{path} is damaged: {error}") from None
+
+
+def explainable(study: Study) -> dict[tuple[str, str], str]:
+    """By program and variant, the stored IR of the builds whose roots our own pass placed."""
+    return {
+        (program, variant): ir
+        for program, variant, ir in records(study.table("builds"), ["program", "variant", "ir"])
+        if ir and study.settings.get(variant, {}).get("rooting") == "late"
+    }
+
+
+def _path(results_dir: Path, experiment: str) -> Path:
+    return results_dir / schema.DETAILS_DIR / f"{slug(experiment)}.json"
+
+
+def _pictured(study: Study, results_dir: Path) -> list[_Function]:
+    irs = explainable(study)
+    pictures: dict[tuple[str, str], dict[str, Picture]] = defaultdict(dict)
+    for (program, variant), functions in _wanted(study).items():
+        if (program, variant) in irs:
+            text = stored_ir(results_dir, irs[program, variant])
+            for function in functions:
+                picture = slots.explain(text, study.settings[variant], function, variant)
+                pictures[program, function][variant] = picture
+    return [
+        _Function(
+            program=program,
+            function=function,
+            pictures=[sides[v] for v in study.variants if v in sides],
+        )
+        for (program, function), sides in pictures.items()
+    ]
+
+
+def _wanted(study: Study) -> dict[tuple[str, str], list[str]]:
+    """The functions to explain, by program and variant, so that each module is read once."""
+    changes = study.changes
+    cells = changes["safepoints"] * changes["root_slots"].clip(lower=1)
+    framed = changes.filter(like="root_slots").max(axis="columns") > 0
+    changes = changes[((cells <= _MOST_CELLS) & framed).fillna(False)]
+    each = max(_FOR_A_PROGRAM, 15 // len(study.programs))
+    chosen = changes.groupby("program").head(each).head(_FOR_AN_EXPERIMENT)
+    wanted = defaultdict(list)
+    for program, function, variant in records(chosen, ["program", "function", "variant"]):
+        for side in dict.fromkeys((study.baseline, variant)):
+            wanted[program, side].append(function)
+    return wanted

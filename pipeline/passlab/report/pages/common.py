@@ -1,0 +1,138 @@
+"""Tables and blocks that several kinds of page show."""
+
+import math
+from collections.abc import Container
+from pathlib import Path
+
+import pandas as pd
+
+from passlab.analysis import schema
+from passlab.report import table, wording
+from passlab.report.blocks import Failure
+from passlab.report.study import FRAME_COLUMNS, Study, records, slug, stored_file
+from passlab.report.table import Cell, Heading, Table
+
+HOME = ("Overview", ".")
+
+_LOG_END = 3000  # bytes that a page shows from each end of a log
+
+
+def summary(study: Study, program: str | None = None) -> list[Table]:
+    """Every metric against every variant: for one program, or over all of them."""
+    rows = []
+    for metric in study.metrics:
+        found = [
+            study.effects.get((metric, variant, program))
+            if program
+            else study.overall(metric, variant)
+            for variant in study.others
+        ]
+        first = next(filter(None, found), None)
+        if first or not program:
+            base = [table.number(first.baseline_value, metric)] if program and first else []
+            rows.append([table.text(study.metric_label(metric)), *base, *map(table.effect, found)])
+    headings = [
+        Heading("Metric"),
+        *([Heading(study.label(study.baseline), "number")] if program else []),
+        *(
+            Heading(label, "effect", tuple(f"{label} {field}" for field in table.EFFECT_FIELDS))
+            for label in map(study.label, study.others)
+        ),
+    ]
+    title = f"Change against {study.label(study.baseline)}"
+    return [Table("summary", title, headings, rows)] if rows else []
+
+
+def functions(
+    study: Study, chosen: pd.DataFrame, pictured: Container[tuple[str, str]], *, programs: bool
+) -> list[Table]:
+    """Rows of `study.changes`. The functions in `pictured` link to their pages."""
+    if chosen.empty:
+        return []
+    changed = study.frames_changed
+    columns = [column for column in FRAME_COLUMNS if chosen[column].notna().any()]
+    if chosen["frame_words"].equals(chosen["root_slots"]) and not _arrays_differ(chosen):
+        columns = [column for column in columns if column != "frame_words"]
+    names = records(chosen, ["program", "variant", "function", "source_name", "file", "line"])
+    after = records(chosen, columns) or [()] * len(names)
+    before = records(chosen, [f"{c}_before" for c in columns]) if changed and columns else after
+    rows = []
+    for (program, variant, symbol, name, file, line), old, new in zip(
+        names, before, after, strict=True
+    ):
+        link = study.function_folder(program, symbol) if (program, symbol) in pictured else ""
+        row = [
+            Cell(
+                name or symbol,
+                (name or symbol, symbol, location(file, line)),
+                link,
+                location(Path(file).name, line),
+            )
+        ]
+        if programs:
+            row.append(table.text(study.label(program), study.program_folder(program)))
+        if changed and len(study.others) > 1:
+            row.append(table.text(study.label(variant)))
+        rows.append(row + list(map(_move, old, new) if changed else map(table.number, new)))
+    headings = [
+        Heading("Function", "code", ("function", "symbol", "source")),
+        *([Heading("Program")] if programs else []),
+        *([Heading("Variant")] if changed and len(study.others) > 1 else []),
+        *(_frame_heading(study, column) for column in columns),
+    ]
+    title = (
+        "Functions whose frames changed most" if changed else "Functions with the largest frames"
+    )
+    note = (
+        "" if changed or not study.others else "No function's frame differs between the variants. "
+    )
+    if any(row[0].link for row in rows):
+        note += "A linked name opens the picture of its slots."
+    return [Table("functions", title, headings, rows, note)]
+
+
+def _arrays_differ(chosen: pd.DataFrame) -> bool:
+    if "frame_words_before" not in chosen:
+        return False
+    return not chosen["frame_words_before"].equals(chosen["root_slots_before"])
+
+
+def _frame_heading(study: Study, column: str) -> Heading:
+    parts = ("change", "before", "after") if study.frames_changed else ()
+    title = wording.sentence_case(study.metric_label(column))
+    return Heading(title, "number", tuple(f"{column}_{part}" for part in parts))
+
+
+def _move(old: float, new: float) -> Cell:
+    shown = [wording.quantity(value, "") for value in (old, new)]
+    return Cell(" → ".join(dict.fromkeys(shown)), (new - old, old, new))
+
+
+def location(file: str, line: float) -> str:
+    return file if math.isnan(line) or not file else f"{file}:{line:.0f}"
+
+
+def failures(study: Study, rows: pd.DataFrame, results_dir: Path) -> list[Failure]:
+    found = []
+    for program, variant, status, message, log in records(
+        rows, ["program", "variant", "status", "message", "log"]
+    ):
+        where = " · ".join(map(study.label, (study.name, program, variant)))
+        path = stored_file(results_dir, log)
+        text, name = (_ends(path), log_name(log)) if path else ("", "")
+        found.append(Failure(where, study.program_folder(program), status, message, text, name))
+    return found
+
+
+def log_name(log: str) -> str:
+    return f"{schema.LOGS_DIR}/{slug(log)}.txt"
+
+
+def _ends(log: Path) -> str:
+    with log.open("rb") as file:
+        content = file.read(2 * _LOG_END)
+        if (size := log.stat().st_size) > len(content):
+            file.seek(size - _LOG_END)
+            gap = f"\n[{size - 2 * _LOG_END:,} bytes left out]\n"
+            content = content[:_LOG_END] + gap.encode() + file.read()
+    return content.decode(errors="replace")

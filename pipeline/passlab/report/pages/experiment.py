@@ -1,0 +1,217 @@
+"""An experiment's page: its answer, its plots, and every metric of every program."""
+
+from collections.abc import Container, Sequence
+
+from passlab.analysis import schema
+from passlab.report import headline, table
+from passlab.report.blocks import Answer, Block, Choice, Gallery, Notice, Page, Plot, Section
+from passlab.report.pages import common, factors
+from passlab.report.plots import forest, frames, times
+from passlab.report.study import JULIA, TIME, Study, records
+from passlab.report.table import Cell, Heading, Table
+from passlab.report.wording import Effect, count, sentence_case
+
+_MOST_FOREST_ROWS = 64
+_MOST_FUNCTIONS = 15
+
+# Each group of columns starts at one of these, and runs to the next in the schema's order.
+_GROUPS = {
+    TIME: "Time and memory",
+    "gc_s": "Collector",
+    "text_bytes": "Code and data",
+    "root_slots": "Frames",
+    "frontend_s": "Compile time and memory",
+}
+
+
+def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
+    notes = list(filter(None, [headline.scope(study), headline.noise_floor(study)]))
+    changed = common.functions(study, study.changes.head(_MOST_FUNCTIONS), pictured, programs=True)
+    ratios = [
+        forest.of_metric(study, m, f"ratios-{m}", _MOST_FOREST_ROWS) for m in study.main_metrics
+    ]
+    causes = [
+        frames.distribution(study, "root_slots"),
+        frames.distribution(study, "stack_bytes"),
+        frames.slots_against_time(study),
+    ]
+    collector = [times.mutator_and_gc(study), times.pauses(study)]
+    sections = [
+        Section("", [Answer(headline.headlines(study), notes), *_failure_notice(study)]),
+        Section("Ratios", _gallery([*frames.against_julia(study), *ratios])),
+        Section("Each axis", factors.blocks(study), factors.NOTE),
+        Section("Heap size", _gallery(times.heap_curves(study))),
+        Section("By program", _by_program(study)),
+        Section("Every metric", common.summary(study), "Geometric means over programs."),
+        Section("Frames", [*changed, *_gallery(causes), *_beside_julia(study)]),
+        Section("Collector", _gallery(collector)),
+        Section("Compiler", [*_gallery([times.compile_time(study)]), *_totals(study)]),
+        Section("Values", _values(study), "Medians of the runs, and the figures of each build."),
+        Section("Variants", [_variants(study)]),
+    ]
+    return Page(study.folder, "experiment", study.label(study.name), sections, [common.HOME])
+
+
+def _gallery(plots: Sequence[Plot | None]) -> list[Block]:
+    found = [plot for plot in plots if plot]
+    return [Gallery(found)] if found else []
+
+
+def _failure_notice(study: Study) -> list[Block]:
+    if study.failures.empty:
+        return []
+    return [
+        Notice(
+            f"{count(len(study.failures), 'build')} failed",
+            ["The overview and each program's page have the logs."],
+        )
+    ]
+
+
+def _program(study: Study, program: str) -> Cell:
+    link = "" if program == schema.GEOMEAN else study.program_folder(program)
+    return table.text(study.label(program), link)
+
+
+def _by_program(study: Study) -> list[Block]:
+    metrics = dict.fromkeys([*study.main_metrics, *study.metrics])
+    tables = [_effects(study, metric) for metric in metrics]
+    return [Choice("Metric", [*tables, _statuses(study)])]
+
+
+def _effects(study: Study, metric: str) -> Table:
+    def row(effect: Effect) -> list[Cell]:
+        is_mean = effect.program == schema.GEOMEAN
+        left_out = f"without {effect.missing}" if effect.missing else ""
+        values = [float("nan")] * 2 if is_mean else [effect.baseline_value, effect.value]
+        return [
+            _program(study, effect.program)._replace(aside=left_out),
+            table.text(study.label(effect.variant)),
+            *(table.number(value, metric) for value in values),
+            table.effect(effect),
+        ]
+
+    headings = [
+        Heading("Program"),
+        Heading("Variant"),
+        Heading("Baseline", "number", (f"baseline {metric}",)),
+        Heading("Value", "number", (metric,)),
+        Heading("Change", "effect", table.EFFECT_FIELDS),
+    ]
+    rows = [row(effect) for variant in study.others for effect in study.by_program(metric, variant)]
+    means = [study.overall(metric, variant) for variant in [*study.others, schema.CONTROL]]
+    footer = [
+        row(e) for e in means if e and (e.program == schema.GEOMEAN or e.variant == schema.CONTROL)
+    ]
+    return Table(
+        f"effects-{metric}",
+        sentence_case(study.metric_label(metric)),
+        headings,
+        rows,
+        footer=footer,
+    )
+
+
+def _statuses(study: Study) -> Table:
+    builds = records(study.table("builds"), ["program", "variant", "status"])
+    rows = [
+        [_program(study, program), table.text(study.label(variant)), table.text(status)]
+        for program, variant, status in builds
+    ]
+    return Table(
+        "status", "Status", [Heading("Program"), Heading("Variant"), Heading("Status")], rows
+    )
+
+
+def _beside_julia(study: Study) -> list[Block]:
+    """Every harvested function, with the frame words of each variant and the lower bound."""
+    functions = study.table("functions")
+    if JULIA not in study.variants or functions.empty:
+        return []
+    keys = ["program", "function"]
+    wide = functions.pivot_table("frame_words", index=keys, columns="variant", aggfunc="sum")
+    variants = [variant for variant in study.variants if variant in wide]
+    facts = functions.groupby(keys).agg(name=("source_name", "first"), bound=("lower_bound", "min"))
+    wide = wide.join(facts).reset_index().sort_values(variants[:1], ascending=False)
+    rows = [
+        [table.text(name or symbol), *map(table.number, words)]
+        for name, symbol, *words in records(wide, ["name", "function", *variants, "bound"])
+    ]
+    numbers = [Heading(title, "number") for title in (*map(study.label, variants), "Lower bound")]
+    return [
+        Table(
+            "frame-words",
+            "Frame words of every function",
+            [Heading("Function", "code"), *numbers],
+            rows,
+        )
+    ]
+
+
+def _totals(study: Study) -> list[Block]:
+    rows = []
+    for column in schema.TABLES["builds"]:
+        values = study.shared_values(column.name)
+        if values.empty:
+            continue
+        is_peak = column.name.endswith(("rss_bytes", "heap_bytes"))
+        totals = values.max() if is_peak else values.sum()
+        label = study.metric_label(column.name) + (" time" if column.name.endswith("_s") else "")
+        numbers = [table.number(totals.get(v, float("nan")), column.name) for v in study.variants]
+        rows.append([table.text(label), *numbers, table.number(len(values))])
+    headings = [
+        Heading("Metric"),
+        *(Heading(study.label(v), "number") for v in study.variants),
+        Heading("Programs", "number"),
+    ]
+    note = "Sums over the programs that worked in every variant; for memory, the largest."
+    return [Table("totals", "Totals of the builds", headings, rows, note)] if rows else []
+
+
+def _values(study: Study) -> list[Block]:
+    groups: dict[str, list[str]] = {}
+    title = _GROUPS[TIME]
+    for column in (*schema.TABLES["samples"], *schema.TABLES["builds"]):
+        title = _GROUPS.get(column.name, title)
+        groups.setdefault(title, []).append(column.name)
+    groups["Reported by the programs"] = list(study.manifest.get("extra_metrics", {}))
+    values = study.values.reset_index()
+    tables = []
+    for title, names in groups.items():
+        if columns := [name for name in dict.fromkeys(names) if name in study.values]:
+            rows = [
+                [
+                    _program(study, program),
+                    table.text(study.label(variant)),
+                    *map(table.number, numbers, columns),
+                ]
+                for program, variant, *numbers in records(values, ["program", "variant", *columns])
+            ]
+            headings = [
+                Heading(sentence_case(study.metric_label(c)), "number", (c,)) for c in columns
+            ]
+            tables.append(
+                Table(
+                    f"values-{columns[0]}",
+                    title,
+                    [Heading("Program"), Heading("Variant"), *headings],
+                    rows,
+                )
+            )
+    return [Choice("Group", tables)] if tables else []
+
+
+def _variants(study: Study) -> Table:
+    base = study.settings[study.baseline]
+    rows = [
+        [
+            table.text(study.label(variant))._replace(
+                aside="baseline" if variant == study.baseline else ""
+            ),
+            *(table.text(settings.get(axis, "")) for axis in study.vary),
+        ]
+        for variant, settings in study.settings.items()
+    ]
+    fixed = ", ".join(f"{axis}={value}" for axis, value in base.items() if axis not in study.vary)
+    headings = [Heading("Variant"), *map(Heading, study.vary)]
+    return Table("variants", "Settings", headings, rows, fixed and f"Fixed: {fixed}.")

@@ -1,0 +1,104 @@
+"""A program's page: its raw samples, the functions that changed, its symbols and its commands."""
+
+from collections.abc import Container, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from passlab.analysis import schema
+from passlab.report import table
+from passlab.report.blocks import Block, Gallery, Listing, Page, Section
+from passlab.report.pages import common
+from passlab.report.plots import times
+from passlab.report.study import Study, records
+from passlab.report.table import Heading, Table
+from passlab.report.wording import sentence_case
+
+_MOST_FUNCTIONS = 20
+
+
+class _ByProgram:
+    """A table split once, so that a program's rows cost no pass over the others'."""
+
+    def __init__(self, whole: pd.DataFrame) -> None:
+        self._whole = whole
+        self._positions = whole.groupby("program", sort=False).indices
+
+    def __getitem__(self, program: str) -> pd.DataFrame:
+        return self._whole.iloc[self._positions.get(program, [])]
+
+
+def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path) -> Iterator[Page]:
+    samples, builds, symbols = (
+        _ByProgram(study.table(n)) for n in ("samples", "builds", "symbols")
+    )
+    changes, failures = _ByProgram(study.changes), _ByProgram(study.failures)
+    trail = [common.HOME, (study.label(study.name), study.folder)]
+    for program in study.programs:
+        plot = times.run_order(study, samples[program])
+        most = changes[program].head(_MOST_FUNCTIONS)
+        sections = [
+            Section("Failures", common.failures(study, failures[program], results_dir)),
+            Section("Samples", [Gallery([plot])] if plot else []),
+            Section("Frames", common.functions(study, most, pictured, programs=False)),
+            Section("Every metric", common.summary(study, program) or _values(study, program)),
+            Section("Symbols", _symbols(study, symbols[program])),
+            Section("Build and run it again", _commands(study, builds[program])),
+        ]
+        yield Page(study.program_folder(program), "program", study.label(program), sections, trail)
+
+
+def _values(study: Study, program: str) -> list[Table]:
+    """For a program with nothing to compare."""
+    variants = [variant for variant in study.variants if (program, variant) in study.values.index]
+    if not variants:
+        return []
+    values = study.values.loc[[(program, variant) for variant in variants]].dropna(
+        axis="columns", how="all"
+    )
+    rows = [
+        [table.text(study.metric_label(column)), *(table.number(v, column) for v in values[column])]
+        for column in values.columns
+    ]
+    headings = [
+        Heading("Metric"),
+        *(Heading(study.label(variant), "number") for variant in variants),
+    ]
+    return [Table("values", "Values", headings, rows)]
+
+
+def _symbols(study: Study, symbols: pd.DataFrame) -> list[Block]:
+    if symbols.empty:
+        return []
+    fates = symbols.drop_duplicates(["symbol", "variant"]).pivot(
+        index="symbol", columns="variant", values="fate"
+    )
+    fates = fates[[variant for variant in study.variants if variant in fates]]
+    counts = [
+        [table.text(study.label(v)), *(table.number((fates[v] == f).sum()) for f in schema.FATES)]
+        for v in fates.columns
+    ]
+    fates = fates.loc[(fates != "kept").sum(axis="columns").sort_values(kind="stable").index]
+    rows = [list(map(table.text, row)) for row in fates.fillna("").itertuples()]
+    numbers = [Heading(sentence_case(fate), "number") for fate in schema.FATES]
+    variants = [Heading(study.label(variant)) for variant in fates.columns]
+    return [
+        Table(
+            "symbol-counts", "What became of the symbols", [Heading("Variant"), *numbers], counts
+        ),
+        Table(
+            "symbols",
+            "Every symbol",
+            [Heading("Symbol", "code"), *variants],
+            rows,
+            "Those that most variants kept come first.",
+        ),
+    ]
+
+
+def _commands(study: Study, builds: pd.DataFrame) -> list[Block]:
+    return [
+        Listing(study.label(variant), "\n".join(filter(None, commands)), open=len(builds) <= 4)
+        for variant, *commands in records(builds, ["variant", "build_command", "run_command"])
+        if any(commands)
+    ]

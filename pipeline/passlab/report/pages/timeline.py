@@ -1,0 +1,179 @@
+"""An experiment's history page: each metric by commit.
+
+A line joins two commits only if they measured the same programs and, for a metric that is not
+exact, on the same hosts. Only a change along a line counts as a step.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from passlab.report import table, wording
+from passlab.report.blocks import Gallery, Page, Plot, Section
+from passlab.report.history import Commit
+from passlab.report.pages import common
+from passlab.report.plots import canvas
+from passlab.report.study import Study
+from passlab.report.table import Cell, Heading, Table
+
+_MOST_VARIANTS = 6
+
+
+@dataclass(frozen=True)
+class Line:
+    variant: str
+    host: str  # empty for an exact metric
+    points: dict[int, float]  # by the commit's place in the history
+
+    def steps(self) -> Iterator[tuple[int, float, float]]:
+        for (_, before), (place, after) in pairwise(self.points.items()):
+            if before != after:
+                yield place, before, after
+
+
+def lines(commits: Sequence[Commit], experiment: str, *, exact: bool) -> dict[str, list[Line]]:
+    found: dict[str, dict[tuple[str, ...], Line]] = {}
+    for place, commit in enumerate(commits):
+        for summary in commit.summaries:
+            if summary.experiment != experiment:
+                continue
+            host, placement = ("", "") if exact else (summary.host, summary.placement)
+            key = (summary.variant, summary.programs, host, placement)
+            for metric, value in (summary.totals if exact else summary.means).items():
+                line = found.setdefault(metric, {}).setdefault(key, Line(summary.variant, host, {}))
+                line.points[place] = value
+    return {metric: list(by_key.values()) for metric, by_key in found.items()}
+
+
+def page(study: Study, history: Sequence[Commit]) -> Page | None:
+    commits = [c for c in history if any(s.experiment == study.name for s in c.summaries)]
+    if not commits:
+        return None
+    timed, exact = (lines(commits, study.name, exact=flag) for flag in (False, True))
+    stepped = {m: found for m, found in exact.items() if any(any(line.steps()) for line in found)}
+    steady = ", ".join(study.metric_label(metric) for metric in exact if metric not in stepped)
+    timed_plots = [_plot(study, commits, m, found, exact=False) for m, found in timed.items()]
+    exact_plots = [_plot(study, commits, m, found, exact=True) for m, found in stepped.items()]
+    sections = [
+        Section(
+            "Measured",
+            [Gallery(timed_plots)] if timed else [],
+            "Geometric means over programs. Points from different hosts, or of different programs, are never joined.",
+        ),
+        Section(
+            "Exact",
+            [Gallery(exact_plots), _steps(study, commits, stepped)] if stepped else [],
+            "Sums over programs.",
+        ),
+        Section(
+            "Commits",
+            [_values(study, commits, [*timed, *exact])],
+            steady and f"These never stepped, so they are not plotted: {steady}.",
+        ),
+    ]
+    trail = [common.HOME, (study.label(study.name), study.folder)]
+    return Page(
+        f"{study.folder}/history",
+        "history",
+        f"{study.label(study.name)} over time",
+        sections,
+        trail,
+    )
+
+
+def _plot(
+    study: Study, commits: Sequence[Commit], metric: str, found: list[Line], *, exact: bool
+) -> Plot:
+    variants = list(dict.fromkeys(line.variant for line in found))
+    shown = variants[:_MOST_VARIANTS]
+    found = [line for line in found if line.variant in shown]
+    hosts = list(dict.fromkeys(line.host for line in found))
+    by_host = len(hosts) > 1 and len(hosts) * len(shown) <= 2 * _MOST_VARIANTS
+    names = [study.label(line.variant) + (f" on {line.host}" if by_host else "") for line in found]
+    series = list(dict.fromkeys(names))
+    ring: canvas.Look = {"marker": "o", "ms": 10, "mfc": "none", "color": canvas.INK, "ls": "none"}
+
+    def draw() -> Figure:
+        legend = canvas.key(series, "solid") + ([("step", Line2D([], [], **ring))] if exact else [])
+        figure, axes = canvas.plane(1.6, left=0.85, right=0.4, legend=legend)
+        for name, line in zip(names, found, strict=True):
+            look = canvas.series(series.index(name)) | {"markersize": 3.5}
+            style = "steps-post" if exact else "default"
+            axes.plot(list(line.points), list(line.points.values()), drawstyle=style, **look)
+            if exact and (steps := [(place, after) for place, _, after in line.steps()]):
+                axes.plot(*zip(*steps, strict=True), **ring)
+        places = MaxNLocator(3, integer=True).tick_values(0, max(len(commits) - 1, 1))
+        places = [place for place in places if 0 <= place < len(commits)]
+        canvas.ticks(axes.xaxis, lambda place: _short(commits[round(place)]), places)
+        canvas.ticks(axes.yaxis, lambda value: wording.quantity(value, metric))
+        axes.margins(y=0.12)
+        axes.grid(axis="y")
+        axes.set(xlabel="commit", xlim=(-0.4, len(commits) - 0.6))
+        return figure
+
+    notes = [f"Timed on {wording.count(len(hosts), 'host')}."] if len(hosts) > 1 else []
+    notes += [f"The first {len(shown)} of {len(variants)} variants."] if shown != variants else []
+    return Plot(metric, wording.sentence_case(study.metric_label(metric)), " ".join(notes), draw)
+
+
+def _short(commit: Commit) -> str:
+    if commit.name.startswith(f"{commit.time:%Y-%m-}"):
+        return f"{commit.time:%m-%d %H:%M}"
+    return commit.name[:7] + ("+" if commit.name.endswith("-dirty") else "")
+
+
+def _commit(commit: Commit) -> Cell:
+    return Cell(commit.name, (commit.name,), aside=canvas.short(commit.subject, 50))
+
+
+def _steps(study: Study, commits: Sequence[Commit], stepped: dict[str, list[Line]]) -> Table:
+    steps = [
+        (step, m, line) for m, found in stepped.items() for line in found for step in line.steps()
+    ]
+    rows = [
+        [
+            _commit(commits[place]),
+            table.text(study.metric_label(metric)),
+            table.text(study.label(line.variant)),
+            table.number(before),
+            table.number(after),
+        ]
+        for (place, before, after), metric, line in sorted(steps, key=lambda step: -step[0][0])
+    ]
+    headings = [
+        *map(Heading, ("Commit", "Metric", "Variant")),
+        Heading("Before", "number"),
+        Heading("After", "number"),
+    ]
+    return Table("steps", "Where an exact metric stepped", headings, rows)
+
+
+def _values(study: Study, commits: Sequence[Commit], metrics: list[str]) -> Table:
+    rows = [
+        [
+            _commit(commit),
+            *map(
+                table.text, (f"{commit.time:%Y-%m-%d}", study.label(summary.variant), summary.host)
+            ),
+            *(
+                table.number((summary.totals | summary.means).get(m, float("nan")), m)
+                for m in metrics
+            ),
+        ]
+        for commit in reversed(commits)
+        for summary in commit.summaries
+        if summary.experiment == study.name
+    ]
+    numbers = [
+        Heading(wording.sentence_case(study.metric_label(m)), "number", (m,)) for m in metrics
+    ]
+    return Table(
+        "commits",
+        "Every summary",
+        [*map(Heading, ("Commit", "Date", "Variant", "Host")), *numbers],
+        rows,
+    )

@@ -1,0 +1,239 @@
+"""The figures' common look, and their export.
+
+Every figure is one column of a paper wide, which also fits a phone. Colours come from the
+constants here, so that a page can swap them for its theme's, and never carry a meaning alone.
+"""
+
+import io
+import math
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+INK, MUTED, RULE, PAPER = "#1d2430", "#5b6573", "#dfe3e8", "#ffffff"
+BETTER, WORSE, UNSURE = "#0b7a63", "#c2410c", "#8a6100"
+SERIES = ("#6b7686", "#2563c9", "#c9701a", "#8a4fc7", "#13908f", "#c2427f")
+MARKERS = "osD^vP"
+HATCHES = ("", "", "////", "....", "xxxx", "\\\\\\\\")
+
+# The style sheet's variable for each colour.
+_VARIABLES = {
+    INK: "ink",
+    MUTED: "muted",
+    RULE: "rule",
+    PAPER: "card",
+    BETTER: "better",
+    WORSE: "worse",
+    UNSURE: "unsure",
+    **{colour: f"series-{index}" for index, colour in enumerate(SERIES)},
+}
+
+WIDTH = 4.4  # inches, like every length here
+ROW = 0.215
+_CHARACTER = 0.068
+_LONGEST_LABEL = 22
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 8.5,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.facecolor": "none",
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.spines.left": False,
+    "figure.facecolor": "none",
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "hatch.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.5,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 4,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "passlab",
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+}
+_UNDATED: dict[str, dict[str, None]] = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": dict.fromkeys(("CreationDate",)),
+}
+
+
+def export(draw: Callable[[], Figure], formats: Sequence[str]) -> dict[str, bytes]:
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        matplotlib.rcdefaults()  # a user's matplotlibrc may ask for LaTeX, or for other colours
+        matplotlib.rcParams.update(_STYLE)
+        figure = draw()
+        files = {suffix: io.BytesIO() for suffix in formats}
+        for suffix, file in files.items():
+            figure.savefig(file, format=suffix, metadata=_UNDATED[suffix])
+    return {suffix: file.getvalue() for suffix, file in files.items()}
+
+
+def for_page(svg: str) -> str:
+    """The SVG as an element that takes its colours and font from the page."""
+
+    def themed(style: re.Match[str]) -> str:
+        text = re.sub(r"font-family: [^;\"]*;? ?", "", style[0])
+        for colour, variable in _VARIABLES.items():
+            text = text.replace(colour, f"var(--{variable})")
+        return text
+
+    element = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
+    element = re.sub(r'<g id="[^"]*"', "<g", element)
+    element = re.sub(r' xmlns(:xlink)?="[^"]*"', "", element, count=2)
+    return re.sub(r'style="[^"<>]*"', themed, element)
+
+
+def short(label: str, limit: int = _LONGEST_LABEL) -> str:
+    """A label on one line. Long names tend to differ at their ends, so the middle goes."""
+    text = "".join(c if c.isprintable() else " " for c in label)
+    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+
+
+def text_width(labels: Sequence[str]) -> float:
+    return max(map(len, labels), default=0) * _CHARACTER + 0.12
+
+
+def plane(
+    height: float = 2.0,
+    *,
+    left: float = 0.72,
+    right: float = 0.2,
+    bottom: float = 0.46,
+    legend: Sequence[tuple[str, Artist]] = (),
+) -> tuple[Figure, Axes]:
+    """Axes of a given height, below a legend. Fixed margins draw faster than a layout engine."""
+    labels = [short(label, 52) for label, _ in legend]
+    across = max(1, int(WIDTH / (text_width(labels) + 0.36)))
+    top = 0.1 + 0.19 * math.ceil(len(labels) / across) + (0.06 if legend else 0)
+    total = top + height + bottom
+    figure = Figure(figsize=(WIDTH, total))
+    axes = figure.add_axes(
+        (left / WIDTH, bottom / total, 1 - (left + right) / WIDTH, height / total)
+    )
+    if legend:
+        handles = [handle for _, handle in legend]
+        figure.legend(
+            handles,
+            labels,
+            loc="upper left",
+            ncols=across,
+            borderaxespad=0,
+            columnspacing=1.2,
+            handlelength=1.6,
+            handletextpad=0.5,
+        )
+    return figure, axes
+
+
+def rows(
+    labels: Sequence[str],
+    *,
+    right: float = 0.25,
+    step: float = ROW,
+    legend: Sequence[tuple[str, Artist]] = (),
+) -> tuple[Figure, Axes]:
+    """Axes with a labelled row at y = 0, 1, ... from the top."""
+    shown = [short(label) for label in labels]
+    left = text_width(shown)
+    figure, axes = plane(step * (len(labels) + 0.4), left=left, right=right, legend=legend)
+    axes.set_ylim(len(labels) - 0.3, -0.7)
+    axes.yaxis.set_visible(False)
+    axes.grid(axis="x")
+    for y, label in enumerate(shown):
+        margin_text(axes, y, label)
+    return figure, axes
+
+
+def margin_span(axes: Axes, inset: float = 0) -> tuple[float, float]:
+    """The figure's left and right edges, in the axes' coordinates."""
+    box = axes.get_position()
+    return (inset - box.x0) / box.width, (1 - inset - box.x0) / box.width
+
+
+def margin_text(axes: Axes, y: float, text: str, *, right: bool = False, **style: Any) -> None:
+    """Text at the figure's left or right edge, level with a row."""
+    if text:
+        x = margin_span(axes, inset=0.012)[right]
+        align = "right" if right else "left"
+        axes.text(x, y, text, transform=axes.get_yaxis_transform(), ha=align, va="center", **style)
+
+
+def heading(axes: Axes, y: float, text: str) -> None:
+    """The name of the group of rows below. It may run on across the grid."""
+    ground = {"facecolor": PAPER, "edgecolor": "none", "pad": 1}
+    margin_text(axes, y, short(text, 52), weight="bold", bbox=ground)
+
+
+Look = dict[str, Any]
+"""Keyword arguments for matplotlib's artists."""
+
+
+def series(index: int) -> Look:
+    """A colour and a shape. Past six series, the pairs differ and the markers are hollow."""
+    turn, place = divmod(index, len(SERIES))
+    style = {"color": SERIES[place], "marker": MARKERS[(place + turn) % len(MARKERS)]}
+    return style | {"markerfacecolor": PAPER} if turn else style
+
+
+def key(labels: Sequence[str], linestyle: str = "none") -> list[tuple[str, Artist]]:
+    """The legend for series 0, 1, ..."""
+    return [
+        (label, Line2D([], [], linestyle=linestyle, **series(index)))
+        for index, label in enumerate(labels)
+    ]
+
+
+def ticks(axis: Axis, text: Callable[[float], str], at: Sequence[float] | None = None) -> None:
+    axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]) if at is None else FixedLocator(at))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: text(value)))
+
+
+def log_ticks(low: float, high: float, most: int = 5) -> Sequence[float]:
+    """A few round values for a logarithmic axis."""
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    if high / low < 4:
+        even = MaxNLocator(most - 1, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return [float(value) for value in even if low <= value <= high]
+    for mantissas in ((1, 2, 5), (1, 3), (1,)):
+        found = [m * 10.0**d for d in decades for m in mantissas if low <= m * 10.0**d <= high]
+        if len(found) <= most:
+            return found
+    return found[:: math.ceil(len(found) / most)]
+
+
+def ratio_axis(axes: Axes, ratios: Sequence[float], which: str = "x", most: int = 4) -> None:
+    """A logarithmic axis that holds the ratios and 1, with a line at 1."""
+    logs = [math.log(ratio) for ratio in (*ratios, 0.99, 1.01) if 0 < ratio < math.inf]
+    pad = (max(logs) - min(logs)) * 0.1
+    low, high = math.exp(min(logs) - pad), math.exp(max(logs) + pad)
+    axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
+    (axes.axvline if which == "x" else axes.axhline)(1, color=MUTED, linewidth=0.8, zorder=1)
+
+    def text(ratio: float) -> str:
+        if high > 1.6 or low < 0.6:
+            return f"{ratio:g}×"
+        points = round((ratio - 1) * 100, 2)
+        return f"{points:+g}%".replace("-", "−") if points else "0"
+
+    ticks(axes.xaxis if which == "x" else axes.yaxis, text, log_ticks(low, high, most))

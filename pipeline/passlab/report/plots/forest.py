@@ -1,0 +1,118 @@
+"""Forest plots: ratios with their intervals. Each verdict has a shape as well as a colour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from passlab.analysis import schema
+from passlab.report.blocks import Plot
+from passlab.report.plots import canvas
+from passlab.report.study import Study
+from passlab.report.wording import Effect, sentence_case
+
+_MARKS: dict[str, dict[str, Any]] = {
+    "better": {"color": canvas.BETTER, "marker": "v", "markersize": 5.5},
+    "worse": {"color": canvas.WORSE, "marker": "^", "markersize": 5.5},
+    "same": {"color": canvas.MUTED, "marker": "s", "markersize": 4.2},
+    "unsure": {"color": canvas.UNSURE, "marker": "o", "markerfacecolor": canvas.PAPER},
+}
+_DASHED = (0, (2.2, 1.6))
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    effect: Effect | None = None  # without one, the label heads the rows below
+    strong: bool = False
+    behind: Sequence[float] = ()  # ratios shown as faint ticks
+
+
+def of_metric(study: Study, metric: str, name: str, most_rows: int) -> Plot:
+    """Every program if that fits in `most_rows`, or else a row for each variant."""
+    rows = _by_program(study, metric)
+    note = f"Against {study.label(study.baseline)}."
+    if len(rows) > most_rows:
+        rows = _by_variant(study, metric)
+        note += " Geometric means, with a faint tick for each program."
+    if (control := study.overall(metric, schema.CONTROL)) and not control.exact:
+        rows.append(Row("control", control))
+    label = study.metric_label(metric)
+    return Plot(name, sentence_case(label), note, lambda: draw(rows, f"change in {label}"))
+
+
+def _by_program(study: Study, metric: str) -> list[Row]:
+    rows = []
+    for variant in study.others:
+        effects = study.by_program(metric, variant)
+        if effects:
+            rows.append(Row(study.label(variant)))
+        rows += [Row(study.label(effect.program), effect) for effect in effects]
+        if len(effects) > 1 and (mean := study.overall(metric, variant)):
+            rows.append(Row("geometric mean", mean, strong=True))
+    return rows
+
+
+def _by_variant(study: Study, metric: str) -> list[Row]:
+    return [
+        Row(study.label(variant), mean, behind=[e.ratio for e in study.by_program(metric, variant)])
+        for variant in study.others
+        if (mean := study.overall(metric, variant))
+    ]
+
+
+def draw(rows: Sequence[Row], axis_label: str) -> Figure:
+    effects = [row.effect for row in rows if row.effect]
+    figure, axes = canvas.rows(
+        [row.label if row.effect else "" for row in rows],
+        right=canvas.text_width([str(effect) for effect in effects]) * 0.92 + 0.05,
+        legend=_legend({effect.verdict for effect in effects}),
+    )
+    ends = [end for effect in effects for end in (effect.ratio, effect.low, effect.high)]
+    canvas.ratio_axis(axes, ends + [ratio for row in rows for ratio in row.behind])
+    axes.set_xlabel(canvas.short(axis_label, 44))
+    for y, row in enumerate(rows):
+        _annotate(axes, y, row)
+    for verdict in _MARKS:
+        placed = [
+            (y, r.effect) for y, r in enumerate(rows) if r.effect and r.effect.verdict == verdict
+        ]
+        _mark(axes, verdict, placed)
+    return figure
+
+
+def _annotate(axes: Axes, y: int, row: Row) -> None:
+    if row.effect is None:
+        canvas.heading(axes, y, row.label)
+        return
+    colour = canvas.INK if row.strong else canvas.MUTED
+    canvas.margin_text(axes, y, str(row.effect), right=True, color=colour)
+    if row.strong:
+        band = canvas.margin_span(axes)
+        axes.axhspan(
+            y - 0.48, y + 0.48, *band, color=canvas.RULE, alpha=0.45, lw=0, clip_on=False, zorder=0
+        )
+    if row.behind:
+        axes.plot(row.behind, [y] * len(row.behind), "|", color=canvas.MUTED, alpha=0.3, ms=7)
+
+
+def _mark(axes: Axes, verdict: str, placed: list[tuple[int, Effect]]) -> None:
+    style = _MARKS[verdict]
+    if ranged := [(y, effect.low, effect.high) for y, effect in placed if effect.has_interval]:
+        ys, lows, highs = zip(*ranged, strict=True)
+        dashes: Any = [_DASHED] if verdict == "unsure" else "solid"
+        axes.hlines(ys, lows, highs, color=style["color"], linestyles=dashes)
+    if drawn := [(effect.ratio, y) for y, effect in placed if effect.ratio > 0]:
+        axes.plot(*zip(*drawn, strict=True), linestyle="none", **style)
+
+
+def _legend(verdicts: set[str]) -> list[tuple[str, Artist]]:
+    return [
+        (verdict, Line2D([], [], linestyle="none", **style))
+        for verdict, style in _MARKS.items()
+        if verdict in verdicts
+    ]

@@ -1,0 +1,221 @@
+"""Plots of where time goes: in the collector, in its pauses, in the compiler, and run by run."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from passlab.analysis import schema
+from passlab.report import wording
+from passlab.report.blocks import Plot
+from passlab.report.plots import canvas
+from passlab.report.plots.frames import shown_note
+from passlab.report.study import TIME, Study
+
+_MOST_ROWS = 30
+_PAUSES = {"pause_median_s": "median", "pause_p99_s": "99th percentile", "pause_max_s": "longest"}
+
+
+def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[float]]], str]:
+    """Rows for each program under its name, or if those are too many, medians over programs."""
+    if len(values) + values.index.get_level_values("program").nunique() > _MOST_ROWS:
+        wide = values.unstack("variant").dropna()
+        rows = [
+            (study.label(variant), [float(wide[column, variant].median()) for column in values])
+            for variant in study.variants
+            if len(wide) and (values.columns[0], variant) in wide
+        ]
+        return rows, f" The median of {wording.count(len(wide), 'program')}."
+    rows = []
+    for program in study.programs:
+        found = [variant for variant in study.variants if (program, variant) in values.index]
+        rows += [(study.label(program), [])] if found else []
+        rows += [(study.label(v), values.loc[[(program, v)]].iloc[0].tolist()) for v in found]
+    return rows, ""
+
+
+def _present(study: Study, columns: list[str]) -> pd.DataFrame:
+    return study.values.reindex(columns=columns).dropna()
+
+
+def _head_groups(axes: Axes, rows: list[tuple[str, list[float]]]) -> None:
+    for y, (label, values) in enumerate(rows):
+        if not values:
+            canvas.heading(axes, y, label)
+
+
+def mutator_and_gc(study: Study) -> Plot | None:
+    rows, scope = _grouped(study, _present(study, [TIME, "gc_s"]))
+    if not rows:
+        return None
+
+    def draw() -> Figure:
+        mutator: canvas.Look = {"facecolor": canvas.SERIES[1], "linewidth": 0}
+        gc: canvas.Look = {
+            "facecolor": canvas.SERIES[2],
+            "edgecolor": canvas.PAPER,
+            "hatch": "////",
+            "linewidth": 0,
+        }
+        legend = [("mutator", Patch(**mutator)), ("GC", Patch(**gc))]
+        labels = [label if values else "" for label, values in rows]
+        figure, axes = canvas.rows(labels, right=0.7, step=0.185, legend=legend)
+        _head_groups(axes, rows)
+        ys, totals, pauses = np.array(
+            [(y, *values) for y, (_, values) in enumerate(rows) if values]
+        ).T
+        axes.barh(ys, totals - pauses, 0.66, **mutator)
+        axes.barh(ys, pauses, 0.66, left=totals - pauses, **gc)
+        for y, share in zip(ys, pauses / totals, strict=True):
+            canvas.margin_text(axes, y, f"{share:.0%} GC", right=True, color=canvas.MUTED)
+        canvas.ticks(axes.xaxis, wording.seconds)
+        axes.set_xlabel("run time")
+        return figure
+
+    return Plot("mutator-and-gc", "Mutator and GC time", f"Medians of the runs.{scope}", draw)
+
+
+def pauses(study: Study) -> Plot | None:
+    values = _present(study, list(_PAUSES))
+    rows, scope = _grouped(study, values[(values > 0).all(axis="columns")])
+    if not rows:
+        return None
+
+    def draw() -> Figure:
+        looks: list[canvas.Look] = [
+            {"color": canvas.SERIES[1], "marker": "o"},
+            {"color": canvas.SERIES[2], "marker": "D", "markerfacecolor": canvas.PAPER},
+            {"color": canvas.INK, "marker": "|", "markersize": 8, "markeredgewidth": 1.4},
+        ]
+        legend = [
+            (name, Line2D([], [], linestyle="none", **look))
+            for name, look in zip(_PAUSES.values(), looks, strict=True)
+        ]
+        labels = [label if values else "" for label, values in rows]
+        figure, axes = canvas.rows(labels, step=0.185, legend=legend)
+        _head_groups(axes, rows)
+        ys, *quantiles = np.array([(y, *values) for y, (_, values) in enumerate(rows) if values]).T
+        axes.hlines(ys, quantiles[0], quantiles[-1], color=canvas.MUTED, linewidth=0.8)
+        for lengths, look in zip(quantiles, looks, strict=True):
+            axes.plot(lengths, ys, linestyle="none", **look)
+        _time_axis(axes, np.concatenate(quantiles), "x")
+        axes.set_xlabel("length of a pause")
+        return figure
+
+    note = f"Each run's quantiles, as medians of the runs that collected.{scope}"
+    return Plot("pauses", "Pauses", note, draw)
+
+
+def _time_axis(axes: Axes, times: "np.typing.NDArray[np.float64]", which: str) -> None:
+    low, high = float(times.min()), float(times.max())
+    pad = max((high / low) ** 0.07, 1.02)
+    axes.set(**{f"{which}scale": "log", f"{which}lim": (low / pad, high * pad)})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    canvas.ticks(axis, wording.seconds, canvas.log_ticks(low / pad, high * pad))
+
+
+def compile_time(study: Study) -> Plot | None:
+    means = {stage: study.shared_values(f"{stage}_s").mean() for stage in schema.STAGES}
+    means = {stage: mean for stage, mean in means.items() if len(mean) and mean.max() > 0}
+    if not means:
+        return None
+    variants = study.notable(6)
+
+    def draw() -> Figure:
+        figure, axes = canvas.rows(list(means), legend=canvas.key(list(map(study.label, variants))))
+        for index, variant in enumerate(variants):
+            ys = np.arange(len(means)) + 0.5 * ((index + 0.5) / len(variants) - 0.5)
+            times = [mean.get(variant, np.nan) for mean in means.values()]
+            axes.plot(times, ys, linestyle="none", clip_on=False, **canvas.series(index))
+        axes.set_xlim(left=0)
+        canvas.ticks(axes.xaxis, wording.seconds)
+        axes.set_xlabel("mean time for a program")
+        return figure
+
+    note = "Measured once, beside other builds, so small differences mean nothing."
+    return Plot("compile-time", "Compile time by stage", note + shown_note(study, variants), draw)
+
+
+def heap_curves(study: Study) -> list[Plot]:
+    """A line for each program, or if there are many or other axes vary too, for each setting."""
+    if "heap" not in study.vary:
+        return []
+    points = study.values.reset_index()
+    heaps = {variant: settings.get("heap") for variant, settings in study.settings.items()}
+    points["multiple"] = pd.to_numeric(points["variant"].map(heaps), errors="coerce")
+    rest = [axis for axis in study.vary if axis != "heap"]
+    if rest or len(study.programs) > 8:
+        names = {
+            variant: ", ".join(f"{axis}={settings[axis]}" for axis in rest) or "all programs"
+            for variant, settings in study.settings.items()
+        }
+        points["line"], scope = points["variant"].map(names), " Geometric means over programs."
+    else:
+        points["line"], scope = points["program"].map(study.label), ""
+    points = points.dropna(subset="multiple")
+    columns = [column for column in (TIME, "gc_s", *_PAUSES) if column in points]
+    return [plot for column in columns if (plot := _heap_curve(study, points, column, scope))]
+
+
+def _heap_curve(study: Study, points: pd.DataFrame, column: str, scope: str) -> Plot | None:
+    lines = {}
+    for name, line in points[points[column] > 0].groupby("line", sort=False):
+        wide = line.pivot_table(column, index="program", columns="multiple").dropna()
+        if len(wide):
+            lines[str(name)] = wide.map(np.log).mean().map(np.exp)
+    if not lines:
+        return None
+    label = study.metric_label(column)
+
+    def draw() -> Figure:
+        figure, axes = canvas.plane(1.8, left=0.85, legend=canvas.key(list(lines), "solid"))
+        for index, line in enumerate(lines.values()):
+            axes.plot(line.index, line.to_numpy(), **canvas.series(index))
+        axes.set_xscale("log")
+        canvas.ticks(axes.xaxis, "{:g}×".format, sorted(set(points["multiple"])))
+        _time_axis(axes, np.concatenate([line.to_numpy() for line in lines.values()]), "y")
+        axes.grid()
+        axes.set(xlabel="heap, as a multiple of the smallest that fits", ylabel=label)
+        return figure
+
+    title = f"{wording.sentence_case(label)} against heap size"
+    return Plot(f"heap-{column}", title, f"Medians of the runs.{scope}", draw)
+
+
+def run_order(study: Study, samples: pd.DataFrame) -> Plot | None:
+    samples = samples[["variant", "order", TIME]].dropna()
+    if samples.empty:
+        return None
+    present = set(samples["variant"])
+    named = [variant for variant in study.notable(5) if variant in present]
+
+    def draw() -> Figure:
+        legend = canvas.key(list(map(study.label, named)))
+        groups = [(samples["variant"] == v, canvas.series(index)) for index, v in enumerate(named)]
+        is_control = samples["variant"] == schema.CONTROL
+        extras = (
+            ("control", is_control, canvas.series(0) | {"markerfacecolor": "none"}),
+            (
+                "others",
+                ~is_control & ~samples["variant"].isin(named),
+                {"color": canvas.MUTED, "marker": "|", "alpha": 0.4},
+            ),
+        )
+        for name, chosen, look in extras:
+            if chosen.any():
+                legend.append((name, Line2D([], [], linestyle="none", **look)))
+                groups.insert(0, (chosen, look))
+        figure, axes = canvas.plane(2.1, left=0.85, legend=legend)
+        x, y = (samples[column].to_numpy("float64") for column in ("order", TIME))
+        for chosen, look in groups:
+            axes.plot(x[chosen], y[chosen], linestyle="none", markersize=3.6, **look)
+        canvas.ticks(axes.xaxis, "{:g}".format)
+        canvas.ticks(axes.yaxis, wording.seconds)
+        axes.grid(axis="y")
+        axes.set(xlabel="run, in the order measured", ylabel=study.metric_label(TIME))
+        return figure
+
+    note = "A slope or a step that all variants share is the machine drifting; interleaving cancels it."
+    return Plot("samples", "Every sample, in run order", note, draw)

@@ -1,0 +1,127 @@
+"""Write pages, with their figures and downloads, as files that need no server and no network."""
+
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from passlab.errors import PasslabError
+from passlab.report.blocks import Page, Plot, Section
+from passlab.report.plots import canvas
+from passlab.report.study import slug
+from passlab.report.table import Table
+
+HEADLINES = "headlines.txt"
+MOST_INLINE_ROWS = 600  # a longer table gets a page of its own
+
+_MARK = "passlab.js"
+_HERE = Path(__file__).parent
+_PAGES_WITH_PDF = ("overview", "experiment", "history")
+
+
+class Site:
+    def __init__(self, root: Path, *, paper: bool) -> None:
+        self.root = root
+        self.paper = paper
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(_HERE / "templates"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters["kind"] = lambda block: type(block).__name__
+        self._template = environment.get_template("page.html")
+        (root / "figures").mkdir(parents=True)
+        for asset in (_HERE / "static").iterdir():
+            shutil.copyfile(asset, root / asset.name)
+
+    def add(self, page: Page) -> None:
+        page = replace(page, sections=[section for section in page.sections if section.blocks])
+        html = self._template.render(page=page, files=PageFiles(self, page))
+        self.write(f"{page.folder}/index.html", html.encode())
+
+    def write(self, name: str, content: bytes) -> None:
+        self._prepared(name).write_bytes(content)
+
+    def copy(self, source: Path, name: str) -> None:
+        shutil.copyfile(source, self._prepared(name))
+
+    def _prepared(self, name: str) -> Path:
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+
+@contextmanager
+def publishing(output: Path, *, paper: bool) -> Iterator[Site]:
+    """A site that takes the place of `output` once it is complete. Only a report is replaced."""
+    output = output.resolve()
+    in_use = output.is_file() or any(not path.is_dir() for path in output.rglob("*"))
+    if in_use and not (output / _MARK).is_file():
+        raise PasslabError(f"{output} holds something other than a report; name another folder")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.") as scratch:
+        site = Site(Path(scratch, "new"), paper=paper)
+        yield site
+        if output.exists():
+            output.rename(Path(scratch, "old"))
+        site.root.rename(output)
+
+
+@dataclass(frozen=True)
+class Drawn:
+    svg: Markup
+    downloads: list[tuple[str, str]]
+
+
+class PageFiles:
+    """The template's means to link to other files, and to write those that its page offers."""
+
+    def __init__(self, site: Site, page: Page) -> None:
+        self._site = site
+        self._page = page
+        self._up = posixpath.relpath("/", f"/{page.folder}")
+        self.paper = site.paper
+
+    def url(self, name: str) -> str:
+        return name if self._up == "." else f"{self._up}/{name}"
+
+    def page_url(self, folder: str) -> str:
+        return self.url(f"{folder}/index.html".removeprefix("./"))
+
+    def draw(self, plot: Plot) -> Drawn:
+        with_pdf = self._site.paper or self._page.kind in _PAGES_WITH_PDF
+        formats = canvas.export(plot.draw, ("svg", "pdf") if with_pdf else ("svg",))
+        downloads = [
+            (suffix.upper(), self._offer(f"figures/{slug(plot.name)}.{suffix}", content))
+            for suffix, content in formats.items()
+        ]
+        return Drawn(Markup(canvas.for_page(formats["svg"].decode())), downloads)
+
+    def downloads(self, table: Table) -> list[tuple[str, str]]:
+        stem = f"tables/{slug(table.name)}"
+        return [
+            ("CSV", self._offer(f"{stem}.csv", table.csv().encode("utf-8-sig"))),
+            ("LaTeX", self._offer(f"{stem}.tex", table.latex().encode())),
+        ]
+
+    def moved(self, table: Table) -> str:
+        """The address of a long table's own page, or nothing if it fits on this one."""
+        page = self._page
+        if len(table.rows) <= MOST_INLINE_ROWS or page.kind == "table":
+            return ""
+        folder = f"{page.folder}/tables/{slug(table.name)}".removeprefix("./")
+        trail = [*page.trail, (page.title, page.folder)]
+        self._site.add(Page(folder, "table", table.title, [Section("", [table])], trail))
+        return self.page_url(folder)
+
+    def _offer(self, name: str, content: bytes) -> str:
+        self._site.write(f"{self._page.folder}/{name}", content)
+        return name
