@@ -67,6 +67,8 @@ void passlab_wrote(value parent, size_t first, size_t count) {
     (void)parent, (void)first, (void)count;
 }
 
+void passlab_forget_stack(void) { passlab_top_frame = NULL; }
+
 void passlab_add_root(value *root) { GC_add_roots(root, root + 1); }
 
 struct passlab_counters passlab_counters(void) {

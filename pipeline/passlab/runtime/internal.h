@@ -1,6 +1,6 @@
 /* What the parts of the runtime share. A collector defines the functions of passlab.h that
  * allocate, write and collect, and `passlab_start_collector`; a rooting strategy defines
- * `passlab_scan_stack`. */
+ * `passlab_scan_stack` and `passlab_forget_scanned`. */
 #ifndef PASSLAB_INTERNAL_H
 #define PASSLAB_INTERNAL_H
 
@@ -55,6 +55,16 @@ void passlab_write_stats(void);
 void passlab_visit_roots(const value *first, size_t count); /* defined by the collector */
 void passlab_scan_roots(enum passlab_collection kind);
 void passlab_scan_stack(enum passlab_collection kind); /* roots that are not in passlab's frames */
+void passlab_forget_scanned(void);
+
+/* Frames that a callee may write to, which a minor collection scans however old they are. */
+struct passlab_exposed {
+    struct passlab_list known; /* outermost first */
+    struct passlab_list fresh; /* those that the walk in progress has met, innermost first */
+};
+/* End a walk that stopped at the frame `flagged`, or at null: scan the known frames beyond it. */
+void passlab_scan_exposed(struct passlab_exposed *exposed, const void *flagged,
+                          void (*scan)(const void *frame));
 
 /* Flags of a frame's shape, beside PASSLAB_FRAME_INDIRECT. */
 #define FRAME_SCANNED 2                    /* set by a collection, cleared by a push */

@@ -126,6 +126,8 @@ int passlab_run(int (*body)(void));
 /* If set, runs on a signal stack when the program's stack overflows. It must not allocate or
  * return. Otherwise the runtime prints a message and exits with status 2. */
 extern void (*passlab_on_stack_overflow)(void);
+/* Drop every root on the stack, after jumping out of all the functions that had any. */
+void passlab_forget_stack(void);
 
 /* Print "passlab: MESSAGE" on standard error and exit. */
 _Noreturn void passlab_fail(int status, const char *format, ...)

@@ -44,6 +44,9 @@ struct passlab_counters passlab_counters(void) {
 
 /* Collecting */
 
+/* If the stack is to overflow, let it do so before the heap is half changed. */
+static void probe_stack(void) { (void)((volatile char *)__builtin_frame_address(0))[-(32 << 10)]; }
+
 static void mark(enum passlab_collection kind) {
     if (kind == PASSLAB_FULL && passlab_options.stress) passlab_note_old_marks();
     passlab_empty_remembered_set(kind == PASSLAB_MINOR);
@@ -71,6 +74,7 @@ static void give_up_holes(struct passlab_allocator *allocator) {
 }
 
 void passlab_collect(enum passlab_collection kind) {
+    probe_stack();
     if (!GENERATIONAL) kind = PASSLAB_FULL;
     passlab_begin_pause();
     mark(kind);
@@ -160,6 +164,7 @@ static value find_room(size_t words) {
 value passlab_allocate(size_t bytes) {
     size_t words = bytes / sizeof(value);
     if (!passlab_heap.words) passlab_fail(EXIT_USAGE, "allocation before passlab_run was called");
+    probe_stack();
     if (passlab_options.stress) stress();
     value block = find_room(words);
     if (!block && GENERATIONAL && passlab_heap.taken_words > nursery_words() / 2) {

@@ -73,7 +73,7 @@ static int run_to_end(void) {
     passlab_add_root(&uncaught_handler);
     if (sigsetjmp(after_overflow, true)) {
         passlab_on_stack_overflow = NULL; /* an at_exit function may overflow too */
-        passlab_top_frame = NULL;
+        passlab_forget_stack();
         return report_uncaught(Exception(Stack_overflow));
     }
     passlab_on_stack_overflow = leave_overflowed_stack;

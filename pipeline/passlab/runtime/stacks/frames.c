@@ -10,11 +10,12 @@ extern value __start_passlab_roots[] __attribute__((weak));
 extern value __stop_passlab_roots[] __attribute__((weak));
 
 static struct passlab_list added_roots;
-static struct passlab_list exposed_frames; /* outermost first */
+static struct passlab_exposed exposed_frames;
 
 void passlab_add_root(value *root) { passlab_append(&added_roots, (uintptr_t)root); }
 
-static void scan_frame(const struct passlab_frame *frame) {
+static void scan_frame(const void *address) {
+    const struct passlab_frame *frame = address;
     const value *slots = (const value *)(frame + 1);
     size_t count = FRAME_SLOTS(frame->shape);
     if (frame->shape & PASSLAB_FRAME_INDIRECT)
@@ -23,28 +24,28 @@ static void scan_frame(const struct passlab_frame *frame) {
         passlab_visit_roots(slots, count);
 }
 
-/* Scans the listed frames that are older than `flagged`, and replaces the others by `fresh`. */
-static void update_exposed(const struct passlab_frame *flagged, struct passlab_list *fresh) {
+void passlab_scan_exposed(struct passlab_exposed *exposed, const void *flagged,
+                          void (*scan)(const void *frame)) {
+    struct passlab_list *known = &exposed->known, *fresh = &exposed->fresh;
     size_t kept = 0;
-    while (flagged && kept < exposed_frames.count && exposed_frames.items[kept] > (uintptr_t)flagged)
-        scan_frame((const struct passlab_frame *)exposed_frames.items[kept++]);
-    exposed_frames.count = kept;
-    while (fresh->count) passlab_append(&exposed_frames, fresh->items[--fresh->count]);
+    while (flagged && kept < known->count && known->items[kept] > (uintptr_t)flagged)
+        scan((const void *)known->items[kept++]);
+    known->count = kept;
+    while (fresh->count) passlab_append(known, fresh->items[--fresh->count]);
 }
 
 static void scan_frames(enum passlab_collection kind) {
-    static struct passlab_list fresh;
     struct passlab_frame *frame = passlab_top_frame;
     for (; frame; frame = frame->previous) {
         scan_frame(frame);
         if (frame->shape & (PASSLAB_FRAME_INDIRECT | FRAME_ESCAPES))
-            passlab_append(&fresh, (uintptr_t)frame);
+            passlab_append(&exposed_frames.fresh, (uintptr_t)frame);
         else if (kind == PASSLAB_MINOR && frame->shape & FRAME_SCANNED)
             break;
         else
             frame->shape |= FRAME_SCANNED;
     }
-    update_exposed(frame, &fresh);
+    passlab_scan_exposed(&exposed_frames, frame, scan_frame);
 }
 
 void passlab_scan_roots(enum passlab_collection kind) {
@@ -55,4 +56,10 @@ void passlab_scan_roots(enum passlab_collection kind) {
         passlab_visit_roots((const value *)added_roots.items[i], 1);
     scan_frames(kind);
     passlab_scan_stack(kind);
+}
+
+void passlab_forget_stack(void) {
+    passlab_top_frame = NULL;
+    exposed_frames.known.count = 0;
+    passlab_forget_scanned();
 }

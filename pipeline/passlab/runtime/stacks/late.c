@@ -2,3 +2,5 @@
 #include "internal.h"
 
 void passlab_scan_stack(enum passlab_collection kind) { (void)kind; }
+
+void passlab_forget_scanned(void) {}
