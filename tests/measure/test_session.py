@@ -210,7 +210,6 @@ def test_a_rerun_keeps_completed_rounds_of_the_same_build_only(tmp_path, rebuilt
     times = [row["wall_s"] for row in measure(SPEC, {"e": [variant]}, THREE, journal).samples]
     assert len(times) == 6
     assert kept & set(times) == (set() if rebuilt else kept)
-    assert not journal.exists()
 
 
 def test_a_core_that_is_not_ours_is_refused():

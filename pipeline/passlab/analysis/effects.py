@@ -37,9 +37,9 @@ def effects(
 
 
 def effect_rows(
-    samples: pd.DataFrame, builds: pd.DataFrame, manifest: Mapping[str, Any], families: int = 1
+    samples: pd.DataFrame, builds: pd.DataFrame, manifest: Mapping[str, Any]
 ) -> list[Effect]:
-    """The same as rows. Each experiment has 1/`families` of the error rate."""
+    """The same as rows. Each experiment has an error rate of its own."""
     metrics, sampling = schema.metrics(manifest), sampling_of(manifest)
     observed = observe(samples, builds, metrics)
     rows = []
@@ -56,7 +56,8 @@ def effect_rows(
                 # A control repeats the baseline of its run, which a redrawing may have replaced.
                 if base and head and (variant != schema.CONTROL or head.build == base.build):
                     comparisons += compare(program, variant, base, head, metrics)
-        for row in verdicts.judge(comparisons, sampling, experiment["programs"], families):
+        programs = dict.fromkeys([*settings, schema.CONTROL], experiment["programs"])
+        for row in verdicts.judge(comparisons, sampling, programs):
             chosen = settings.get(row["variant"], settings[baseline])
             axes = {axis: chosen.get(axis) for axis in manifest["axes"]}
             rows.append({"experiment": name, **axes, "baseline": baseline, **row})

@@ -6,7 +6,7 @@ together, so it bounds the chance that any one of their intervals misses.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,10 +40,6 @@ class Comparison:
         return self.metric.exact and not np.ptp(self.base) and not np.ptp(self.head)
 
 
-def threshold(sampling: Sampling, metric: str, exact: bool) -> float:
-    return 0 if exact else sampling.thresholds.get(metric, sampling.threshold)
-
-
 def verdict(low: float, high: float, threshold: float, better: str | None = "lower") -> str:
     if 1 - threshold <= low and high <= 1 + threshold:
         return "same"
@@ -53,24 +49,19 @@ def verdict(low: float, high: float, threshold: float, better: str | None = "low
 
 
 def judge(
-    comparisons: Sequence[Comparison],
-    sampling: Sampling,
-    programs: Iterable[str],
-    families: int = 1,
+    comparisons: Sequence[Comparison], sampling: Sampling, programs: Mapping[str, Sequence[str]]
 ) -> list[Effect]:
     """Rows of the effects table, geometric means included.
 
-    A mean lists those of `programs` that it leaves out. `families` is the number of calls that
-    share one error rate.
+    A mean lists those of its variant's `programs` that it leaves out.
     """
     groups: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
     for comparison in comparisons:
         groups[comparison.variant, comparison.metric.name].append(comparison)
-    alphas = _alphas(groups, (1 - sampling.confidence) / families)
-    everyone = list(programs)
+    alphas = _alphas(groups, 1 - sampling.confidence)
     rows = []
     for members in groups.values():
-        metric = members[0].metric
+        metric, everyone = members[0].metric, programs[members[0].variant]
         alpha = alphas[_family(metric.name, mean=False)]
         estimates = [_estimate(comparison, alpha) for comparison in members]
         effects = [_effect(c, e, sampling) for c, e in zip(members, estimates, strict=True)]
@@ -149,12 +140,13 @@ def _effect(comparison: Comparison, estimate: Interval | None, sampling: Samplin
 def _judged(metric: schema.Column, estimate: Interval, exact: bool, sampling: Sampling) -> Effect:
     low, high = math.exp(estimate.low), math.exp(estimate.high)
     detectable = intervals.detectable(estimate)
+    threshold = 0 if exact else sampling.threshold_of(metric.name, sampling.threshold)
     return {
         "metric": metric.name,
         "ratio": math.exp(estimate.estimate),
         "low": low,
         "high": high,
-        "verdict": verdict(low, high, threshold(sampling, metric.name, exact), metric.better),
+        "verdict": verdict(low, high, threshold, metric.better),
         "exact": exact,
         "detectable": math.expm1(detectable) if not exact and detectable < 100 else math.nan,
     }

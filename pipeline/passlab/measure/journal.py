@@ -37,10 +37,6 @@ class Journal:
             with self._path.open("a") as file:
                 file.write(json.dumps(completed) + "\n")
 
-    def remove(self) -> None:
-        if self._path:
-            self._path.unlink(missing_ok=True)
-
 
 def _intact_records(path: Path) -> list[Any]:
     records = []

@@ -6,13 +6,31 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 FEWEST_SAMPLES = 8
 """With fewer samples than this a noisy metric gets no interval, and so the verdict `unsure`."""
 
 Row = dict[str, str | int | float | None]
-Fraction = Annotated[float, Field(ge=0, lt=1, allow_inf_nan=False)]
+
+
+def _fraction(value: object) -> float:
+    text = str(value).strip()
+    try:
+        fraction = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        fraction = -1
+    if not 0 <= fraction < 1:
+        raise ValueError(f"{text!r} is not a fraction below 1; write, say, 0.02 or 2%")
+    return fraction
+
+
+def _threshold(value: object) -> float | str:
+    return "off" if str(value).lower() in ("off", "false", "no") else _fraction(value)
+
+
+Fraction = Annotated[float, BeforeValidator(_fraction)]
+Threshold = Annotated[float | Literal["off"], BeforeValidator(_threshold)]
 
 
 class Sampling(BaseModel):
@@ -24,7 +42,7 @@ class Sampling(BaseModel):
     min_rounds: int = Field(10, ge=1, le=100_000, description="fewest rounds, whatever the budget")
     max_rounds: int = Field(1000, ge=1, le=100_000, description="most rounds")
     budget_s: float = Field(25, gt=0, allow_inf_nan=False, description="seconds for each program")
-    precision: float = Field(0.01, gt=0, lt=1, description="half-width of interval to aim for")
+    precision: Fraction = Field(0.01, gt=0, description="half-width of interval to aim for")
     warmup: int = Field(1, ge=1, le=1000, description="discarded runs of each variant")
     seed: int = Field(0, description="seed of run order, layouts and environment sizes")
     relink: bool = Field(True, description="link in a fresh function order in each round")
@@ -34,14 +52,18 @@ class Sampling(BaseModel):
     instructions: Literal["auto", "cachegrind", "none"] = Field(
         "auto", description="auto uses hardware counters where they exist"
     )
-    confidence: float = Field(0.95, ge=0.5, lt=1, description="that all intervals hold at once")
+    confidence: Fraction = Field(0.95, ge=0.5, description="that all intervals hold at once")
     threshold: Fraction = Field(0.02, description="a smaller change of a noisy metric is `same`")
-    thresholds: dict[str, Annotated[float, Field(ge=0)]] = Field(
+    thresholds: dict[str, Threshold] = Field(
         default_factory=dict, description="by metric; `passlab compare` fails past them"
     )
     higher_is_better: list[str] = Field(
         default_factory=list, description="a program's own metrics that should rise"
     )
+
+    def threshold_of(self, metric: str, default: float) -> float:
+        chosen = self.thresholds.get(metric, default)
+        return default if chosen == "off" else chosen
 
     @model_validator(mode="after")
     def _check_rounds(self) -> Self:
@@ -108,7 +130,8 @@ class Failure:
     experiment: str
     variant: str
     status: str
-    """wrong-output, crashed, timeout, memory-limit, output-limit, bad-metrics or relink-failed"""
+    """wrong-output, crashed, killed, timeout, memory-limit, output-limit, bad-metrics or
+    relink-failed"""
     message: str
     log: str
 

@@ -33,7 +33,8 @@ def measure(
     """Measure each experiment's variants, the baseline first. Untimed, it only verifies them.
 
     A failing variant is part of the result; only a fault of the machine raises. Completed rounds
-    are kept in `journal` until the end, and a later call with the same arguments resumes them.
+    are kept in `journal`, which a later call with the same arguments resumes; remove it once the
+    result is stored.
     """
     if timed and sampling.instructions == "cachegrind" and not shutil.which("valgrind"):
         raise PasslabError("`instructions: cachegrind` needs valgrind on the PATH")
@@ -112,12 +113,11 @@ class _Session:
         # One that failed before the interruption is missing from the later rounds.
         for key in self._working():
             if not all(key in completed for completed in journal.rounds):
-                self._failed[key] = RunFailed("crashed", "failed in a run before an interruption")
+                self._failed[key] = RunFailed("killed", "failed in a run before an interruption")
         while len(journal.rounds) < planned and self._working():
             journal.add(self._round(len(journal.rounds)))
         if self._sampling.instructions == "cachegrind":
             self._count_instructions(journal.rounds)
-        journal.remove()
         return journal.rounds
 
     def samples(self, rounds: Sequence[Round]) -> list[Row]:

@@ -20,6 +20,7 @@ from passlab.measure.launcher import Outcome, launch
 from passlab.measure.model import Limits, Row, RunSpec, Variant
 
 _INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH")
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _LOG_BYTES = 4000
 _CACHEGRIND_SLOWDOWN = 50
 _NEARLY_FULL_BYTES = 1 << 20
@@ -149,7 +150,7 @@ class Subject:
         if outcome.status < 0:
             number = -outcome.status
             message = f"was killed by signal {number} ({signal.strsignal(number)})"
-            raise self._failure("crashed", message)
+            raise self._failure("killed" if number in _FROM_OUTSIDE else "crashed", message)
 
     def count_with_cachegrind(self) -> int:
         """Instructions run by the program and its children, in the natural function order."""

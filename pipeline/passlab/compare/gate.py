@@ -1,0 +1,196 @@
+"""Judges HEAD against BASE, and decides whether the comparison fails.
+
+Thresholds are the base's. All noisy comparisons share one error rate, since any one of them can
+fail the gate.
+"""
+
+import fnmatch
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from passlab.analysis import schema, verdicts
+from passlab.analysis.intervals import Vector
+from passlab.analysis.verdicts import Comparison, Effect
+from passlab.compare.model import Entry, Key, Rows, Sides
+from passlab.errors import PasslabError, suggest
+from passlab.measure.model import FEWEST_SAMPLES, Sampling
+
+ANY_RISE_FAILS = ("root_slots", "root_stores", "frame_words", "allocated_words")
+RISE_PAST_THRESHOLD_FAILS = (
+    *("wall_s", "cpu_s", "instructions", "max_rss_bytes"),
+    *("stack_bytes", "text_bytes", "data_bytes"),
+)
+"""So does a program's own metric. The rest explain a result, and fail only if given a threshold."""
+
+_FRAME_METRICS = {c.name for c in schema.TABLES["functions"] if c.better}
+_FUNCTIONS_NAMED = 10
+
+
+class Note(NamedTuple):
+    """Why an entry has no effects. `gate` is as for an effect."""
+
+    key: Key
+    reason: str
+    gate: str = "pass"
+
+
+@dataclass
+class Judgement:
+    """Each effect has, beyond the columns of the table, `gate`: pass, fail or accepted."""
+
+    sides: Sides
+    effects: list[Effect] = field(default_factory=list)
+    controls: list[Effect] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return "fail" in [*(e["gate"] for e in self.effects), *(note.gate for note in self.notes)]
+
+
+def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False) -> Judgement:
+    """`accept` holds globs, PROGRAM or PROGRAM:METRIC, of regressions that are meant."""
+    base, head = sides.base, sides.head
+    if not base.entries.keys() & head.entries.keys():
+        raise PasslabError(
+            f"{base.label} and {head.label} have no program, experiment and variant in common"
+        )
+    metrics = schema.metrics({"extra_metrics": head.extra_metrics | base.extra_metrics})
+    judgement = Judgement(sides, warnings=list(sides.warnings))
+    keys = {key.setting: key for key in base.entries}
+    programs: dict[str, list[str]] = defaultdict(list)
+    comparisons: list[Comparison] = []
+    for key in base.entries | head.entries:
+        programs[key.setting].append(key.program)
+        if note := _why_not_judged(key, sides, accept):
+            judgement.notes.append(note)
+        else:
+            comparisons += _comparisons(key, base.entries[key], head.entries[key], metrics)
+    controls = list(_controls(sides, metrics["wall_s"]))
+    programs[schema.CONTROL] = [control.program for control in controls]
+    for effect in verdicts.judge([*comparisons, *controls], base.sampling, programs):
+        if effect["variant"] == schema.CONTROL:
+            judgement.controls.append(effect)
+            continue
+        key = keys[effect["variant"]]._replace(program=effect["program"])
+        effect |= {"setting": key.setting, "experiment": key.experiment, "variant": key.variant}
+        effect["threshold"] = threshold(base.sampling, effect["metric"])
+        effect["gate"] = _gate(effect, metrics[effect["metric"]], accept, fail_on_unsure)
+        if effect["verdict"] == "worse" and effect["metric"] in _FRAME_METRICS:
+            effect["grew"] = _grown(sides, key, effect["metric"])
+        judgement.effects.append(effect)
+    _excuse_means(judgement.effects)
+    judgement.warnings += _warnings(judgement, metrics)
+    return judgement
+
+
+def threshold(sampling: Sampling, metric: str) -> float | None:
+    """The relative change past which a regression fails; None if it never does."""
+    if (chosen := sampling.thresholds.get(metric)) is not None:
+        return None if chosen == "off" else chosen
+    if metric in ANY_RISE_FAILS:
+        return 0
+    fails = metric in RISE_PAST_THRESHOLD_FAILS or metric not in schema.METRICS
+    return sampling.threshold if fails else None
+
+
+def _why_not_judged(key: Key, sides: Sides, accept: Sequence[str]) -> Note | None:
+    base, head = sides.base.entries.get(key), sides.head.entries.get(key)
+    if head is None:
+        return Note(key, "only in BASE")
+    if not head.ok and (base is None or base.ok):
+        gate = "accepted" if _accepted(accept, key.program, "status") else "fail"
+        return Note(key, f"newly failing: {_failure(head)}", gate)
+    if base is None:
+        return Note(key, "only in HEAD")
+    if not base.ok:
+        return Note(key, f"fails in {'BASE only' if head.ok else 'both'}: {_failure(base)}")
+    sources = {entry.build.get("source_digest") for entry in (base, head)} - {None}
+    if len(sources) > 1:
+        return Note(key, "its source or input differs")
+    return None
+
+
+def _failure(entry: Entry) -> str:
+    return ": ".join([entry.build["status"], *entry.log.strip().splitlines()[:1]])
+
+
+def _comparisons(
+    key: Key, base: Entry, head: Entry, metrics: Mapping[str, schema.Column]
+) -> Iterator[Comparison]:
+    for name, metric in metrics.items():
+        first, second = (_values([*entry.samples, entry.build], name) for entry in (base, head))
+        if len(first) and len(second):
+            # Pairing by position cancels the drift of interleaved runs, and does others no harm.
+            paired = len(first) == len(second)
+            yield Comparison(key.program, key.setting, metric, first, second, paired)
+
+
+def _controls(sides: Sides, metric: schema.Column) -> Iterator[Comparison]:
+    for key, samples in sides.controls.items():
+        if samples:
+            base = _values(sides.base.entries[key].samples, metric.name)
+            again = _values(samples, metric.name)
+            yield Comparison(key.program, schema.CONTROL, metric, base, again, True)
+
+
+def _values(rows: Rows, name: str) -> Vector:
+    return np.array([row[name] for row in rows if row.get(name) is not None], dtype=np.float64)
+
+
+def _gate(effect: Effect, metric: schema.Column, accept: Sequence[str], unsure_fails: bool) -> str:
+    limit = effect["threshold"]
+    # Exact figures are gated program by program; only noisy ones gain from being pooled.
+    if limit is None or (effect["exact"] and effect["program"] == schema.GEOMEAN):
+        return "pass"
+    rise = effect["ratio"] - 1 if metric.better == "lower" else 1 - effect["ratio"]
+    regressed = effect["verdict"] == "worse" and (math.isnan(rise) or round(rise, 12) > limit)
+    if not regressed and not (unsure_fails and effect["verdict"] == "unsure"):
+        return "pass"
+    return "accepted" if _accepted(accept, effect["program"], metric.name) else "fail"
+
+
+def _accepted(accept: Sequence[str], program: str, metric: str) -> bool:
+    names = (program, f"{program}:{metric}")
+    return any(pattern in names or fnmatch.filter(names, pattern) for pattern in accept)
+
+
+def _excuse_means(effects: Sequence[Effect]) -> None:
+    """A mean over an accepted regression would only report it again."""
+    accepted = {(e["setting"], e["metric"]) for e in effects if e["gate"] == "accepted"}
+    for effect in effects:
+        is_failing_mean = effect["program"] == schema.GEOMEAN and effect["gate"] == "fail"
+        if is_failing_mean and (effect["setting"], effect["metric"]) in accepted:
+            effect["gate"] = "accepted"
+
+
+def _grown(sides: Sides, key: Key, metric: str) -> list[dict[str, Any]]:
+    """The functions whose frames grew most."""
+    if key.program == schema.GEOMEAN:
+        return []
+    before = {row["function"]: row.get(metric) for row in sides.base.entries[key].functions()}
+    grown = [
+        {name: row.get(name) for name in ("function", "source_name", "file", "line")}
+        | {"base": before.get(row["function"]) or 0, "head": row.get(metric) or 0}
+        for row in sides.head.entries[key].functions()
+        if (row.get(metric) or 0) > (before.get(row["function"]) or 0)
+    ]
+    return sorted(grown, key=lambda f: (f["base"] - f["head"], f["function"]))[:_FUNCTIONS_NAMED]
+
+
+def _warnings(judgement: Judgement, metrics: Mapping[str, schema.Column]) -> Iterator[str]:
+    for name in judgement.sides.base.sampling.thresholds:
+        if name not in metrics:
+            yield f"The threshold for {name!r} is for no metric: {suggest(name, metrics)}"
+    if any(not e["exact"] and e["samples"] < FEWEST_SAMPLES for e in judgement.effects):
+        yield f"Fewer than {FEWEST_SAMPLES} samples give no interval, and the verdict is unsure."
+    if any(control["verdict"] in ("better", "worse") for control in judgement.controls):
+        yield "A control differs from itself: distrust the timings of this run."
+    if not judgement.effects:
+        yield "Nothing could be judged."

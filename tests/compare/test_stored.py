@@ -1,0 +1,173 @@
+"""`passlab compare` on results folders and pyperf files."""
+
+import json
+
+import numpy as np
+import pyperf
+import pytest
+
+from passlab.analysis import schema
+from passlab.analysis.store import write_table
+from passlab.compare import formats, gate, stored
+from passlab.errors import PasslabError
+
+
+def times(seed, scale, count=30):
+    return scale * np.random.default_rng(list(str(seed).encode())).lognormal(0, 0.005, count)
+
+
+def pyperf_file(path, scales, count=30, per_run=1, **metadata):
+    def benchmark(name):
+        runs = times(path.name + name, scales[name], count * per_run).reshape(count, per_run)
+        facts = {"name": name, **metadata}
+        return pyperf.Benchmark(
+            [pyperf.Run(list(map(float, r)), metadata=facts, collect_metadata=False) for r in runs]
+        )
+
+    pyperf.BenchmarkSuite(list(map(benchmark, scales))).dump(str(path))
+    return path
+
+
+def results(folder, programs, sampling=None, hostname="h"):
+    """`programs` maps each name to how it departs from an ordinary one."""
+    manifest = {"format": 1, "axes": [], "experiments": {}, "host": {"hostname": hostname}}
+    manifest["config"] = {"sampling": sampling}
+    tables = {name: [] for name in schema.TABLES}
+    for name, given in programs.items():
+        key = {"experiment": "e", "program": name, "variant": "v"}
+        build = {"status": "ok", "source_digest": "s", "text_bytes": 1000}
+        tables["builds"].append(key | {k: given.get(k, usual) for k, usual in build.items()})
+        walls = times(folder.name + name, given.get("time", 1), given.get("runs", 30))
+        tables["samples"] += [key | {"round": n, "wall_s": s} for n, s in enumerate(walls)]
+        slots = {"steady": 500, "busy": given.get("slots", 3)}
+        tables["functions"] += [key | {"function": f, "root_slots": n} for f, n in slots.items()]
+    for name, rows in tables.items():
+        write_table(folder, name, manifest, rows)
+    (folder / schema.MANIFEST).write_text(json.dumps(manifest))
+    return folder
+
+
+@pytest.fixture
+def judged(tmp_path):
+    def judge(base, head, base_sampling=None, head_sampling=None, **options):
+        first = results(tmp_path / "base", base, base_sampling)
+        second = results(tmp_path / "head", head, head_sampling)
+        return gate.judge(stored.results_folders(first, second), **options)
+
+    return judge
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "fails"),
+    [
+        ({}, {}, False),
+        ({"time": 0.9}, {}, False),
+        ({"time": 1.1}, {}, True),
+        ({"time": 1.1, "runs": 20}, {}, True),
+        ({"time": 1.1}, {"base_sampling": {"thresholds": {"wall_s": "15%"}}}, False),
+        ({"time": 1.1}, {"base_sampling": {"thresholds": {"wall_s": "off"}}}, False),
+        ({"time": 1.1}, {"head_sampling": {"threshold": 0.5, "thresholds": {"wall_s": 0.5}}}, True),
+        ({"time": 1.1}, {"accept": ["p"]}, False),
+        ({"time": 1.1}, {"accept": ["*:wall_s"]}, False),
+        ({"time": 1.1}, {"accept": ["q", "p:root_slots"]}, True),
+        ({"time": 1.1, "source_digest": "other"}, {}, False),
+        ({"time": 1.1, "runs": 4}, {}, False),
+        ({"runs": 4}, {"fail_on_unsure": True}, True),
+        ({"slots": 4}, {}, True),
+        ({"text_bytes": 1020}, {}, False),
+        ({"text_bytes": 1021}, {}, True),
+        ({"status": "crashed"}, {}, True),
+        ({"status": "crashed"}, {"accept": ["p"]}, False),
+    ],
+)
+def test_what_fails_the_gate(judged, change, options, fails):
+    assert judged({"p": {}, "q": {}}, {"p": change, "q": {}}, **options).failed == fails
+
+
+def test_what_is_not_judged_is_listed(judged):
+    broken = {"status": "timeout"}
+    base = {"p": {}, "gone": {}, "edited": {}, "broken": broken}
+    judgement = judged(
+        base, {"p": {}, "new": {}, "edited": {"source_digest": "x"}, "broken": broken}
+    )
+    document = json.loads(formats.as_json(judgement))
+    assert not document["failed"]
+    assert {effect["program"] for effect in document["effects"]} == {"p"}
+    assert {note["program"]: note["reason"] for note in document["not_judged"]} == {
+        "gone": "only in BASE",
+        "new": "only in HEAD",
+        "edited": "its source or input differs",
+        "broken": "fails in both: timeout",
+    }
+    assert document["geometric_means"][0]["missing"] == "gone, edited, broken, new"
+
+
+def test_a_frame_regression_names_the_functions_that_grew(judged):
+    judgement = judged({"p": {}}, {"p": {"slots": 9}})
+    assert "busy 3 to 9" in formats.as_text(judgement)
+    assert "`busy` 3 to 9" in formats.as_markdown(judgement)
+    assert "steady" not in formats.as_text(judgement)
+
+
+def test_a_mistyped_threshold_is_named(judged):
+    judgement = judged({"p": {}}, {"p": {}}, {"thresholds": {"wal_s": 0.1}})
+    assert any("did you mean 'wall_s'" in warning for warning in judgement.warnings)
+
+
+def test_names_stay_text_in_markdown(judged):
+    name = "a|`b` <img> @all"
+    assert r"| `` a\|`b` <img> @all `` |" in formats.as_markdown(judged({name: {}}, {name: {}}))
+
+
+def test_markdown_fits_in_a_comment(judged):
+    names = [f"{'long' * 10}{number}" for number in range(600)]
+    worse = {name: {"slots": 9, "runs": 1} for name in names}
+    markdown = formats.as_markdown(judged({name: {"runs": 1} for name in names}, worse))
+    assert len(markdown) < 65536
+    assert "more are left out" in markdown
+
+
+def test_pyperf_files_from_the_command_line(tmp_path, cli):
+    base = pyperf_file(tmp_path / "base.json", {"p": 1, "q": 2, "r": 1}, per_run=3, hostname="a")
+    head = pyperf_file(tmp_path / "head.json.gz", {"p": 1.1, "q": 1, "r": 1}, hostname="b")
+    done = cli("compare", base, head, "--format", "json")
+    effects = json.loads(done.stdout)["effects"]
+    assert [(e["program"], e["metric"], e["verdict"]) for e in effects] == [
+        ("p", "wall_s", "worse"),
+        ("q", "wall_s", "better"),
+        ("r", "wall_s", "same"),
+    ]
+    assert effects[0]["low"] < 1.1 < effects[0]["high"]
+    assert done.returncode == 1
+    assert "hosts differ (a and b)" in done.stderr
+    assert cli("compare", base, head, "--threshold", "wall_s=20%").returncode == 0
+
+
+def test_values_of_one_process_count_once(tmp_path):
+    files = [pyperf_file(tmp_path / f"{n}.json", {"p": n}, count=3, per_run=20) for n in (1, 2)]
+    assert gate.judge(stored.pyperf_files(*files)).effects[0]["verdict"] == "unsure"
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"version": "1.0"}', "[" * 100_000])
+def test_what_is_not_a_pyperf_file_is_refused(tmp_path, text):
+    (tmp_path / "bad").write_text(text)
+    with pytest.raises(PasslabError, match="bad: not a pyperf file"):
+        stored.pyperf_files(tmp_path / "bad", tmp_path / "bad")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["base", "absent"], "absent does not exist"),
+        (["base", "other"], "no program, experiment and variant in common"),
+        (["base", "base", "--threshold", "5"], "write, say, 0.02 or 2%"),
+        (["base", "base", "--merge-base"], "for git refs only"),
+        (["base", "base", "--report", "other"], "other is not empty"),
+    ],
+)
+def test_bad_usage(tmp_path, cli, arguments, words):
+    results(tmp_path / "base", {"p": {}})
+    results(tmp_path / "other", {"q": {}})
+    done = cli("compare", *arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    assert words in done.stderr
