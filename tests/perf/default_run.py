@@ -1,0 +1,51 @@
+"""Time the default run in a new project, then again unchanged, then after editing one program.
+
+Toolchains are fetched first. With --cold the cache of compiled stages starts empty.
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from passlab import cache
+
+
+def passlab(folder, *arguments):
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "passlab", *arguments], cwd=folder, check=True)
+    return time.perf_counter() - started
+
+
+def timed_programs(folder):
+    return set((folder / "results/work/measure").rglob("1.json"))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        passlab(folder, "init", ".")
+        passlab(folder, "fetch")
+        if "--cold" in sys.argv:
+            (folder / "cache").mkdir()
+            (folder / "cache/toolchains").symlink_to(cache.root() / "toolchains")
+            os.environ["PASSLAB_CACHE"] = str(folder / "cache")
+        first, second = passlab(folder, "run"), passlab(folder, "run")
+        before = timed_programs(folder)
+        edited = min(before).parts[-5]
+        with min((folder / "bench/ocaml" / edited).glob("*.ml")).open("a") as source:
+            source.write("\nlet () = ignore (Sys.opaque_identity 0)\n")
+        third = passlab(folder, "run")
+        redone = sorted(path.parts[-5] for path in timed_programs(folder) - before)
+    megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    print(f"first run   {first:6.1f} s (target 360 s); largest process {megabytes:.0f} MB")
+    print(f"second run  {second:6.1f} s (target 10 s)")
+    print(f"after editing {edited}: {third:.1f} s, timing {', '.join(redone)} again")
+    return first > 360 or second >= 10 or redone != [edited]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+"""The workflow on a real Slurm, which `.ci/with-slurm` starts."""
+
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.workflow.projects import HELLO_C, records, snakemake, table, wait_for, write
+
+pytestmark = pytest.mark.skipif(
+    not (os.environ.get("PASSLAB_TEST_SLURM") or os.environ.get("CI")),
+    reason="needs a Slurm: run .ci/with-slurm make test",
+)
+
+CONFIG = "experiments: {e: {corpus: mine, vary: {opt: [O2, O0]}}}\nsampling: {rounds: 2}\n"
+IMPATIENT = (
+    "--slurm-init-seconds-before-status-checks",
+    "1",
+    "--seconds-between-status-checks",
+    "1",
+)
+ON_SLURM = ("--profile", "profiles/slurm", *IMPATIENT)
+
+
+def slurm(*argv):
+    return subprocess.check_output(argv, text=True)
+
+
+def jobs_in(folder):
+    """The Slurm jobs that were submitted from `folder`, by the rule or group that they ran."""
+    lines = slurm("scontrol", "--oneliner", "show", "job").splitlines()
+    jobs = [dict(word.partition("=")[::2] for word in line.split()) for line in lines]
+    return [job for job in jobs if job.get("WorkDir") == str(folder)]
+
+
+def project(folder, cli, files):
+    write(folder, {"config.yaml": CONFIG, **files})
+    assert cli("init", folder).returncode == 0
+
+
+def test_builds_are_grouped_and_timing_takes_a_whole_node(tmp_path, cli):
+    project(tmp_path, cli, {"bench/mine/hello/main.c": HELLO_C})
+    profile = tmp_path / "profiles/slurm/config.yaml"
+    chosen = profile.read_text().replace("# constraint: my-node-feature", "constraint: timing")
+    profile.write_text(chosen.replace("# slurm_partition: my-partition", "slurm_partition: main"))
+    done = snakemake(tmp_path, *ON_SLURM)
+    assert done.returncode == 0, done.stderr
+    assert {row["host"] for row in table(tmp_path / "results", "samples")} == {socket.gethostname()}
+    assert (tmp_path / "results/report/index.html").exists()
+    builds, timing, *_ = jobs_in(tmp_path)
+    assert len(records(tmp_path / "results", "build")) == 2
+    assert (builds["OverSubscribe"], timing["OverSubscribe"]) == ("OK", "NO")
+    assert "measure" in timing["Comment"]
+    assert timing["Features"] == "timing"
+    assert "UNLIMITED" not in (builds["TimeLimit"], timing["TimeLimit"])
+
+
+def test_a_cancelled_job_is_finished_by_a_rerun_inside_an_allocation(tmp_path, cli):
+    stuck = tmp_path / "stuck"
+    bench = f"run: test -e {stuck} || (touch {stuck}; sleep 1000)\ntime_limit_s: 900"
+    project(tmp_path, cli, {"bench/mine/slow/bench.yaml": bench})
+    command = [sys.executable, "-m", "snakemake", "--until", "measure"]
+    with subprocess.Popen([*command, *ON_SLURM], cwd=tmp_path) as run:
+        wait_for(stuck.exists)
+        slurm("scancel", jobs_in(tmp_path)[-1]["JobId"])
+        assert run.wait(300) != 0
+    builds = records(tmp_path / "results", "build")
+    assert not records(tmp_path / "results", "measure")
+    slurm("sbatch", "--wait", "--exclusive", f"--chdir={tmp_path}", f"--wrap={' '.join(command)}")
+    assert records(tmp_path / "results", "measure")
+    assert records(tmp_path / "results", "build") == builds
