@@ -144,5 +144,5 @@ def _serve() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(supervised(_serve))
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, ProcessLookupError):
         sys.exit(1)

@@ -175,7 +175,7 @@ def _grown(sides: Sides, key: Key, metric: str) -> list[dict[str, Any]]:
     if key.program == schema.GEOMEAN:
         return []
     before = {row["function"]: row.get(metric) for row in sides.base.entries[key].functions()}
-    grown = [
+    grown: list[dict[str, Any]] = [
         {name: row.get(name) for name in ("function", "source_name", "file", "line")}
         | {"base": before.get(row["function"]) or 0, "head": row.get(metric) or 0}
         for row in sides.head.entries[key].functions()

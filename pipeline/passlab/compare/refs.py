@@ -4,7 +4,6 @@ The work lives in a cache folder named after the request until the comparison ha
 the same command after an interruption finds its completed rounds.
 """
 
-import functools
 import json
 import os
 import shutil
@@ -74,8 +73,10 @@ def build_and_time(request: Request) -> Sides:
 class _Builder:
     """The near end of `passlab.compare.builder`."""
 
-    def __init__(self, label: str, process: "subprocess.Popen[str]", package: Path) -> None:
-        self.label, self._process, self._package = label, process, package
+    def __init__(
+        self, label: str, process: "subprocess.Popen[str]", tree: Path, package: Path
+    ) -> None:
+        self.label, self._process, self._tree, self._package = label, process, tree, package
         self.variants: dict[Key, Variant] = {}
         self.static = False
         self.skipped: list[str] = []
@@ -98,7 +99,7 @@ class _Builder:
         side = Side(self.label, {}, sampling=Sampling.model_validate(known))
         for number, described in enumerate(answer["entries"]):
             key = Key(*described["key"])
-            functions = functools.partial(list, described["functions"])
+            functions = described["functions"].copy
             side.entries[key] = Entry(described["build"], described["log"], (), functions)
             if side.entries[key].ok:
                 self.variants[key] = self._variant(number, described)
@@ -126,7 +127,8 @@ class _Builder:
             raise ToolError(f"{self.label}: its passlab ended without an answer", transient=True)
         answer: dict[str, Any] = json.loads(line)
         if "error" in answer:
-            raise ToolError(f"{self.label}: {answer['error']}", transient=answer["transient"])
+            message = answer["error"].replace(f"{self._tree}/", "")
+            raise ToolError(f"{self.label}: {message}", transient=answer["transient"])
         return answer
 
 
@@ -165,9 +167,10 @@ def _started(label: str, tree: Path, project: Path) -> Iterator[_Builder]:
         text=True,
     )
     try:
-        yield _Builder(label, process, package)
+        yield _Builder(label, process, tree, package)
     finally:
         process.terminate()
+        process.wait()
         process.communicate()
 
 

@@ -61,7 +61,7 @@ def write(judgement: Judgement, folder: Path) -> None:
 
 
 def _add_entry(tables: Tables, place: dict[str, str], entry: Entry, folder: Path) -> None:
-    build = entry.build | place | {"ir": None, "log": None, "timed_as": None}
+    build: dict[str, Any] = entry.build | place | {"ir": None, "log": None, "timed_as": None}
     if not entry.ok:
         build["log"] = f"{schema.LOGS_DIR}/{cache.digest(place)}.log"
         build["message"] = entry.log.strip().partition("\n")[0]
@@ -80,7 +80,7 @@ def _manifest(judgement: Judgement) -> dict[str, Any]:
     programs: dict[str, list[str]] = defaultdict(list)
     for key in base.entries | head.entries:
         programs[key.setting].append(key.program)
-    variants = [{"name": role, "settings": {}} for role in ("base", "head")]
+    variants: list[schema.Variant] = [{"name": role, "settings": {}} for role in ("base", "head")]
     unjudged = [f"{n.key.program} in {n.key.setting}: {n.reason}" for n in judgement.notes]
     return {
         "format": schema.FORMAT,

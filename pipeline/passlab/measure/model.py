@@ -29,41 +29,49 @@ def _threshold(value: object) -> float | str:
     return "off" if str(value).lower() in ("off", "false", "no") else _fraction(value)
 
 
+def _cpu(value: object) -> int | str:
+    text = str(value).lower()
+    if text not in ("auto", "all") and not text.isdecimal():
+        raise ValueError(f"{value!r} is not auto, all or the number of a core")
+    return int(text) if text.isdecimal() else text
+
+
+Count = Annotated[int, Field(ge=1, le=100_000)]
 Fraction = Annotated[float, BeforeValidator(_fraction)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_threshold)]
 
 
 class Sampling(BaseModel):
-    """How long to measure and how to judge: the `sampling:` section of a config."""
+    """How long to measure and how to judge: the `sampling:` section, as docs/method.md gives it."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    rounds: int | None = Field(None, ge=1, le=100_000, description="fixed rounds, with no pilot")
-    min_rounds: int = Field(10, ge=1, le=100_000, description="fewest rounds, whatever the budget")
-    max_rounds: int = Field(1000, ge=1, le=100_000, description="most rounds")
-    budget_s: float = Field(25, gt=0, allow_inf_nan=False, description="seconds for each program")
-    precision: Fraction = Field(0.01, gt=0, description="half-width of interval to aim for")
-    warmup: int = Field(1, ge=1, le=1000, description="discarded runs of each variant")
-    seed: int = Field(0, description="seed of run order, layouts and environment sizes")
-    relink: bool = Field(True, description="link in a fresh function order in each round")
-    cpu: Literal["auto", "all"] | Annotated[int, Field(ge=0)] = Field(
-        "auto", description="the core to pin to: auto picks the idlest, all does not pin"
-    )
-    instructions: Literal["auto", "cachegrind", "none"] = Field(
-        "auto", description="auto uses hardware counters where they exist"
-    )
-    confidence: Fraction = Field(0.95, ge=0.5, description="that all intervals hold at once")
-    threshold: Fraction = Field(0.02, description="a smaller change of a noisy metric is `same`")
-    thresholds: dict[str, Threshold] = Field(
-        default_factory=dict, description="by metric; `passlab compare` fails past them"
-    )
-    higher_is_better: list[str] = Field(
-        default_factory=list, description="a program's own metrics that should rise"
-    )
+    rounds: Count | None = None
+    min_rounds: Count = 10
+    max_rounds: Count = 1000
+    budget_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 25
+    precision: Annotated[Fraction, Field(gt=0)] = 0.01
+    warmup: Count = 1
+    seed: int = 0
+    relink: bool = True
+    cpu: Annotated[Literal["auto", "all"] | int, BeforeValidator(_cpu)] = "auto"
+    instructions: Literal["auto", "cachegrind", "none"] = "auto"
+    confidence: Annotated[Fraction, Field(ge=0.5)] = 0.95
+    threshold: Fraction = 0.02
+    thresholds: dict[str, Threshold] = {}
+    higher_is_better: list[str] = []
 
     def threshold_of(self, metric: str, default: float) -> float:
         chosen = self.thresholds.get(metric, default)
         return default if chosen == "off" else chosen
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: Any) -> Any:
+        """A key without a value takes its default."""
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
     @model_validator(mode="after")
     def _check_rounds(self) -> Self:

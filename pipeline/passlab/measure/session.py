@@ -129,8 +129,8 @@ class _Session:
             for number, completed in enumerate(rounds):
                 for key, values in completed.items():
                     names = [name for name in working if working[name] == key]
-                    place = {"round": number, "order": order, "host": hostname}
-                    build = {"digest": self._subjects[key].digest}
+                    place: Row = {"round": number, "order": order, "host": hostname}
+                    build: Row = {"digest": self._subjects[key].digest}
                     rows += (self._keys(experiment, n) | place | build | values for n in names)
                     order += bool(names)
         return rows
