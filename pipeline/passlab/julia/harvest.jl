@@ -55,7 +55,7 @@ end
 function pass_microseconds(trace::String, symbol::String)
     event = r"\"dur\":(\d+),\"name\":\"LateLowerGCPass\",\"args\":\{\"detail\":\"(.*?)\"\}"
     for found in eachmatch(event, trace)
-        found[2] == symbol && return found[1]
+        unescape_string(found[2]) == symbol && return found[1]
     end
     return ""
 end
