@@ -28,9 +28,7 @@ def command(
     ] = None,
     paper: Annotated[
         bool,
-        typer.Option(
-            "--paper", help="Also export the figures of program and function pages as PDF."
-        ),
+        typer.Option("--paper", help="Export every figure as PDF, with TrueType fonts."),
     ] = False,
     history: Annotated[
         Path | None,

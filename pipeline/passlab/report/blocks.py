@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from matplotlib.figure import Figure
 
+from passlab.report.headline import Sentence
 from passlab.report.slots import DiffLine, Picture
 from passlab.report.table import Table
 
@@ -22,7 +23,9 @@ class Plot:
 
 @dataclass(frozen=True)
 class Gallery:
-    plots: Sequence[Plot]
+    """Side by side, where there is room."""
+
+    items: Sequence[Plot | Table]
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Choice:
 class Answer:
     """An experiment's headlines, beside its main plot."""
 
-    sentences: Sequence[str]
+    sentences: Sequence[Sentence]
     notes: Sequence[str]
     plot: Plot | None = None
     links: Sequence[tuple[str, str]] = ()  # text and page folder

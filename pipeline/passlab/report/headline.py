@@ -1,24 +1,58 @@
 """The sentences that sum up an experiment. They claim no more than its verdicts do."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from passlab.analysis import schema
 from passlab.report import wording
-from passlab.report.study import JULIA, TIME, Study
+from passlab.report.study import JULIA, TIME, Study, distance
 from passlab.report.wording import Effect, count
 
 _MOST_SENTENCES = 4
 
 
-def headlines(study: Study) -> list[str]:
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    unsure: bool = False
+
+
+@dataclass(frozen=True)
+class Sentence:
+    subject: str
+    clauses: Sequence[Clause]
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {', '.join(clause.text for clause in self.clauses)}."
+
+
+def headlines(study: Study) -> list[Sentence]:
     if study.values.empty:
-        return [f"No result: {count(len(study.failures), 'build')} failed and none worked."]
+        failed = Clause(f"{count(len(study.failures), 'build')} failed and none worked")
+        return [Sentence("No result", [failed])]
     if not study.others:
         return [_single_variant(study)]
     return [_sentence(study, variant) for variant in _spoken_of(study)]
 
 
-def scope(study: Study) -> str:
+def notes(study: Study) -> list[str]:
+    """What a reader needs beside the headlines."""
+    return list(filter(None, [_also_changed(study), _scope(study), _noise_floor(study)]))
+
+
+def _also_changed(study: Study) -> str:
+    if len(study.others) != 1 or JULIA in study.variants:
+        return ""
+    rest = [m for m in study.metrics if m not in (*study.main_metrics, "cpu_s", "frame_words")]
+    found = (study.overall(metric, study.others[0]) for metric in rest)
+    clear = [e for e in found if e and e.verdict in ("better", "worse") and distance(e) > 0.005]
+    largest = sorted(clear, key=distance, reverse=True)[:4]
+    changes = [f"{study.metric_label(e.metric)} {e} {e.coverage}".strip() for e in largest]
+    return f"Also: {', '.join(changes)}." if changes else ""
+
+
+def _scope(study: Study) -> str:
     """What the headlines were computed from, and what they leave out."""
     parts = [f"{count(len(study.programs), 'program')}, {count(len(study.variants), 'variant')}."]
     if study.others:
@@ -32,7 +66,7 @@ def scope(study: Study) -> str:
     return " ".join(parts)
 
 
-def noise_floor(study: Study) -> str:
+def _noise_floor(study: Study) -> str:
     """What the control says about this machine; empty if nothing was timed against it."""
     control = study.overall(TIME, schema.CONTROL)
     if control is None:
@@ -63,24 +97,25 @@ def _spoken_of(study: Study) -> list[str]:
     return list(dict.fromkeys(e.variant for e in ranked[:1] + ranked[-1:])) or study.others[:1]
 
 
-def _sentence(study: Study, variant: str) -> str:
+def _sentence(study: Study, variant: str) -> Sentence:
     if JULIA in study.variants:
-        return f"{study.subject(variant)}: {_against_julia(study, variant)}."
+        return Sentence(study.subject(variant), _against_julia(study, variant))
     clauses = [_clause(study, metric, variant) for metric in reversed(study.main_metrics)]
-    nothing = "no program worked in both this variant and the baseline"
-    return f"{study.subject(variant)}: {', '.join(filter(None, clauses)) or nothing}."
+    nothing = Clause("no program has a result in both this variant and the baseline")
+    return Sentence(study.subject(variant), list(filter(None, clauses)) or [nothing])
 
 
-def _clause(study: Study, metric: str, variant: str) -> str:
+def _clause(study: Study, metric: str, variant: str) -> Clause | None:
     label, effect = study.metric_label(metric), study.overall(metric, variant)
     if effect and effect.ratio > 0:
-        return f"{_claim(label, effect)} {effect.coverage}".strip()
+        text = f"{_claim(label, effect)} {effect.coverage}".strip()
+        return Clause(text, unsure=effect.verdict == "unsure")
     # A zero on either side leaves no ratio to speak of.
     if each := study.by_program(metric, variant):
         totals = sum(e.baseline_value for e in each), sum(e.value for e in each)
         before, after = (wording.quantity(total, metric) for total in totals)
-        return f"{label} from {before} to {after} in total"
-    return ""
+        return Clause(f"{label} from {before} to {after} in total")
+    return None
 
 
 def _claim(label: str, effect: Effect) -> str:
@@ -96,27 +131,28 @@ def _claim(label: str, effect: Effect) -> str:
     return f"{label} {effect}"
 
 
-def _against_julia(study: Study, variant: str) -> str:
-    """Totals over the harvested functions, where a mean over programs would hide their sizes."""
-    clauses = []
-    for metric in ("frame_words", "root_stores", "clearing_stores"):
-        totals = study.shared_values(metric).sum()
-        if totals.get(study.baseline, 0) > 0 and variant in totals:
-            ratio = totals[variant] / totals[study.baseline]
-            clauses.append(f"{ratio:.2f}× the {study.metric_label(metric)}")
-    text = f"in total {', '.join(clauses)}" if clauses else "nothing to compare"
-    words, bound = (
-        study.shared_values(c).sum().get(variant, 0) for c in ("frame_words", "lower_bound")
-    )
-    return f"{text}; frames are {words / bound:.2f}× the lower bound" if bound else text
+def _against_julia(study: Study, variant: str) -> list[Clause]:
+    """Totals over the harvested functions, each of which counts by its size."""
+
+    def total(metric: str, of: str) -> float:
+        return float(study.shared_values(metric).sum().get(of, 0))
+
+    texts = [
+        f"{total(metric, variant) / base:.2f}× the {study.metric_label(metric)}"
+        for metric in ("frame_words", "root_stores", "clearing_stores")
+        if (base := total(metric, study.baseline))
+    ]
+    if bound := total("lower_bound", variant):
+        texts.append(f"frames {total('frame_words', variant) / bound:.2f}× the lower bound")
+    return [Clause(text) for text in texts or ["nothing to compare"]]
 
 
-def _single_variant(study: Study) -> str:
+def _single_variant(study: Study) -> Sentence:
     totals = [
         f"{study.metric_label(metric)} {wording.quantity(study.values[metric].sum(), metric)}"
         for metric in ("root_slots", "text_bytes", TIME)
         if metric in study.values
     ]
-    return "One variant, so nothing to compare" + (
-        f"; in total, {', '.join(totals)}." if totals else "."
+    return Sentence(
+        "One variant, in total", [Clause(text) for text in totals or ["nothing measured"]]
     )

@@ -98,7 +98,9 @@ class PageFiles:
 
     def draw(self, plot: Plot) -> Drawn:
         with_pdf = self._site.paper or self._page.kind in _PAGES_WITH_PDF
-        formats = canvas.export(plot.draw, ("svg", "pdf") if with_pdf else ("svg",))
+        formats = canvas.export(
+            plot.draw, ("svg", "pdf") if with_pdf else ("svg",), paper=self.paper
+        )
         downloads = [
             (suffix.upper(), self._offer(f"figures/{slug(plot.name)}.{suffix}", content))
             for suffix, content in formats.items()

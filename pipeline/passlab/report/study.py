@@ -213,6 +213,11 @@ class Study:
         ranked = moves.sort_values(order, ascending=False, kind="stable").index
         return pairs.loc[ranked].drop_duplicates(keys)
 
+    @cached_property
+    def distinct_changes(self) -> pd.DataFrame:
+        """The same, with a library function that many programs share named once."""
+        return self.changes.drop_duplicates(["function", "file", "line"])
+
     @property
     def frames_changed(self) -> bool:
         return "root_slots_before" in self.changes

@@ -1,20 +1,32 @@
 """Tables and blocks that several kinds of page show."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from passlab.analysis import schema
 from passlab.report import table, wording
-from passlab.report.blocks import Failure
+from passlab.report.blocks import Block, Failure, Gallery, Plot
 from passlab.report.study import FRAME_COLUMNS, Study, records, slug, stored_file
 from passlab.report.table import Cell, Heading, Table
 
 HOME = ("Overview", ".")
 
 _LOG_END = 3000  # bytes that a page shows from each end of a log
+
+
+def gallery(plots: Iterable[Plot | None]) -> list[Block]:
+    found = [plot for plot in plots if plot]
+    return [Gallery(found)] if found else []
+
+
+def beside(plot: Plot | None, tables: list[Table], study: Study) -> list[Block]:
+    """A plot next to tables with a column for each variant, or above them if they are wide."""
+    if plot and len(study.variants) <= 2:
+        return [Gallery([plot, *tables])]
+    return [*gallery([plot]), *tables]
 
 
 def summary(study: Study, program: str | None = None) -> list[Table]:

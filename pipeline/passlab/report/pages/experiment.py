@@ -1,10 +1,10 @@
 """An experiment's page: its answer, its plots, and every metric of every program."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 from passlab.analysis import schema
 from passlab.report import headline, table
-from passlab.report.blocks import Answer, Block, Choice, Gallery, Notice, Page, Plot, Section
+from passlab.report.blocks import Answer, Block, Choice, Notice, Page, Section
 from passlab.report.pages import common, factors
 from passlab.report.plots import forest, frames, times
 from passlab.report.study import JULIA, TIME, Study, records
@@ -25,8 +25,9 @@ _GROUPS = {
 
 
 def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
-    notes = list(filter(None, [headline.scope(study), headline.noise_floor(study)]))
-    changed = common.functions(study, study.changes.head(_MOST_FUNCTIONS), pictured, programs=True)
+    changed = common.functions(
+        study, study.distinct_changes.head(_MOST_FUNCTIONS), pictured, programs=True
+    )
     ratios = [
         forest.of_metric(study, m, f"ratios-{m}", _MOST_FOREST_ROWS) for m in study.main_metrics
     ]
@@ -37,24 +38,21 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
     ]
     collector = [times.mutator_and_gc(study), times.pauses(study)]
     sections = [
-        Section("", [Answer(headline.headlines(study), notes), *_failure_notice(study)]),
-        Section("Ratios", _gallery([*frames.against_julia(study), *ratios])),
+        Section(
+            "", [Answer(headline.headlines(study), headline.notes(study)), *_failure_notice(study)]
+        ),
+        Section("Ratios", common.gallery([*frames.against_julia(study), *ratios])),
         Section("Each axis", factors.blocks(study), factors.NOTE),
-        Section("Heap size", _gallery(times.heap_curves(study))),
+        Section("Heap size", common.gallery(times.heap_curves(study))),
         Section("By program", _by_program(study)),
         Section("Every metric", common.summary(study), "Geometric means over programs."),
-        Section("Frames", [*changed, *_gallery(causes), *_beside_julia(study)]),
-        Section("Collector", _gallery(collector)),
-        Section("Compiler", [*_gallery([times.compile_time(study)]), *_totals(study)]),
+        Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
+        Section("Collector", common.gallery(collector)),
+        Section("Compiler", common.beside(times.compile_time(study), _totals(study), study)),
         Section("Values", _values(study), "Medians of the runs, and the figures of each build."),
         Section("Variants", [_variants(study)]),
     ]
     return Page(study.folder, "experiment", study.label(study.name), sections, [common.HOME])
-
-
-def _gallery(plots: Sequence[Plot | None]) -> list[Block]:
-    found = [plot for plot in plots if plot]
-    return [Gallery(found)] if found else []
 
 
 def _failure_notice(study: Study) -> list[Block]:
@@ -87,16 +85,16 @@ def _effects(study: Study, metric: str) -> Table:
         return [
             _program(study, effect.program)._replace(aside=left_out),
             table.text(study.label(effect.variant)),
+            table.effect(effect)._replace(aside=effect.interval),
             *(table.number(value, metric) for value in values),
-            table.effect(effect),
         ]
 
     headings = [
         Heading("Program"),
         Heading("Variant"),
+        Heading("Change", "effect", table.EFFECT_FIELDS),
         Heading("Baseline", "number", (f"baseline {metric}",)),
         Heading("Value", "number", (metric,)),
-        Heading("Change", "effect", table.EFFECT_FIELDS),
     ]
     rows = [row(effect) for variant in study.others for effect in study.by_program(metric, variant)]
     means = [study.overall(metric, variant) for variant in [*study.others, schema.CONTROL]]
@@ -148,7 +146,7 @@ def _beside_julia(study: Study) -> list[Block]:
     ]
 
 
-def _totals(study: Study) -> list[Block]:
+def _totals(study: Study) -> list[Table]:
     rows = []
     for column in schema.TABLES["builds"]:
         values = study.shared_values(column.name)

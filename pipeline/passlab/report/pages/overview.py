@@ -14,7 +14,7 @@ from passlab.report.table import Heading, Table
 from passlab.report.wording import count
 
 _MOST_LOGS = 12
-_MOST_FOREST_ROWS = 26
+_MOST_FOREST_ROWS = 24
 
 
 def main_plot(study: Study) -> Plot | None:
@@ -82,12 +82,11 @@ def _failures(studies: Sequence[Study], results_dir: Path) -> list[Block]:
 
 
 def _answer(study: Study, history: str | None) -> Section:
-    notes = [headline.scope(study), headline.noise_floor(study)]
     links = [
         ("Every metric and program", study.folder),
         *([("History", history)] if history else []),
     ]
-    answer = Answer(headline.headlines(study), list(filter(None, notes)), main_plot(study), links)
+    answer = Answer(headline.headlines(study), headline.notes(study), main_plot(study), links)
     return Section(study.label(study.name), [answer], link=study.folder)
 
 

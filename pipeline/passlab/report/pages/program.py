@@ -7,7 +7,7 @@ import pandas as pd
 
 from passlab.analysis import schema
 from passlab.report import table
-from passlab.report.blocks import Block, Gallery, Listing, Page, Section
+from passlab.report.blocks import Block, Listing, Page, Section
 from passlab.report.pages import common
 from passlab.report.plots import times
 from passlab.report.study import Study, records
@@ -36,12 +36,12 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
     trail = [common.HOME, (study.label(study.name), study.folder)]
     for program in study.programs:
         plot = times.run_order(study, samples[program])
+        metrics = common.summary(study, program) or _values(study, program)
         most = changes[program].head(_MOST_FUNCTIONS)
         sections = [
             Section("Failures", common.failures(study, failures[program], results_dir)),
-            Section("Samples", [Gallery([plot])] if plot else []),
+            Section("Measurements", common.beside(plot, metrics, study)),
             Section("Frames", common.functions(study, most, pictured, programs=False)),
-            Section("Every metric", common.summary(study, program) or _values(study, program)),
             Section("Symbols", _symbols(study, symbols[program])),
             Section("Build and run it again", _commands(study, builds[program])),
         ]

@@ -23,7 +23,7 @@ INK, MUTED, RULE, PAPER = "#1d2430", "#5b6573", "#dfe3e8", "#ffffff"
 BETTER, WORSE, UNSURE = "#0b7a63", "#c2410c", "#8a6100"
 SERIES = ("#6b7686", "#2563c9", "#c9701a", "#8a4fc7", "#13908f", "#c2427f")
 MARKERS = "osD^vP"
-HATCHES = ("", "", "////", "....", "xxxx", "\\\\\\\\")
+HATCHES = ("////", "", "xxxx", "....")
 
 # The style sheet's variable for each colour.
 _VARIABLES = {
@@ -38,12 +38,12 @@ _VARIABLES = {
 }
 
 WIDTH = 4.4  # inches, like every length here
-ROW = 0.215
-_CHARACTER = 0.068
-_LONGEST_LABEL = 22
+ROW = 0.22
+_CHARACTER = 0.074
+_LONGEST_LABEL = 20
 
 _STYLE: dict[Any, Any] = {
-    "font.size": 8.5,
+    "font.size": 9.5,
     "text.color": INK,
     "text.parse_math": False,
     "axes.facecolor": "none",
@@ -68,7 +68,6 @@ _STYLE: dict[Any, Any] = {
     "xtick.major.pad": 4,
     "svg.fonttype": "none",
     "svg.hashsalt": "passlab",
-    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 _UNDATED: dict[str, dict[str, None]] = {
     "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
@@ -76,11 +75,13 @@ _UNDATED: dict[str, dict[str, None]] = {
 }
 
 
-def export(draw: Callable[[], Figure], formats: Sequence[str]) -> dict[str, bytes]:
+def export(draw: Callable[[], Figure], formats: Sequence[str], *, paper: bool) -> dict[str, bytes]:
+    """With `paper`, PDFs embed TrueType fonts, which publishers ask for and which are slow."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         matplotlib.rcdefaults()  # a user's matplotlibrc may ask for LaTeX, or for other colours
         matplotlib.rcParams.update(_STYLE)
+        matplotlib.rcParams["pdf.fonttype"] = 42 if paper else 3
         figure = draw()
         files = {suffix: io.BytesIO() for suffix in formats}
         for suffix, file in files.items():
@@ -116,15 +117,15 @@ def text_width(labels: Sequence[str]) -> float:
 def plane(
     height: float = 2.0,
     *,
-    left: float = 0.72,
+    left: float = 0.66,
     right: float = 0.2,
-    bottom: float = 0.46,
+    bottom: float = 0.48,
     legend: Sequence[tuple[str, Artist]] = (),
 ) -> tuple[Figure, Axes]:
     """Axes of a given height, below a legend. Fixed margins draw faster than a layout engine."""
-    labels = [short(label, 52) for label, _ in legend]
+    labels = [short(label, 48) for label, _ in legend]
     across = max(1, int(WIDTH / (text_width(labels) + 0.36)))
-    top = 0.1 + 0.19 * math.ceil(len(labels) / across) + (0.06 if legend else 0)
+    top = 0.06 + 0.21 * math.ceil(len(labels) / across) + (0.06 if legend else 0)
     total = top + height + bottom
     figure = Figure(figsize=(WIDTH, total))
     axes = figure.add_axes(
@@ -181,7 +182,7 @@ def margin_text(axes: Axes, y: float, text: str, *, right: bool = False, **style
 def heading(axes: Axes, y: float, text: str) -> None:
     """The name of the group of rows below. It may run on across the grid."""
     ground = {"facecolor": PAPER, "edgecolor": "none", "pad": 1}
-    margin_text(axes, y, short(text, 52), weight="bold", bbox=ground)
+    margin_text(axes, y, short(text, 48), weight="bold", bbox=ground)
 
 
 Look = dict[str, Any]

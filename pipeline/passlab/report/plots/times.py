@@ -61,7 +61,7 @@ def mutator_and_gc(study: Study) -> Plot | None:
         }
         legend = [("mutator", Patch(**mutator)), ("GC", Patch(**gc))]
         labels = [label if values else "" for label, values in rows]
-        figure, axes = canvas.rows(labels, right=0.7, step=0.185, legend=legend)
+        figure, axes = canvas.rows(labels, right=0.7, step=0.195, legend=legend)
         _head_groups(axes, rows)
         ys, totals, pauses = np.array(
             [(y, *values) for y, (_, values) in enumerate(rows) if values]
@@ -94,7 +94,7 @@ def pauses(study: Study) -> Plot | None:
             for name, look in zip(_PAUSES.values(), looks, strict=True)
         ]
         labels = [label if values else "" for label, values in rows]
-        figure, axes = canvas.rows(labels, step=0.185, legend=legend)
+        figure, axes = canvas.rows(labels, step=0.195, legend=legend)
         _head_groups(axes, rows)
         ys, *quantiles = np.array([(y, *values) for y, (_, values) in enumerate(rows) if values]).T
         axes.hlines(ys, quantiles[0], quantiles[-1], color=canvas.MUTED, linewidth=0.8)
@@ -170,7 +170,7 @@ def _heap_curve(study: Study, points: pd.DataFrame, column: str, scope: str) -> 
     label = study.metric_label(column)
 
     def draw() -> Figure:
-        figure, axes = canvas.plane(1.8, left=0.85, legend=canvas.key(list(lines), "solid"))
+        figure, axes = canvas.plane(1.8, left=0.88, legend=canvas.key(list(lines), "solid"))
         for index, line in enumerate(lines.values()):
             axes.plot(line.index, line.to_numpy(), **canvas.series(index))
         axes.set_xscale("log")
@@ -207,7 +207,7 @@ def run_order(study: Study, samples: pd.DataFrame) -> Plot | None:
             if chosen.any():
                 legend.append((name, Line2D([], [], linestyle="none", **look)))
                 groups.insert(0, (chosen, look))
-        figure, axes = canvas.plane(2.1, left=0.85, legend=legend)
+        figure, axes = canvas.plane(2.1, left=0.88, legend=legend)
         x, y = (samples[column].to_numpy("float64") for column in ("order", TIME))
         for chosen, look in groups:
             axes.plot(x[chosen], y[chosen], linestyle="none", markersize=3.6, **look)

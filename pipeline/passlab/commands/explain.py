@@ -1,0 +1,88 @@
+"""`passlab explain`: one function's slots against its safepoints, from a run or an IR file."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from passlab.errors import PasslabError
+from passlab.files import read_text
+from passlab.report import slots
+from passlab.report.wording import count
+
+if TYPE_CHECKING:
+    from passlab.report.explain import Explained
+
+
+def command(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SOURCE", help="A results folder, or a .ll file before root placement."
+        ),
+    ],
+    function: Annotated[
+        str | None,
+        typer.Argument(metavar="[FUNCTION]", help="A symbol or, in a run, a source name."),
+    ] = None,
+    experiment: Annotated[str | None, typer.Option(help="In a run: the experiment.")] = None,
+    program: Annotated[str | None, typer.Option(help="In a run: the program.")] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(help="In a run: a variant to show; twice to compare.")
+    ] = None,
+    sets: Annotated[
+        list[str] | None, typer.Option("--set", metavar="AXIS=VALUE", help="For a file: a setting.")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AXIS=VALUE", help="For a file: compare with this setting."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="Write a page and its figures to this folder."),
+    ] = None,
+) -> None:
+    """Show which value holds which slot at each safepoint of one function."""
+    from passlab.report import explain
+
+    if source.is_dir():
+        if sets or against:
+            raise PasslabError("--set and --against are for an IR file; in a run, use --variant")
+        if function is None:
+            raise PasslabError(
+                f"name a function of the run; {source}/tables/functions.csv lists them"
+            )
+        explained = explain.in_run(source, function, experiment, program, variant or ())
+    else:
+        text = read_text(source)
+        if experiment or program or variant:
+            raise PasslabError("--experiment, --program and --variant are for a results folder")
+        explained = explain.in_module(text, str(source), function, sets or (), against or ())
+    if output:
+        _write_page(explained, output)
+    else:
+        _print(explained)
+
+
+def _print(explained: "Explained") -> None:
+    print("\n".join([explained.function, *explained.notes]))
+    for picture in explained.pictures:
+        sizes = f"{count(picture.slots, 'slot')}, {count(len(picture.safepoints), 'safepoint')}"
+        print(f"\n{picture.variant}: {sizes}\n{picture.text()}")
+    if len(explained.pictures) == 2:
+        before, after = explained.pictures
+        print(f"\n--- {before.variant}\n+++ {after.variant}")
+        print("\n".join(line.text for line in slots.diff(before, after)) or "The IR is the same.")
+
+
+def _write_page(explained: "Explained", output: Path) -> None:
+    from passlab.report.blocks import Page
+    from passlab.report.pages.function import sections
+    from passlab.report.site import publishing
+
+    subtitle = " ".join(explained.notes)
+    with publishing(output, paper=True) as site:
+        site.add(
+            Page(".", "function", explained.function, sections(explained.pictures), (), subtitle)
+        )
+    print(f"Page: {output / 'index.html'}")
