@@ -5,9 +5,9 @@ import resource
 
 import pytest
 
+from passlab.collectors import COLLECTORS
 from tests.collectors.support import PROGRAMS, compile_c, run, stats
 
-COLLECTORS = ("generational", "full", "boehm")
 OUT_OF_HEAP = 86
 
 
