@@ -5,7 +5,7 @@ for the LLVM version and pointer mode that wrote the input.
 """
 
 from passlab.ir.decode import Parts
-from passlab.ir.edit import rename_predecessors, set_incoming, split_edges
+from passlab.ir.edit import Edits, rename_predecessors, set_incoming, split_edges
 from passlab.ir.entities import Entity, Function, Symbol
 from passlab.ir.flow import ControlFlow
 from passlab.ir.instruction import Block, Instruction
@@ -17,6 +17,7 @@ from passlab.ir.types import Type, parse_type
 __all__ = [
     "Block",
     "ControlFlow",
+    "Edits",
     "Entity",
     "Function",
     "IRError",

@@ -1,4 +1,4 @@
-"""Edits to a function's control flow that keep its phis right."""
+"""Edits to a function: batches of insertions, and changes of control flow that keep phis right."""
 
 from passlab.ir.entities import Function
 from passlab.ir.instruction import Block, Instruction
@@ -41,3 +41,54 @@ def split_edges(function: Function, edges: list[tuple[Block, Block]]) -> list[Bl
             set_incoming(phi, kept + [(value, label) for label, value in moved.items()])
     function.blocks = [b for block in function.blocks for b in (block, *after.get(block, ()))]
     return middles
+
+
+class Edits:
+    """Insertions and removals, gathered while a pass reads a function and then made in one go.
+
+    Each method gives the list of instruction texts to append to.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._before: dict[Instruction, list[str]] = {}
+        self._after: dict[Instruction, list[str]] = {}
+        self._phis: dict[Block, list[str]] = {}
+        self._start: dict[Block, list[str]] = {}
+        self.removed: set[Instruction] = set()
+
+    def before(self, instruction: Instruction) -> list[str]:
+        return self._before.setdefault(instruction, [])
+
+    def after(self, instruction: Instruction) -> list[str]:
+        return self._after.setdefault(instruction, [])
+
+    def phis(self, block: Block) -> list[str]:
+        return self._phis.setdefault(block, [])
+
+    def start(self, block: Block) -> list[str]:
+        """After the phis, and ahead of anything inserted before the first other instruction."""
+        return self._start.setdefault(block, [])
+
+    def apply(self) -> None:
+        make = self._function.instruction
+        touched = self._before.keys() | self._after.keys() | self.removed
+        for block in self._function.blocks:
+            old = block.instructions
+            if block in self._start:
+                at = block.first_insertion_point
+                old[at:at] = map(make, self._start[block])
+            if block in self._phis:
+                at = len(block.phis)
+                old[at:at] = map(make, self._phis[block])
+            if touched.isdisjoint(old):
+                continue
+            block.instructions = new = []
+            for instruction in old:
+                if instruction not in touched:
+                    new.append(instruction)
+                    continue
+                new += map(make, self._before.get(instruction, ()))
+                if instruction not in self.removed:
+                    new.append(instruction)
+                new += map(make, self._after.get(instruction, ()))

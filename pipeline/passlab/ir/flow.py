@@ -56,6 +56,28 @@ class ControlFlow:
         first, size = self._intervals
         return first[above] <= first[below] < first[above] + size[above]
 
+    @cached_property
+    def loops(self) -> list[int]:
+        """The header of the innermost natural loop around each block, or -1. For a header, that
+        of the loop around its own."""
+        parent = [-1] * len(self.blocks)
+        outermost = list(range(len(self.blocks)))
+        for header in range(len(self.blocks) - 1, 0, -1):
+            pending = self.latches(header)
+            while pending:
+                block = pending.pop()
+                while outermost[block] != block:
+                    outermost[block] = outermost[outermost[block]]
+                    block = outermost[block]
+                if block != header:
+                    parent[block] = outermost[block] = header
+                    pending += self.predecessors[block]
+        return parent
+
+    def latches(self, header: int) -> list[int]:
+        """The blocks that branch back to `header` from inside its natural loop."""
+        return [p for p in self.predecessors[header] if p >= header and self.dominates(header, p)]
+
 
 def _reverse_postorder(entry: str, targets: dict[str, list[str]]) -> list[str]:
     order, seen = [], {entry}

@@ -119,6 +119,11 @@ class Instruction:
         """Every `%name` after the opcode (values, labels and named types), without decoding."""
         return [name for name in LOCAL_OR_STRING.findall(self.text, self._rest) if name]
 
+    @property
+    def attachments(self) -> str:
+        """The attached metadata as text, to end another instruction with."""
+        return "".join(f", !{kind} {node}" for kind, node in _ATTACHMENT.findall(self.text))
+
     def metadata(self, kind: str) -> str | None:
         """The node attached as `!kind`, such as "!12"."""
         if kind not in self.text:

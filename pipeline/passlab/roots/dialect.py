@@ -1,0 +1,152 @@
+"""What the GC dialect's types, calls and metadata mean for root placement."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from passlab.ir import Function, Instruction, Module, Type, parse_type
+from passlab.ir.layout import Layout
+from passlab.ir.lexer import MAX_NESTING, Malformed
+from passlab.ir.types import resolve
+
+TRACKED, DERIVED, CALLEE_ROOTED, LOADED = 10, 11, 12, 13
+MAX_LANES = 1 << 16
+LEAF = '"gc-leaf-function"'
+
+PRESERVE_BEGIN = "llvm.julia.gc_preserve_begin"
+PRESERVE_END = "llvm.julia.gc_preserve_end"
+GENERIC_CALLS = {"julia.call": 2, "julia.call2": 3, "julia.call3": 2}  # operands before the array
+ALLOCATIONS = frozenset({"julia.gc_alloc_obj", "julia.gc_alloc_bytes"})
+STACK_GETTERS = frozenset({"julia.get_pgcstack", "julia.get_pgcstack_or_new"})
+FRAME_INTRINSICS = frozenset(
+    {"julia.new_gc_frame", "julia.push_gc_frame", "julia.pop_gc_frame", "julia.get_gc_frame_slot"}
+)
+# The least number of operands of each intrinsic that placement accepts.
+INTRINSICS = {
+    **GENERIC_CALLS,
+    **dict.fromkeys(ALLOCATIONS, 2),
+    **dict.fromkeys(STACK_GETTERS, 0),
+    "julia.safepoint": 0,
+    "julia.typeof": 1,
+    "julia.write_barrier": 1,
+    "julia.queue_gc_root": 1,
+    "julia.pointer_from_objref": 1,
+    "julia.gc_loaded": 2,
+    "julia.gcroot_flush": 0,
+    PRESERVE_BEGIN: 0,
+    PRESERVE_END: 1,
+}
+_COLLECTING_INTRINSICS = {*GENERIC_CALLS, *ALLOCATIONS, "julia.safepoint"}
+_RUNTIME_LEAVES = re.compile(
+    r"memcmp|i?jl_(?:egal__unboxed|(?:un)?lock_(?:value|field)|pop_handler_noexcept)"
+)
+_HARMLESS_MEMORY = re.compile(
+    r"readnone|readonly|argmemonly|memory\((?:argmem: ?\w+|(?:(?:\w+: ?)?(?:none|read),? ?)+)\)"
+)
+_IMMUTABLE_TBAA = frozenset(
+    f'!"jtbaa_{kind}"'
+    for kind in ("immut", "const", "datatype", "memoryptr", "memorylen", "memoryown")
+)
+_COLD_CONVENTIONS = ("preserve_allcc", "preserve_mostcc", "coldcc")
+
+
+class Lane(NamedTuple):
+    """One GC pointer inside a value: the indices that select it, and its type."""
+
+    path: tuple[int, ...]
+    type: str
+    space: int
+
+
+class Dialect:
+    """The dialect as one module spells it."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.tracked = "{} addrspace(10)*" if module.typed_pointers else "ptr addrspace(10)"
+        self.slot_pointer = self.pointer_to(self.tracked)
+        # Text without this marker cannot involve a GC pointer.
+        self.marker = "" if any("addrspace" in t for t in module.types.values()) else "addrspace"
+        self._lanes: dict[str, tuple[Lane, ...]] = {}
+        self._immutable: dict[str, bool] = {}
+        self._collects: dict[tuple[str, str], bool] = {}
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.module)
+
+    def pointer_to(self, pointee: str) -> str:
+        return pointee + "*" if self.module.typed_pointers else "ptr"
+
+    def lanes(self, type_: str) -> tuple[Lane, ...]:
+        """The GC pointers in a value of this type, in order."""
+        known = self._lanes.get(type_)
+        return self._find_lanes(parse_type(type_), 0) if known is None else known
+
+    def _find_lanes(self, type_: Type, depth: int) -> tuple[Lane, ...]:
+        if type_.text in self._lanes:
+            return self._lanes[type_.text]
+        if depth > MAX_NESTING:
+            raise Malformed(f"a type is nested deeper than {MAX_NESTING}")
+        shape = resolve(type_, self.module.types)
+        lanes: list[Lane] = []
+        if shape.kind == "pointer" and TRACKED <= shape.address_space <= LOADED:
+            lanes.append(Lane((), shape.text, shape.address_space))
+        elif shape.kind in ("struct", "array", "vector"):
+            inner = [self._find_lanes(element, depth + 1) for element in shape.elements]
+            repeats = shape.count if shape.kind != "struct" and inner[0] else 1
+            if repeats * sum(map(len, inner)) > MAX_LANES or shape.text.startswith("<vscale") and inner[0]:
+                raise Malformed(f"a type holds more than {MAX_LANES} GC pointers")
+            for index, group in enumerate(inner * repeats):
+                lanes += [lane._replace(path=(index, *lane.path)) for lane in group]
+        self._lanes[type_.text] = tuple(lanes)
+        return self._lanes[type_.text]
+
+    def is_safepoint(self, call: Instruction) -> bool:
+        key = (call.callee, call.parts.attributes)
+        if key not in self._collects:
+            self._collects[key] = self._can_collect(call)
+        return self._collects[key]
+
+    def _can_collect(self, call: Instruction) -> bool:
+        callee = call.callee
+        if callee in INTRINSICS:
+            return callee in _COLLECTING_INTRINSICS
+        if callee.startswith("llvm.") or _RUNTIME_LEAVES.fullmatch(callee):
+            return False
+        attributes = self.module.call_attributes(call)
+        return LEAF not in attributes and not any(map(_HARMLESS_MEMORY.fullmatch, attributes))
+
+    def is_cold(self, call: Instruction) -> bool:
+        """Whether a call is declared rare, as an allocation's slow path is."""
+        flags = call.parts.flags
+        return any(convention in flags for convention in _COLD_CONVENTIONS) or (
+            "cold" in self.module.call_attributes(call)
+        )
+
+    def is_immutable(self, load: Instruction) -> bool:
+        """Whether the field that `load` reads keeps its value for the life of its object."""
+        if load.metadata("invariant.load"):
+            return True
+        tag = load.metadata("tbaa")
+        if tag is None:
+            return False
+        if tag not in self._immutable:
+            self._immutable[tag] = self._descends_from_immutable(tag)
+        return self._immutable[tag]
+
+    def _descends_from_immutable(self, node: str) -> bool:
+        # The second operand of a tag is its type, and that of a type is its parent.
+        for _ in range(MAX_NESTING):
+            operands = self.module.metadata_operands(node)
+            if operands and operands[0] in _IMMUTABLE_TBAA:
+                return True
+            if len(operands) < 2:
+                break
+            node = operands[1]
+        return False
+
+
+def roots_own_arguments(function: Function) -> bool:
+    """A tail call pops the caller's frame, so a `tailcc` function cannot rely on it."""
+    return "tailcc" in function.head and "tailcc" in function.keywords
