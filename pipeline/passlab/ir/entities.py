@@ -190,7 +190,9 @@ class Function(Symbol):
     def fresh(self, stem: str) -> str:
         """An unused name for a value or block, such as `%stem.3`."""
         if stem not in self._fresh:
-            taken = re.findall(rf"{re.escape(stem)}\.([0-9]{{1,18}})", self.head + (self.body or ""))
+            taken = re.findall(
+                rf"{re.escape(stem)}\.([0-9]{{1,18}})", self.head + (self.body or "")
+            )
             self._fresh[stem] = max(map(int, taken), default=-1)
         self._fresh[stem] += 1
         return f"%{stem}.{self._fresh[stem]}"

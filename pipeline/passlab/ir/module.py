@@ -32,7 +32,7 @@ _FLAT = re.compile(r'(?:[^\n"(\[{<)\]}>;]++|"[^"]*+"|\([^"(\[{<)\]}>;]*+\))*+')
 _METADATA_RUN = re.compile(r"(?:\n![-\w$.]++ = [^\n]*+(?<=[)}])(?=\n!))*+")
 _NAMED = re.compile(rf'(?:[^@";]++|"[^"]*+"|;[^\n]*+)*+@({NAME})\s*+')
 _DEFINED = re.compile(rf"[@$%]({NAME})\s*+=\s*+")
-_SYMBOL_KIND = re.compile(r'(?:[a-z_]++\s*+(?:\([^)]*+\)\s*+)?+)*?(global|constant|alias|ifunc)\b')
+_SYMBOL_KIND = re.compile(r"(?:[a-z_]++\s*+(?:\([^)]*+\)\s*+)?+)*?(global|constant|alias|ifunc)\b")
 _ATTRIBUTE_GROUP = re.compile(r"attributes\s*(#[0-9]+)\s*=\s*\{(.*)\}", re.DOTALL)
 _ATTRIBUTE = re.compile(r'"[^"]*+"(?:="[^"]*+")?|[#\w]++(?:\([^)]*+\))?')
 _NODE = re.compile(r"^[ \t]*(![-\w$.]++)\s*+=\s*+(.*(?:\n(?!\s*![-\w$.]++\s*=).*)*)", re.MULTILINE)
@@ -194,7 +194,9 @@ def _named_entity(module: Module, head: str, match: re.Match[str], line: int) ->
     keyword = _SYMBOL_KIND.match(head, match.end())
     if keyword is None:
         raise Malformed("expected global, constant, alias or ifunc")
-    kind: Kind = "alias" if keyword[1] == "alias" else "ifunc" if keyword[1] == "ifunc" else "variable"
+    kind: Kind = (
+        "alias" if keyword[1] == "alias" else "ifunc" if keyword[1] == "ifunc" else "variable"
+    )
     return Symbol(kind, name, head, module.origin, line)
 
 

@@ -53,14 +53,18 @@ class Buffers:
         self._next += size
         return self.all[-1]
 
-    def add_allocas(self, allocas: list[Alloca], entry: Block, dialect: Dialect, share: bool) -> None:
+    def add_allocas(
+        self, allocas: list[Alloca], entry: Block, dialect: Dialect, share: bool
+    ) -> None:
         order = {instruction: at for at, instruction in enumerate(entry.instructions)}
         buffers = {}
         for alloca in allocas:
             if not alloca.holds_only_roots:
                 self.outside_words += len(alloca.tracked)
                 continue
-            buffer = buffers[alloca] = self.add(alloca.instruction.name, len(alloca.tracked), alloca)
+            buffer = buffers[alloca] = self.add(
+                alloca.instruction.name, len(alloca.tracked), alloca
+            )
             buffer.opaque = _is_opaque(alloca)
             self.redundant.update(a.instruction for a in alloca.accesses if a.effect == "marker")
             self.redundant.update(_initial_zeroing(alloca, order))
@@ -87,7 +91,11 @@ class Buffers:
             use.read += words
 
     def _keep_for_copies(
-        self, source: Alloca, buffer: Buffer, writes: dict[Instruction, list[Alloca]], dialect: Dialect
+        self,
+        source: Alloca,
+        buffer: Buffer,
+        writes: dict[Instruction, list[Alloca]],
+        dialect: Dialect,
     ) -> None:
         """A buffer also roots the copies of its pointers in memory that the collector does not
         scan, so a read of such a copy is a read of the buffer."""

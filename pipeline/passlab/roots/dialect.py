@@ -95,7 +95,9 @@ class Dialect:
         elif shape.kind in ("struct", "array", "vector"):
             inner = [self._find_lanes(element, depth + 1) for element in shape.elements]
             repeats = shape.count if shape.kind != "struct" and inner[0] else 1
-            if repeats * sum(map(len, inner)) > MAX_LANES or shape.text.startswith("<vscale") and inner[0]:
+            if repeats * sum(map(len, inner)) > MAX_LANES or (
+                shape.text.startswith("<vscale") and inner[0]
+            ):
                 raise Malformed(f"a type holds more than {MAX_LANES} GC pointers")
             for index, group in enumerate(inner * repeats):
                 lanes += [lane._replace(path=(index, *lane.path)) for lane in group]

@@ -204,7 +204,9 @@ class _Emitter:
                 address = self._function.fresh("argument")
                 element = f"{self._tracked}, {self._pointer} {outside}, i32 {at}"
                 code.append(f"{address} = getelementptr inbounds {element}")
-            code.append(f"store {self._tracked} {argument.value}, {self._pointer} {address}, align 8")
+            code.append(
+                f"store {self._tracked} {argument.value}, {self._pointer} {address}, align 8"
+            )
             addresses.append(address)
         self._root_stores += len(addresses)
         if not addresses:

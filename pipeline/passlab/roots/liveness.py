@@ -22,7 +22,9 @@ _EMPTY: frozenset[int] = frozenset()
 
 
 class Liveness:
-    def __init__(self, flow: ControlFlow, numbering: Numbering, free: Container[int], scan: Scan) -> None:
+    def __init__(
+        self, flow: ControlFlow, numbering: Numbering, free: Container[int], scan: Scan
+    ) -> None:
         self._flow = flow
         self._roots = numbering.roots
         self._free = free

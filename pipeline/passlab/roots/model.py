@@ -24,6 +24,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class SafepointSlots:
+    block: str
     line: int
     instruction: str
     callee: str  # empty for an indirect call
@@ -35,3 +36,4 @@ class SafepointSlots:
 class Explanation:
     stats: FunctionStats
     safepoints: list[SafepointSlots]
+    text: str  # the function after placement

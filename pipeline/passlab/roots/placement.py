@@ -44,7 +44,7 @@ def explain_all(
         with _blaming(defined[wanted]):
             plan = Plan(defined[wanted], dialect, Options.of(settings))
             safepoints = list(_safepoint_slots(plan))
-            explanations[wanted] = Explanation(emit(plan), safepoints)
+            explanations[wanted] = Explanation(emit(plan), safepoints, plan.function.text)
     return explanations
 
 
@@ -67,12 +67,13 @@ def _safepoint_slots(plan: Plan) -> Iterator[SafepointSlots]:
     for buffer in plan.buffers.all:
         names.update((word, f"{buffer.name}[{at}]") for at, word in enumerate(buffer.words))
     pinned = plan.liveness.pinned
-    for point in plan.points:
-        if point.is_safepoint:
+    for block, points in zip(plan.flow.blocks, plan.scan.points, strict=True):
+        for point in (point for point in points if point.is_safepoint):
             slots = plan.slots_at(point) | {n: plan.slots[n] for n in pinned if point.framed}
             holders = {slot: names[number] for number, slot in slots.items()}
             call = point.instruction
             yield SafepointSlots(
+                block.name,
                 call.line,
                 call.text,
                 call.callee,

@@ -12,9 +12,7 @@ from passlab.ir.lexer import NAME
 from passlab.roots.dialect import FRAME_INTRINSICS, GENERIC_CALLS, INTRINSICS, Dialect
 
 _UNDEFINED = re.compile(rf'[%@!]{NAME}|"[^"]*+"|([)*] )?\b(undef|poison)\b')
-_CARRIERS = frozenset(
-    "phi select freeze insertvalue insertelement shufflevector store ret".split()
-)
+_CARRIERS = frozenset("phi select freeze insertvalue insertelement shufflevector store ret".split())
 
 
 def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str, Instruction]]:
@@ -28,7 +26,10 @@ def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str
     for block in flow.blocks:
         for instruction in block.instructions:
             text = instruction.text
-            if instruction.name and definitions.setdefault(instruction.name, instruction) is not instruction:
+            if (
+                instruction.name
+                and definitions.setdefault(instruction.name, instruction) is not instruction
+            ):
                 raise instruction.error(f"{instruction.name} is defined twice")
             if "julia." in text and instruction.is_call:
                 _check_intrinsic(instruction)
@@ -67,7 +68,9 @@ def _check_intrinsic(call: Instruction) -> None:
         if len(call.operands) < INTRINSICS[callee]:
             raise call.error(f"{callee} takes at least {INTRINSICS[callee]} operands")
     elif callee.startswith(("julia.", "llvm.julia.")):
-        raise call.error(f"unknown intrinsic {callee} ({suggest(callee, INTRINSICS).split(' (')[0]})")
+        raise call.error(
+            f"unknown intrinsic {callee} ({suggest(callee, INTRINSICS).split(' (')[0]})"
+        )
 
 
 def _define_undefined(instruction: Instruction, dialect: Dialect) -> None:

@@ -101,7 +101,11 @@ class Scan:
     def _scan_block(self, index: int) -> list[Step]:
         block = self._flow.blocks[index]
         instructions = block.instructions[len(block.phis) :]
-        defined, word_uses, marker = self._numbering.defined, self._buffers.uses, self._dialect.marker
+        defined, word_uses, marker = (
+            self._numbering.defined,
+            self._buffers.uses,
+            self._dialect.marker,
+        )
         tokens = set(self._open_at_entry[index])
         steps = []
         if index == 0 and word_uses:
@@ -113,8 +117,10 @@ class Scan:
                 is_after_definition = False
             if instruction.is_call:
                 step = self._scan_call(instruction, tokens)
-            elif instruction in defined or instruction in word_uses or (
-                instruction.opcode in _USERS and marker in instruction.text
+            elif (
+                instruction in defined
+                or instruction in word_uses
+                or (instruction.opcode in _USERS and marker in instruction.text)
             ):
                 step = self._scan_other(instruction)
             else:
@@ -161,7 +167,9 @@ class Scan:
             is_cold = self._sink_stores and self._dialect.is_cold(call)
             kind = Kind.COLD_SAFEPOINT if is_cold else Kind.SAFEPOINT
             step.uses += preserved
-            step.point = Point(kind, call, held + preserved + tuple(words.read), tuple(words.written))
+            step.point = Point(
+                kind, call, held + preserved + tuple(words.read), tuple(words.written)
+            )
             step.point.returns_twice = returns_twice
             if in_array := parts.operands[GENERIC_CALLS.get(callee, len(parts.operands)) :]:
                 step.point.arguments = tuple(
@@ -173,7 +181,9 @@ class Scan:
         return step
 
     def _rooted_by_caller(self, call: Instruction) -> list[Operand]:
-        callee_roots = (TRACKED, CALLEE_ROOTED) if "tailcc" in call.parts.flags else (CALLEE_ROOTED,)
+        callee_roots = (
+            (TRACKED, CALLEE_ROOTED) if "tailcc" in call.parts.flags else (CALLEE_ROOTED,)
+        )
         lanes = self._dialect.lanes
         return [
             operand

@@ -88,7 +88,9 @@ class _Shadow:
         for at in reloaded:
             setup.append(f"store {dialect.tracked} null, {self._field(setup, at)}, align 1")
         if reloaded:
-            self._edits.removed.update(a.instruction for a in alloca.accesses if a.effect == "marker")
+            self._edits.removed.update(
+                a.instruction for a in alloca.accesses if a.effect == "marker"
+            )
         for store in stores:
             self._repeat_store(store)
         for copy in copies:
@@ -124,7 +126,9 @@ class _Shadow:
 
     def _reload(self, copy: Access) -> None:
         if copy.instruction.opcode == "invoke":
-            raise copy.instruction.error("an invoke may not write tracked pointers among other data")
+            raise copy.instruction.error(
+                "an invoke may not write tracked pointers among other data"
+            )
         code = self._edits.after(copy.instruction)
         for at in _covered(copy, self._alloca):
             value = self._function.fresh("shadow")

@@ -82,7 +82,9 @@ class Stores:
         for word in point.written:
             if word in point.need:
                 contents[slots[word]] = _maybe(word)
-        for word, argument in zip(point.array.words if point.array else (), point.arguments, strict=False):
+        for word, argument in zip(
+            point.array.words if point.array else (), point.arguments, strict=False
+        ):
             contents.pop(slots[word], None)
             if argument >= 0:
                 contents[slots[word]] = _maybe(argument)

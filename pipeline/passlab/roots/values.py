@@ -97,7 +97,9 @@ class Scalars:
         else:
             code = self._edits.after(root.instruction)
             condition = self._condition(code, root, root.instruction.operands[0])
-            code.append(f"{name} = select i1 {condition}, {tracked} {bases[0]}, {tracked} {bases[1]}")
+            code.append(
+                f"{name} = select i1 {condition}, {tracked} {bases[0]}, {tracked} {bases[1]}"
+            )
 
     def _condition(self, code: list[str], root: Root, condition: Operand) -> str:
         if condition.type == "i1":

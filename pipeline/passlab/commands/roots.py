@@ -1,0 +1,105 @@
+"""`passlab roots`: place the roots in IR files, and optionally lower them for a runtime."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passlab import axes
+from passlab.errors import PasslabError
+from passlab.files import read_text, write_atomic
+from passlab.roots import FunctionStats, place
+from passlab.roots.lower import Target, lower
+
+
+class Stage(StrEnum):
+    late = "late"
+    final = "final"
+
+
+class Runtime(StrEnum):
+    passlab = "passlab"
+    julia = "julia"
+
+
+def command(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="IN...", help=".ll files in the GC dialect.")
+    ],
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="OUT", help="A file; a folder for several inputs."),
+    ],
+    stage: Annotated[
+        Stage,
+        typer.Option(case_sensitive=False, help="late keeps the frame intrinsics, for `check`."),
+    ] = Stage.final,
+    target: Annotated[
+        Runtime, typer.Option(case_sensitive=False, help="The runtime that final lowering is for.")
+    ] = Runtime.passlab,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="AXIS=VALUE", help="Set an axis.")
+    ] = None,
+) -> None:
+    """Place garbage-collector roots in LLVM IR."""
+    settings = axes.parse_assignments(assignments or [])
+    if settings["rooting"] != "late":
+        raise PasslabError(f"this command is `rooting: late`; build to get {settings['rooting']}")
+    destinations = _destinations(inputs, output)
+    runtime = _target(target, settings) if stage is Stage.final else None
+    functions: list[FunctionStats] = []
+    for source, destination in zip(inputs, destinations, strict=True):
+        placement = place(_read_ir(source), settings, str(source))
+        text = lower(placement.text, runtime, str(source)) if runtime else placement.text
+        write_atomic(destination, text)
+        functions += placement.functions
+    print(_summary(functions))
+
+
+def _destinations(inputs: list[Path], output: Path) -> list[Path]:
+    if len(inputs) == 1 and not output.is_dir():
+        destinations = [output]
+    elif output.exists() and not output.is_dir():
+        raise PasslabError(f"{output} is a file, but several inputs need a folder")
+    else:
+        destinations = [output / source.name for source in inputs]
+    sources: dict[Path, Path] = {}
+    for source, destination in zip(inputs, destinations, strict=True):
+        if sources.setdefault(destination, source) != source:
+            raise PasslabError(f"{sources[destination]} and {source} would both be {destination}")
+        if destination.exists() and destination.samefile(source):
+            raise PasslabError(f"{source} would be overwritten; choose another output")
+    return destinations
+
+
+def _read_ir(source: Path) -> str:
+    if source.suffix.lower() == ".bc":
+        raise PasslabError(f"{source}: this is bitcode; turn it into text with llvm-dis")
+    text = read_text(source)
+    if not text.strip():
+        raise PasslabError(f"{source}: the file is empty")
+    return text
+
+
+def _target(runtime: Runtime, settings: axes.Settings) -> Target:
+    if runtime is Runtime.julia:
+        from passlab.julia.target import JuliaTarget
+
+        return JuliaTarget()
+    from passlab import collectors
+
+    collectors.check_settings(settings)
+    return collectors.target(settings)
+
+
+def _summary(functions: list[FunctionStats]) -> str:
+    totals = {
+        "functions": len(functions),
+        "safepoints": sum(function.safepoints for function in functions),
+        "root slots": sum(function.root_slots for function in functions),
+        "lower bound": sum(function.lower_bound for function in functions),
+        "root stores": sum(function.root_stores for function in functions),
+        "clearing stores": sum(function.clearing_stores for function in functions),
+    }
+    return ", ".join(f"{label}: {total}" for label, total in totals.items())
