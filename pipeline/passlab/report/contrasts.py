@@ -79,7 +79,8 @@ def judged(study: Study, metric: str) -> list[Effect]:
             comparisons.append(
                 verdicts.Comparison(str(program), contrast.name, column, base, head, True)
             )
-    rows = verdicts.judge(comparisons, effects.sampling_of(study.manifest), study.programs)
+    programs = {comparison.variant: study.programs for comparison in comparisons}
+    rows = verdicts.judge(comparisons, effects.sampling_of(study.manifest), programs)
     return [Effect.of(row) for row in rows if row["program"] == schema.GEOMEAN]
 
 

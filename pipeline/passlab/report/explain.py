@@ -98,7 +98,8 @@ def _find(
     _check("--experiment", experiment, [study.name for study in every])
     every = [study for study in every if experiment in (None, study.name)]
     _check("--program", program, [name for study in every for name in study.programs])
-    places, known = [], set()
+    places = []
+    known: set[str] = set()
     for study in every:
         rows = study.table("functions")
         rows = rows[rows["program"] == program] if program else rows

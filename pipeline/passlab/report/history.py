@@ -51,7 +51,7 @@ def record(results: Results, folder: Path) -> Path:
     new = [summary for study in studies(results) for summary in _summaries(study)]
     replaced = {(summary.experiment, summary.variant, summary.host) for summary in new}
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
+    with FileLock(cache.root() / "history.lock"):
         old = _read(path).summaries if path.exists() else []
         kept = [s for s in old if (s.experiment, s.variant, s.host) not in replaced]
         commit.summaries = sorted(kept + new, key=lambda s: (s.experiment, s.host))

@@ -88,9 +88,10 @@ def read_labels(assignments: Iterable[str], manifest: schema.Manifest) -> dict[s
     for assignment in assignments:
         name = max((n for n in names if assignment.startswith(f"{n}=")), key=len, default="")
         if not name or assignment in names or assignment == f"{name}=":
+            hint = suggest(assignment.rpartition("=")[0] or assignment, names)
             raise PasslabError(
                 f"--label takes NAME=TEXT, with the name of an experiment, program, variant or "
-                f"metric, not '{assignment}': {suggest(assignment.rpartition('=')[0] or assignment, names)}"
+                f"metric, not '{assignment}': {hint}"
             )
         labels[name] = assignment[len(name) + 1 :]
     return labels

@@ -62,7 +62,7 @@ def page(study: Study, history: Sequence[Commit]) -> Page | None:
         Section(
             "Measured",
             [Gallery(timed_plots)] if timed else [],
-            "Geometric means over programs. Points from different hosts, or of different programs, are never joined.",
+            "Geometric means over programs. No line joins different hosts or different programs.",
         ),
         Section(
             "Exact",
@@ -101,7 +101,7 @@ def _plot(
         legend = canvas.key(series, "solid") + ([("step", Line2D([], [], **ring))] if exact else [])
         figure, axes = canvas.plane(1.6, left=0.85, right=0.4, legend=legend)
         for name, line in zip(names, found, strict=True):
-            look = canvas.series(series.index(name)) | {"markersize": 3.5}
+            look: canvas.Look = canvas.series(series.index(name)) | {"markersize": 3.5}
             style = "steps-post" if exact else "default"
             axes.plot(list(line.points), list(line.points.values()), drawstyle=style, **look)
             if exact and (steps := [(place, after) for place, _, after in line.steps()]):

@@ -9,7 +9,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -196,7 +196,9 @@ def series(index: int) -> Look:
     return style | {"markerfacecolor": PAPER} if turn else style
 
 
-def key(labels: Sequence[str], linestyle: str = "none") -> list[tuple[str, Artist]]:
+def key(
+    labels: Sequence[str], linestyle: Literal["none", "solid"] = "none"
+) -> list[tuple[str, Artist]]:
     """The legend for series 0, 1, ..."""
     return [
         (label, Line2D([], [], linestyle=linestyle, **series(index)))

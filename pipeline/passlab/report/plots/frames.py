@@ -126,7 +126,14 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
         points, counts = np.unique(pairs, axis=0, return_counts=True)
         top = max(int(pairs.max()), 4) * 1.4
         axes.plot([0, top], [0, top], color=canvas.MUTED, linewidth=0.8)
-        axes.scatter(*points.T, s=9 * np.sqrt(counts), color=canvas.SERIES[1], alpha=0.6, lw=0)
+        axes.scatter(
+            points[:, 0],
+            points[:, 1],
+            s=9 * np.sqrt(counts),
+            color=canvas.SERIES[1],
+            alpha=0.6,
+            lw=0,
+        )
         axes.set_xscale("function", functions=(np.arcsinh, np.sinh))
         axes.set_yscale("function", functions=(np.arcsinh, np.sinh))
         axes.set(xlim=(-0.4, top), ylim=(-0.4, top))
@@ -138,8 +145,8 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
 
     other, own = pairs.T
     note = (
-        f"Smaller in {(own < other).sum():,} functions, equal in {(own == other).sum():,} and larger "
-        f"in {(own > other).sum():,}: {own.sum():,} words against {other.sum():,}. "
+        f"Smaller in {(own < other).sum():,} functions, equal in {(own == other).sum():,} "
+        f"and larger in {(own > other).sum():,}: {own.sum():,} words against {other.sum():,}. "
         "A larger dot holds more functions."
     )
     return Plot(name, f"Frames of {ours} against {theirs}", note, draw)

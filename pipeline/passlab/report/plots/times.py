@@ -23,7 +23,10 @@ def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[f
     if len(values) + values.index.get_level_values("program").nunique() > _MOST_ROWS:
         wide = values.unstack("variant").dropna()
         rows = [
-            (study.label(variant), [float(wide[column, variant].median()) for column in values])
+            (
+                study.label(variant),
+                wide.xs(variant, axis="columns", level="variant").median().tolist(),
+            )
             for variant in study.variants
             if len(wide) and (values.columns[0], variant) in wide
         ]
@@ -217,5 +220,5 @@ def run_order(study: Study, samples: pd.DataFrame) -> Plot | None:
         axes.set(xlabel="run, in the order measured", ylabel=study.metric_label(TIME))
         return figure
 
-    note = "A slope or a step that all variants share is the machine drifting; interleaving cancels it."
+    note = "A slope or step that all variants share is the machine drifting, and cancels out."
     return Plot("samples", "Every sample, in run order", note, draw)

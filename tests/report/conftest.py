@@ -1,0 +1,36 @@
+"""A headless Chromium in which any console message or network request fails the test."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    executable = next(filter(None, found), None)
+    assert executable, "the report's tests need chromium on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
+
+
+@pytest.fixture
+def tab(browser):
+    page = browser.new_page(offline=True)
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.on("request", lambda r: r.url.startswith("file:") or complaints.append(r.url))
+    yield page
+    page.close()
+    assert complaints == []
