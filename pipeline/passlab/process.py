@@ -24,8 +24,13 @@ def run_tool(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
     timeout: float = TIME_LIMIT_S,
+    tool: str = "",
+    launcher: Sequence[str] = (),
 ) -> subprocess.CompletedProcess[str]:
-    """Run `argv` for `stage` on the file or program `subject`, with `env` added to ours."""
+    """Run `argv` for `stage` on the file or program `subject`, with `env` added to ours.
+
+    `tool` is its name in messages. `launcher` runs it, and is left out of them.
+    """
     words = [str(word) for word in argv]
 
     def failure(what: str, output: str = "", *, transient: bool = False) -> ToolError:
@@ -33,7 +38,7 @@ def run_tool(
         if cwd:
             command = f"cd {shlex.quote(str(cwd))} && {command}"
         lines = [
-            f"{stage}: {subject}: {Path(words[0]).name} {what}",
+            f"{stage}: {subject}: {tool or Path(words[0]).name} {what}",
             output.strip()[:_MESSAGE_CHARACTERS],
             f"To reproduce: {command}",
         ]
@@ -42,7 +47,7 @@ def run_tool(
 
     try:
         child = subprocess.Popen(
-            words,
+            [*launcher, *words],
             cwd=cwd,
             env={**os.environ, **(env or {})},
             stdin=subprocess.DEVNULL,

@@ -17,6 +17,10 @@ DATA_LAYOUT = (
 
 # LLVM miscompiles guaranteed tail calls that pass arguments on the stack.
 REGISTER_ARGUMENTS = 6
+FLOAT_REGISTER_ARGUMENTS = 8
+
+# The processor's own conversion from a double to an integer, defined for every input.
+TRUNCATE_DOUBLE = "llvm.x86.sse2.cvttsd2si64"
 
 
 def require_supported() -> None:

@@ -1,0 +1,1 @@
+"""Constant lifting, in the order it runs: aliases, inconstants, lift, toplevel, order."""

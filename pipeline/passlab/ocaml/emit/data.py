@@ -1,0 +1,95 @@
+"""Static data, and the words that start a closure block, static or not.
+
+Static blocks have both colour bits set, which the collector reads as marked for good.
+"""
+
+import struct
+
+from passlab import target
+from passlab.ocaml import tree as t
+from passlab.ocaml.emit.calls import generic_entry
+from passlab.ocaml.emit.module import Module, closure_info, double, header
+from passlab.ocaml.offsets import Block
+
+_STATIC = 0x300
+
+Words = list[tuple[str, str]]
+
+
+def closure_words(module: Module, block: Block, colour: int = 0) -> Words:
+    """A closure block's fields up to its captured variables."""
+    words: Words = []
+    for function in block.functions:
+        offset = module.offsets.place(function.symbol).offset
+        if offset:
+            words.append(("i64", str(header(offset, t.INFIX_TAG) | colour)))
+        entry = (
+            module.code,
+            module.code_pointer(generic_entry(module, function.symbol), function.arity),
+        )
+        arity = -function.arity if function.tupled else function.arity
+        info = ("i64", str(closure_info(arity, block.start_of_environment - offset)))
+        if function.arity == 1:
+            words += [entry, info]
+        else:
+            helper = module.helper("tuplify" if function.tupled else "curry", function.arity)
+            words += [(module.code, module.code_pointer(helper, 1)), info, entry]
+    return words
+
+
+def _padded(text: bytes) -> bytes:
+    padding = -(len(text) + 1) % target.WORD_BYTES
+    return text + bytes(padding) + bytes([padding])
+
+
+def string_words(text: bytes) -> Words:
+    return [("i64", str(word)) for (word,) in struct.iter_unpack("q", _padded(text))]
+
+
+def define_constant(module: Module, symbol: str, node: t.Node) -> None:
+    match node:
+        case t.SetOfClosures():
+            for block in module.offsets.blocks_of(node):
+                _define(module, block.name, t.CLOSURE_TAG, closure_words(module, block, _STATIC))
+        case t.MakeBlock():
+            _define(
+                module, symbol, node.tag, [(module.value, module.constant(a)) for a in node.args]
+            )
+        case t.Literal(value=bytes(text)):
+            padded = _padded(text)
+            contents = (
+                f"[{len(padded)} x i8]",
+                f'c"{"".join(map(_SPELLING.__getitem__, padded))}"',
+            )
+            size = len(padded) // target.WORD_BYTES
+            # Writable, as ocamlopt's are, for the sake of Bytes.unsafe_of_string.
+            _define(module, symbol, t.STRING_TAG, [contents], size, "global")
+        case t.Literal(value=tuple(floats)):
+            contents = (
+                f"[{len(floats)} x double]",
+                f"[{', '.join(f'double {double(f)}' for f in floats)}]",
+            )
+            _define(module, symbol, t.DOUBLE_ARRAY_TAG, [contents], len(floats))
+        case t.Literal(kind="float", value=int(bits)):
+            _define(module, symbol, t.DOUBLE_TAG, [("double", double(bits))])
+        case t.Literal(value=int(number)):
+            operations = (module.code, module.data(f"caml_{node.kind}_ops", "i8"))
+            _define(module, symbol, t.CUSTOM_TAG, [operations, ("i64", str(number))])
+
+
+def define_global(module: Module, symbol: t.Global) -> None:
+    """The section is how the collector finds it, so a root that is never read costs nothing."""
+    module.define_data(symbol.name, "global", module.value, "null", ', section "passlab_roots"')
+
+
+_SPELLING = [chr(c) if 32 <= c < 127 and chr(c) not in '"\\' else f"\\{c:02X}" for c in range(256)]
+
+
+def _define(
+    module: Module, symbol: str, tag: int, words: Words, size: int = 0, keyword: str = "constant"
+) -> None:
+    size = size or len(words)
+    words = [("i64", str(header(size, tag) | _STATIC)), *words]
+    type_ = f"{{ {', '.join(type_ for type_, _ in words)} }}"
+    module.define_data(symbol, keyword, type_, f"{{ {', '.join(map(' '.join, words))} }}")
+    module.static_bytes += (size + 1) * target.WORD_BYTES

@@ -1,0 +1,269 @@
+(* Runs OCaml's own front end on one file and prints its simplified Lambda as JSON.
+
+   usage: export [ocamlopt flags] SOURCE PREFIX    an .ml file, or an .mli file (prints nothing)
+          export FILE.cmi                          the names of a compiled interface's fields
+
+   Nodes go into one flat table, children first, and refer to each other by index, so that no
+   reader has to recurse to load a deep program. *)
+open Lambda
+
+let sprintf = Printf.sprintf
+let list items = "[" ^ String.concat "," items ^ "]"
+let each f items = list (List.map f items)
+let int = string_of_int
+let bool = string_of_bool
+
+let text s =
+  let b = Buffer.create (String.length s + 2) in
+  let add c =
+    if c < ' ' || c > '~' || c = '"' || c = '\\' then Printf.bprintf b "\\u%04x" (Char.code c)
+    else Buffer.add_char b c
+  in
+  String.iter add s;
+  "\"" ^ Buffer.contents b ^ "\""
+
+let table = Buffer.create 65536
+let count = ref 0
+
+let node name fields =
+  if !count > 0 then Buffer.add_string table ",\n";
+  Buffer.add_string table (list (text name :: fields));
+  incr count;
+  int (!count - 1)
+
+let ident id = text (Ident.unique_name id)
+
+let boxed : boxed_integer -> string = function
+  | Pint32 -> text "int32"
+  | Pint64 -> text "int64"
+  | Pnativeint -> text "nativeint"
+
+let kind = function
+  | Pgenval -> text "value"
+  | Pintval -> text "int"
+  | Pfloatval -> text "float"
+  | Pboxedintval b -> boxed b
+
+let element = function
+  | Pgenarray -> text "any"
+  | Paddrarray -> text "value"
+  | Pintarray -> text "int"
+  | Pfloatarray -> text "float"
+
+let holds = function Immediate -> text "int" | Pointer -> text "value"
+let is_mutable flag = bool (flag = Asttypes.Mutable)
+let binder (id, k) = list [ ident id; kind k ]
+let float_bits s = Int64.to_string (Int64.bits_of_float (float_of_string s))
+
+let native : Primitive.native_repr -> string = function
+  | Same_as_ocaml_repr -> text "value"
+  | Unboxed_float -> text "float"
+  | Unboxed_integer b -> boxed b
+  | Untagged_immediate -> text "untagged"
+
+(* Comparisons are named as LLVM's predicates. *)
+let int_test = function
+  | Ceq -> "eq" | Cne -> "ne" | Clt -> "slt" | Cgt -> "sgt" | Cle -> "sle" | Cge -> "sge"
+
+let float_test = function
+  | CFeq -> "oeq" | CFneq -> "une" | CFlt -> "olt" | CFnlt -> "uge" | CFgt -> "ogt"
+  | CFngt -> "ule" | CFle -> "ole" | CFnle -> "ugt" | CFge -> "oge" | CFnge -> "ult"
+
+let compile_time_constant = function
+  | Word_size -> 64
+  | Int_size -> 63
+  | Max_wosize -> (1 lsl 54) - 1
+  | Ostype_unix -> 1
+  | Big_endian | Ostype_win32 | Ostype_cygwin | Backend_type -> 0
+
+(* A primitive's name and its static parameters. *)
+let primitive p =
+  let on_int op = ("int_op", [ text op ]) in
+  let on_floats op = ("number_op", [ text "float"; text op ]) in
+  let on_boxed b op = ("number_op", [ boxed b; text op ]) in
+  let load bits checked = ("bytes_get", [ int bits; bool checked ]) in
+  let store bits checked = ("bytes_set", [ int bits; bool checked ]) in
+  match p with
+  | Pbytes_to_string | Pbytes_of_string -> ("identity", [])
+  | Pignore | Ppoll -> ("ignore", [])
+  | Pgetglobal id -> ((if Ident.is_predef id then "exception" else "unit"), [ text (Ident.name id) ])
+  | Pmakeblock (tag, flag, _) -> ("block", [ int tag; is_mutable flag ])
+  | Pfield (i, h, flag) -> ("field", [ int i; holds h; is_mutable flag ])
+  | Pfield_computed -> ("array_get", [ text "value"; bool false ])
+  | Psetfield (i, h, _) -> ("set_field", [ int i; holds h ])
+  | Psetfield_computed (h, _) -> ("set_computed_field", [ holds h ])
+  | Pfloatfield i -> ("field", [ int i; text "float"; bool true ])
+  | Psetfloatfield (i, _) -> ("set_field", [ int i; text "float" ])
+  | Pduprecord _ | Pduparray _ -> ("duplicate", [])
+  | Pccall d ->
+      ( "external",
+        [ text (Primitive.native_name d); each native d.prim_native_repr_args;
+          native d.prim_native_repr_res; bool d.prim_alloc ] )
+  | Praise _ -> ("raise", [])
+  | Psequand -> ("and_also", [])
+  | Psequor -> ("or_else", [])
+  | Pnot -> ("not", [])
+  | Pnegint -> on_int "neg" | Paddint -> on_int "add" | Psubint -> on_int "sub"
+  | Pmulint -> on_int "mul" | Pandint -> on_int "and" | Porint -> on_int "or"
+  | Pxorint -> on_int "xor" | Plslint -> on_int "shl" | Plsrint -> on_int "lshr"
+  | Pasrint -> on_int "ashr"
+  | Pdivint _ -> ("divide", [ text "int"; text "sdiv" ])
+  | Pmodint _ -> ("divide", [ text "int"; text "srem" ])
+  | Pdivbint { size; _ } -> ("divide", [ boxed size; text "sdiv" ])
+  | Pmodbint { size; _ } -> ("divide", [ boxed size; text "srem" ])
+  | Pintcomp c -> ("test", [ text "int"; text (int_test c) ])
+  | Pfloatcomp c -> ("test", [ text "float"; text (float_test c) ])
+  | Pbintcomp (b, c) -> ("test", [ boxed b; text (int_test c) ])
+  | Pisout -> ("test", [ text "int"; text "ult" ])
+  | Pcompare_ints -> ("compare", [ text "int" ])
+  | Pcompare_floats -> ("compare", [ text "float" ])
+  | Pcompare_bints b -> ("compare", [ boxed b ])
+  | Poffsetint n -> ("offset_int", [ int n ])
+  | Poffsetref n -> ("offset_ref", [ int n ])
+  | Pintoffloat -> ("convert", [ text "float"; text "int" ])
+  | Pfloatofint -> ("convert", [ text "int"; text "float" ])
+  | Pbintofint b -> ("convert", [ text "int"; boxed b ])
+  | Pintofbint b -> ("convert", [ boxed b; text "int" ])
+  | Pcvtbint (a, b) -> ("convert", [ boxed a; boxed b ])
+  | Pnegfloat -> on_floats "fneg" | Pabsfloat -> on_floats "fabs" | Paddfloat -> on_floats "fadd"
+  | Psubfloat -> on_floats "fsub" | Pmulfloat -> on_floats "fmul" | Pdivfloat -> on_floats "fdiv"
+  | Pnegbint b -> on_boxed b "neg" | Paddbint b -> on_boxed b "add" | Psubbint b -> on_boxed b "sub"
+  | Pmulbint b -> on_boxed b "mul" | Pandbint b -> on_boxed b "and" | Porbint b -> on_boxed b "or"
+  | Pxorbint b -> on_boxed b "xor" | Pbbswap b -> on_boxed b "bswap"
+  | Plslbint b -> ("shift", [ boxed b; text "shl" ])
+  | Plsrbint b -> ("shift", [ boxed b; text "lshr" ])
+  | Pasrbint b -> ("shift", [ boxed b; text "ashr" ])
+  | Pbswap16 -> ("swap16", [])
+  | Pstringlength | Pbyteslength -> ("bytes_length", [])
+  | Pstringrefu | Pbytesrefu -> load 8 false
+  | Pstringrefs | Pbytesrefs -> load 8 true
+  | Pbytessetu -> store 8 false
+  | Pbytessets -> store 8 true
+  | Pstring_load_16 unsafe | Pbytes_load_16 unsafe -> load 16 (not unsafe)
+  | Pstring_load_32 unsafe | Pbytes_load_32 unsafe -> load 32 (not unsafe)
+  | Pstring_load_64 unsafe | Pbytes_load_64 unsafe -> load 64 (not unsafe)
+  | Pbytes_set_16 unsafe -> store 16 (not unsafe)
+  | Pbytes_set_32 unsafe -> store 32 (not unsafe)
+  | Pbytes_set_64 unsafe -> store 64 (not unsafe)
+  | Pmakearray (k, flag) -> ("array", [ element k; is_mutable flag ])
+  | Parraylength _ -> ("array_length", [])
+  | Parrayrefu k -> ("array_get", [ element k; bool false ])
+  | Parrayrefs k -> ("array_get", [ element k; bool true ])
+  | Parraysetu k -> ("array_set", [ element k; bool false ])
+  | Parraysets k -> ("array_set", [ element k; bool true ])
+  | Pisint -> ("is_int", [])
+  | Pctconst c -> ("known_int", [ int (compile_time_constant c) ])
+  | Patomic_load { immediate_or_pointer = h } -> ("field", [ int 0; holds h; bool true ])
+  | Patomic_exchange -> ("exchange", [])
+  | Patomic_cas -> ("compare_and_set", [])
+  | Patomic_fetch_add -> ("fetch_and_add", [])
+  | Popaque -> ("opaque", [])
+  | Pdls_get -> ("runtime", [ text "caml_domain_dls_get" ])
+  | Pbigarrayref (_, 1, _, _) -> ("runtime", [ text "caml_ba_get_1" ])
+  | Pbigarrayset (_, 1, _, _) -> ("runtime", [ text "caml_ba_set_1" ])
+  | Prunstack | Pperform | Presume | Preperform | Psetglobal _ | Pint_as_pointer
+  | Pbigarrayref _ | Pbigarrayset _ | Pbigarraydim _
+  | Pbigstring_load_16 _ | Pbigstring_load_32 _ | Pbigstring_load_64 _
+  | Pbigstring_set_16 _ | Pbigstring_set_32 _ | Pbigstring_set_64 _ ->
+      ("runtime", [ text (Printlambda.name_of_primitive p) ])
+
+let rec constant = function
+  | Const_base (Const_int n) -> node "int" [ int n ]
+  | Const_base (Const_char c) -> node "int" [ int (Char.code c) ]
+  | Const_base (Const_string (s, _, _)) | Const_immstring s -> node "string" [ text s ]
+  | Const_base (Const_float f) -> node "number" [ text "float"; float_bits f ]
+  | Const_base (Const_int32 n) -> node "number" [ boxed Pint32; Int32.to_string n ]
+  | Const_base (Const_int64 n) -> node "number" [ boxed Pint64; Int64.to_string n ]
+  | Const_base (Const_nativeint n) -> node "number" [ boxed Pnativeint; Nativeint.to_string n ]
+  | Const_float_array floats -> node "floats" [ each float_bits floats ]
+  | Const_block (tag, fields) ->
+      let first = !count in
+      let fields = each constant fields in
+      node "constant_block" [ int tag; fields; int (!count - first) ]
+
+let rec term = function
+  | Lvar x -> node "var" [ ident x ]
+  | Lmutvar x -> node "read" [ ident x ]
+  | Lconst c -> constant c
+  | Lapply a -> node "apply" [ term a.ap_func; each term a.ap_args ]
+  | Lfunction f -> func f
+  | Llet (_, k, x, value, body) -> node "let" [ binder (x, k); term value; term body ]
+  | Lmutlet (k, x, value, body) -> node "let_mutable" [ binder (x, k); term value; term body ]
+  | Lletrec (bindings, body) ->
+      node "let_rec" [ each (fun b -> list [ ident b.id; func b.def ]) bindings; term body ]
+  | Lprim (p, args, _) ->
+      let name, parameters = primitive p in
+      node "primitive" [ text name; list parameters; each term args ]
+  | Lswitch (subject, s, _) ->
+      let cases = each (fun (key, action) -> list [ int key; term action ]) in
+      let default = match s.sw_failaction with Some action -> term action | None -> "null" in
+      node "switch"
+        [ term subject; bool (s.sw_numconsts > 0); bool (s.sw_numblocks > 0);
+          cases s.sw_consts; cases s.sw_blocks; default ]
+  | Lstringswitch (subject, cases, default, loc) ->
+      term (Matching.expand_stringswitch loc subject cases default)
+  | Lstaticraise (label, args) -> node "exit" [ int label; each term args ]
+  | Lstaticcatch (body, (label, params), handler) ->
+      node "catch" [ term body; int label; each binder params; term handler ]
+  | Ltrywith (body, x, handler) -> node "try" [ term body; binder (x, Pgenval); term handler ]
+  | Lifthenelse (test, yes, no) -> node "if" [ term test; term yes; term no ]
+  | Lsequence (first, second) -> node "sequence" [ term first; term second ]
+  | Lwhile (test, body) -> node "while" [ term test; term body ]
+  | Lfor (x, first, last, direction, body) ->
+      node "for" [ binder (x, Pintval); term first; term last; bool (direction = Upto); term body ]
+  | Lassign (x, value) -> node "assign" [ ident x; term value ]
+  | Lsend (Cached, label, obj, _cache :: _position :: args, loc) ->
+      term (Lsend (Public, label, obj, args, loc))
+  | Lsend (k, label, obj, args, _) ->
+      node "send" [ bool (k = Self); term label; term obj; each term args ]
+  | Levent (inner, _) | Lifused (_, inner) -> term inner
+
+and func (f : lfunction) =
+  let start = (Debuginfo.Scoped_location.to_location f.loc).loc_start in
+  let name =
+    match f.loc with
+    | Loc_known { scopes; _ } -> Debuginfo.Scoped_location.string_of_scopes scopes
+    | Loc_unknown -> "(fun)"
+  in
+  let about =
+    sprintf {|{"name":%s,"file":%s,"line":%d,"tupled":%b,"functor":%b,"never_inline":%b}|}
+      (text name) (text start.pos_fname) start.pos_lnum (f.kind = Tupled) f.attr.is_a_functor
+      (f.attr.inline = Never_inline)
+  in
+  node "function" [ about; each binder f.params; kind f.return; term f.body ]
+
+let field_names signature =
+  each (fun id -> text (Ident.name id)) (Types.bound_value_identifiers signature)
+
+let implementation (info : Compile_common.info) =
+  let typed = Compile_common.(typecheck_impl info (parse_impl info)) in
+  let name = Unit_info.modname info.target in
+  let program = Translmod.transl_store_implementation name (typed.structure, typed.coercion) in
+  let root = term (Simplif.simplify_lambda program.code) in
+  Warnings.check_fatal ();
+  Printf.printf {|{"name":%s,"fields":%s,"required":%s,"root":%s,"nodes":[%s]}|} (text name)
+    (field_names typed.signature)
+    (each (fun id -> text (Ident.name id)) (Ident.Set.elements program.required_globals))
+    root (Buffer.contents table)
+
+module Flags = Main_args.Make_optcomp_options (Main_args.Default.Optmain)
+
+let run () =
+  let words = ref [] in
+  Clflags.native_code := true;
+  Clflags.color := Some Never;
+  Arg.parse Flags.list (fun word -> words := word :: !words) "export SOURCE PREFIX";
+  match List.rev !words with
+  | [ cmi ] -> print_string (field_names (Cmi_format.read_cmi cmi).cmi_sign)
+  | [ source_file; prefix ] ->
+      let is_interface = Filename.check_suffix source_file ".mli" in
+      let target = Unit_info.make ~source_file (if is_interface then Intf else Impl) prefix in
+      Compile_common.with_info ~native:true ~tool_name:"ocamlopt" ~dump_ext:"cmx" target
+        (if is_interface then Compile_common.interface else implementation)
+  | _ -> failwith "usage: export SOURCE PREFIX"
+
+let () =
+  try run ()
+  with error ->
+    Location.report_exception Format.err_formatter error;
+    exit 2

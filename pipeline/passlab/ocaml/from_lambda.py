@@ -1,0 +1,291 @@
+"""Lambda to our tree. This fixes the order of evaluation, as `ocamlopt` has it: the function
+first, then arguments from right to left.
+
+There is no module block. A store into it only records which atom the field is.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from passlab.ocaml import tree as t
+from passlab.ocaml.names import Names
+
+# Past this many parts, a literal is built from a static image, or element by element.
+_LARGE_LITERAL = 256
+
+Fields = Callable[[str, int | None], Sequence[t.Atom]]
+"""Another unit's fields: the one at an index, or else all of them."""
+
+
+def convert(
+    exported: dict[str, Any], names: Names, imported: Fields, *, lift: bool
+) -> tuple[t.Body, dict[str, t.Node]]:
+    """A unit's top-level code, and the static images of literals too large to be spelled in it."""
+    converter = _Converter(exported, names, imported, lift)
+    converter.term(exported["root"])
+    fields = tuple(converter.own_field(index) for index in range(len(exported["fields"])))
+    converter.add(t.Export(args=fields))
+    return t.Body((), converter.steps, t.UNIT), converter.images
+
+
+class _Converter:
+    def __init__(
+        self, exported: dict[str, Any], names: Names, imported: Fields, lift: bool
+    ) -> None:
+        self.unit: str = exported["name"]
+        self.nodes: list[list[Any]] = exported["nodes"]
+        self.names = names
+        self.imported = imported
+        self.lift = lift
+        self.scope: dict[str, t.Atom] = {}
+        self.fields: dict[int, t.Atom] = {}
+        self.images: dict[str, t.Node] = {}
+        self.steps: list[t.Step] = []
+        self.top_level = self.steps
+
+    def add(self, node: t.Node, var: t.Var | None = None) -> t.Var:
+        var = var or t.Var("value")
+        self.steps.append(t.Step(var, node))
+        return var
+
+    def primitive(self, name: str, *args: t.Atom, parameters: tuple[Any, ...] = ()) -> t.Var:
+        return self.add(t.Primitive(name=name, parameters=parameters, args=args))
+
+    def runtime(self, name: str, *args: t.Atom, allocates: bool = True) -> t.Var:
+        kinds = ("value",) * len(args)
+        return self.add(t.External(name=name, parameters=kinds, allocates=allocates, args=args))
+
+    def bind(self, binder: Sequence[str]) -> t.Var:
+        var = self.scope[binder[0]] = _variable(binder)
+        return var
+
+    def body(self, index: int, binders: Sequence[Sequence[str]] = ()) -> t.Body:
+        params = tuple(self.bind(binder) for binder in binders)
+        outer, self.steps = self.steps, []
+        result = self.term(index)
+        steps, self.steps = self.steps, outer
+        return t.Body(params, steps, result)
+
+    def operands(self, indices: Sequence[int], kind: t.Kind = "value") -> tuple[t.Atom, ...]:
+        return tuple([self.term(index, t.Var("value", kind)) for index in reversed(indices)][::-1])
+
+    def term(self, index: int, var: t.Var | None = None) -> t.Atom:
+        """Add the steps that compute a term. `var` is used if the last of them needs one."""
+        while True:
+            match self.nodes[index]:
+                case ["let", binder, value, index]:
+                    self.scope[binder[0]] = self.term(value, _variable(binder))
+                case ["let_mutable", binder, value, index]:
+                    first = self.term(value, _variable(binder))
+                    cell = t.Primitive(name="cell", parameters=(binder[1],), args=(first,))
+                    self.add(cell, self.bind(binder))
+                case ["let_rec", bindings, index]:
+                    self.closures([(self.bind((name, "value")), f) for name, f in bindings])
+                case ["sequence", first, index]:
+                    self.term(first)
+                case _:
+                    node = self.expression(index)
+                    return self.add(node, var) if isinstance(node, t.Node) else node
+
+    def expression(self, index: int) -> t.Node | t.Atom:
+        match self.nodes[index]:
+            case ["var", name]:
+                return self.scope[name]
+            case ["primitive", name, parameters, args]:
+                return self.operation(name, tuple(parameters), args)
+            case ["constant_block", _, _, size] if size > _LARGE_LITERAL and not self.lift:
+                return self.runtime("caml_copy_constant", self.image(index))
+            case ["string" | "floats", parts] if len(parts) > _LARGE_LITERAL and not self.lift:
+                return self.runtime("caml_obj_dup", self.image(index))
+            case ["constant_block", tag, fields, _]:
+                return t.MakeBlock(tag=tag, args=self.operands(fields))
+            case ["read", name]:
+                return t.Primitive(name="read", args=(self.scope[name],))
+            case ["assign", name, value]:
+                cell = self.scope[name]
+                assert isinstance(cell, t.Var)
+                stored = self.term(value, t.Var(cell.name, cell.kind))
+                return t.Primitive(name="assign", args=(cell, stored))
+            case ["apply", callee, args]:
+                function = self.term(callee)
+                return t.Apply(args=(function, *self.operands(args)))
+            case ["function", about, *_]:
+                closure = t.Var(about["name"].rpartition(".")[2])
+                self.closures([(closure, index)])
+                return closure
+            case ["if", test, yes, no]:
+                return t.If(args=(self.term(test),), bodies=(self.body(yes), self.body(no)))
+            case ["switch", subject, may_be_int, may_be_block, ints, tags, default]:
+                actions = [action for _, action in ints + tags] + [default] * (default is not None)
+                return t.Switch(
+                    args=(self.term(subject),),
+                    bodies=tuple([self.body(action) for action in actions]),
+                    ints=tuple(key for key, _ in ints),
+                    tags=tuple(key for key, _ in tags),
+                    may_be_int=may_be_int,
+                    may_be_block=may_be_block,
+                )
+            case ["exit", label, args]:
+                return t.Exit(label=label, args=self.operands(args))
+            case ["catch", body, label, binders, handler]:
+                return t.Catch(label=label, bodies=(self.body(body), self.body(handler, binders)))
+            case ["try", body, binder, handler]:
+                return t.Try(bodies=(self.body(body), self.body(handler, [binder])))
+            case ["while", test, body]:
+                return t.While(bodies=(self.body(test), self.body(body)))
+            case ["for", binder, first, last, upward, body]:
+                bounds = (self.term(first), self.term(last))
+                return t.For(upward=upward, args=bounds, bodies=(self.body(body, [binder]),))
+            case ["send", on_self, label, receiver, args]:
+                return self.send(self.term(receiver), self.term(label), args, on_self=on_self)
+            case node:
+                return _literal(node)
+
+    def closures(self, members: list[tuple[t.Var, int]]) -> None:
+        functions, bodies = [], []
+        for var, index in members:
+            _, about, binders, result, body = self.nodes[index]
+            functions.append(
+                t.Function(
+                    symbol="",
+                    var=var,
+                    parameters=tuple(kind for _, kind in binders),
+                    result=result,
+                    origin=t.Origin(about["name"], about["file"], about["line"]),
+                    tupled=about["tupled"],
+                    functor=about["functor"],
+                    never_inline=about["never_inline"],
+                )
+            )
+            bodies.append(self.body(body, binders))
+        self.add(t.SetOfClosures(functions=tuple(functions), bodies=tuple(bodies)))
+
+    def send(self, receiver: t.Atom, label: t.Atom, args: list[int], *, on_self: bool) -> t.Node:
+        if on_self:
+            methods = self.add(t.Field(index=0, mutable=True, args=(receiver,)))
+            method = self.primitive("array_get", methods, label, parameters=("value", False))
+        else:
+            method = self.runtime("caml_get_public_method", receiver, label, allocates=False)
+        return t.Apply(args=(method, receiver, *self.operands(args)))
+
+    def image(self, index: int) -> t.Atom:
+        node = self.nodes[index]
+        if node[0] == "constant_block":
+            part: t.Node | t.Int = t.MakeBlock(
+                tag=node[1], args=tuple([self.image(f) for f in node[2]])
+            )
+        else:
+            part = _literal(node)
+        if isinstance(part, t.Int):
+            return part
+        symbol = self.names.fresh("image")
+        self.images[symbol] = part
+        return t.Symbol(symbol)
+
+    def unit_at(self, index: int) -> str | None:
+        node = self.nodes[index]
+        return str(node[2][0]) if node[:2] == ["primitive", "unit"] else None
+
+    def own_field(self, index: int) -> t.Atom:
+        if index not in self.fields:
+            self.fields[index] = t.Global(self.names.fresh("field"))
+        return self.fields[index]
+
+    def set_own_field(self, index: int, value: t.Atom) -> t.Node | t.Atom:
+        if self.steps is self.top_level and index not in self.fields:
+            self.fields[index] = value
+            return t.UNIT
+        target = self.own_field(index)
+        assert isinstance(target, t.Global), "a module field is initialised twice"
+        return t.Initialise(target=target, args=(value,))
+
+    def operation(self, name: str, parameters: tuple[Any, ...], args: list[int]) -> t.Node | t.Atom:
+        """The primitives that decide how their own arguments are evaluated."""
+        match name, *parameters:
+            case "field", index, _, _ if unit := self.unit_at(args[0]):
+                return self.own_field(index) if unit == self.unit else self.imported(unit, index)[0]
+            case "set_field", index, _ if self.unit_at(args[0]) == self.unit:
+                return self.set_own_field(index, self.term(args[1]))
+            case ("and_also",):
+                test = self.term(args[0])
+                return t.If(args=(test,), bodies=(self.body(args[1]), t.Body((), [], t.Int(0))))
+            case ("or_else",):
+                test = self.term(args[0])
+                return t.If(args=(test,), bodies=(t.Body((), [], t.Int(1)), self.body(args[1])))
+            case "array", element, True if len(args) > _LARGE_LITERAL:
+                return self.large_array(element, args)
+            case (("number_op" | "divide" | "test" | "compare" | "convert"), kind, *_):
+                return t.Primitive(name=name, parameters=parameters, args=self.operands(args, kind))
+        return self.strict_operation(name, parameters, self.operands(args))
+
+    def large_array(self, element: str, items: list[int]) -> t.Atom:
+        """Store each element as it is computed, so that they are never all live at once."""
+        array = self.runtime("caml_make_vect", t.Int(len(items)), self.term(items[-1]))
+        for position in reversed(range(len(items) - 1)):
+            item = self.term(items[position])
+            self.primitive("array_set", array, t.Int(position), item, parameters=(element, False))
+        return array
+
+    def strict_operation(
+        self, name: str, parameters: tuple[Any, ...], args: tuple[t.Atom, ...]
+    ) -> t.Node | t.Atom:
+        match name, *parameters:
+            case ("identity",):
+                return args[0]
+            case ("ignore",):
+                return t.UNIT
+            case "known_int", value:
+                return t.Int(value)
+            case "exception", exception:
+                return t.Symbol(f"caml_exn_{exception}")
+            case "unit", unit:
+                return t.MakeBlock(tag=0, args=tuple(self.imported(unit, None)))
+            case "offset_int", amount:
+                return t.Primitive(name="int_op", parameters=("add",), args=(*args, t.Int(amount)))
+            case "block", tag, mutable:
+                return t.MakeBlock(tag=tag, mutable=mutable, args=args)
+            case "field", index, kind, mutable:
+                return t.Field(index=index, kind=kind, mutable=mutable, args=args)
+            case "array", _, _ if not args:
+                return t.Symbol("caml_atoms")
+            case "array", "float", mutable:
+                return t.MakeBlock(tag=t.DOUBLE_ARRAY_TAG, mutable=mutable, args=args)
+            case "array", element, _:
+                array = self.add(t.MakeBlock(tag=0, mutable=True, args=args))
+                return self.runtime("caml_make_array", array) if element == "any" else array
+            case "array_set", _, _ if self.unit == "CamlinternalMod":
+                # Recursive modules are tied by overwriting immutable fields, and root placement
+                # trusts a block to keep alive whatever was read from those.
+                old = self.primitive("array_get", *args[:2], parameters=parameters)
+                self.runtime("caml_retain", old, allocates=False)
+            case ("duplicate",):
+                return self.runtime("caml_obj_dup", *args)
+            case "runtime", function:
+                return self.runtime(function, *args)
+            case "external", function, kinds, result, allocates:
+                return t.External(
+                    name=function,
+                    parameters=tuple(kinds),
+                    result=result,
+                    allocates=allocates,
+                    args=args,
+                )
+        return t.Primitive(name=name, parameters=parameters, args=args)
+
+
+def _variable(binder: Sequence[str]) -> t.Var:
+    name, kind = binder
+    return t.Var(name.rpartition("_")[0], kind)
+
+
+def _literal(node: list[Any]) -> t.Literal | t.Int:
+    match node:
+        case ["int", value]:
+            return t.Int(value)
+        case ["string", text]:
+            return t.Literal(kind="string", value=text.encode("latin-1"))
+        case ["number", kind, value]:
+            return t.Literal(kind=kind, value=value)
+        case ["floats", values]:
+            return t.Literal(kind="floats", value=tuple(values))
+    raise AssertionError(f"unknown Lambda node {node[0]}")

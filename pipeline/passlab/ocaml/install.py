@@ -1,0 +1,39 @@
+"""The OCaml install in use: where it is, and running its tools."""
+
+import functools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from passlab import cache, toolchains
+from passlab.errors import PasslabError
+from passlab.process import run_tool
+
+
+def library() -> Path:
+    return toolchains.prefix("ocaml") / "lib" / "ocaml"
+
+
+def run(argv: Sequence[str | Path], subject: str | Path, cwd: Path | None = None) -> str:
+    """The standard output of a tool, run with the install first on the path."""
+    env = {
+        "OCAMLLIB": str(library()),
+        "OCAMLPARAM": "_",
+        "PATH": f"{toolchains.prefix('ocaml') / 'bin'}{os.pathsep}{os.environ.get('PATH', '')}",
+    }
+    return run_tool(argv, stage="ocaml", subject=subject, cwd=cwd, env=env).stdout
+
+
+def identity() -> str:
+    """A digest of the install, which must be the one version whose Lambda we read."""
+    return _identity(toolchains.prefix("ocaml"))
+
+
+@functools.cache
+def _identity(prefix: Path) -> str:
+    version = run(["ocamlopt", "-version"], prefix).strip()
+    if version != toolchains.OCAML_VERSION:
+        raise PasslabError(
+            f"{prefix} holds OCaml {version}; passlab needs {toolchains.OCAML_VERSION}"
+        )
+    return cache.file_digest(library() / "stdlib.cmxa")
