@@ -17,6 +17,7 @@ experiments:
 
 policies:
   stdlib-public: {preserve: ["camlStdlib*"]}
+  c-accessors: {regex: [".*_(new|free|get|put|push|pop|add|insert|find)"]}
 
 sampling:
   budget_s: 25 # of timing for each program, over all of its variants
@@ -28,13 +29,11 @@ presets:
   # snakemake --config preset=full, or passlab run --preset full
   full:
     sampling: {budget_s: 90}
-    policies:
-      first-half: {regex: ["^[a-m].*"]}
     experiments:
       coloring: {corpus: [ocaml, ir], vary: {coloring: [on, off]}}
       pointers: {corpus: [ocaml, c], set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
       internalize: {corpus: ocaml, vary: {internalize: [none, stdlib-public, main-only]}}
-      internalize-c: {corpus: c, vary: {internalize: [none, first-half, main-only]}}
+      internalize-c: {corpus: c, vary: {internalize: [none, c-accessors, main-only]}}
       peers: {corpus: ocaml, peer: ocamlopt}
       rooting: {corpus: ocaml, vary: {rooting: [late, shadow-stack, statepoint]}}
       collector:

@@ -67,7 +67,7 @@ def processes_of(folder):
     ]
 
 
-def wait_for(condition, seconds=300):
+def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it never happened"

@@ -21,6 +21,7 @@ run: sh run.sh
 axes: {flavour: [a, "b; c"]}
 metrics: metrics.json
 """
+SCRIPT = 'echo "{\\"size\\": $(wc -c < built)}" > metrics.json'
 CONFIG = """\
 experiments:
   coloring: {corpus: ocaml, vary: {coloring: [on, off]}}
@@ -43,7 +44,7 @@ def project(tmp_path_factory, cli):
             "bench/ocaml/lists/bench.yaml": "args: 20000",
             "bench/c/hello/main.c": HELLO_C,
             "bench/external/a script/bench.yaml": EXTERNAL,
-            "bench/external/a script/run.sh": 'echo "{\\"size\\": $(wc -c < built)}" > metrics.json',
+            "bench/external/a script/run.sh": SCRIPT,
         },
     )
     assert cli("init", folder).returncode == 0

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from passlab import cache, stages, toolchains
 from passlab.analysis import schema
 from passlab.analysis.store import store_ir
-from passlab.corpus import Program
+from passlab.build.machine_steps import sizes
 from passlab.errors import PasslabError, ToolError
 from passlab.plan import Recipe
 from passlab.process import run_tool
@@ -101,9 +101,11 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
 
     reference = build_with_ocamlopt(recipe.program.sources, recipe.program.bench.flags)
     shutil.copy(reference.executable, folder / EXECUTABLE)
+    frames = reference.frames
     return Built(
         digest=cache.file_digest(reference.executable),
-        functions=[{"function": f, "stack_bytes": size} for f, size in reference.frames.items()],
+        metrics=dict(sizes(reference.executable)),
+        functions=[{"function": f, "stack_bytes": size} for f, size in frames.items()],
         tools=_tools(recipe),
     )
 
@@ -155,13 +157,13 @@ def build_command(recipe: Recipe) -> str:
     program = recipe.program
     if recipe.builder == "command":
         return expand(program.bench.build or "", recipe)
-    sources = _relative(program)
     if recipe.builder == "ocamlopt":
-        return shlex.join(["ocamlopt", *program.bench.flags, *sources, "-o", EXECUTABLE])
+        sources = shlex.join(map(_from_here, program.sources))
+        flags = shlex.join(["ocamlopt", *program.bench.flags, "-I", _from_here(program.folder)])
+        return f"{flags} $(ocamldep -sort {sources}) -o {EXECUTABLE}"
     settings = [word for item in recipe.settings.items() for word in ("--set", "=".join(item))]
-    return shlex.join(["passlab", "build", *sources, "-o", EXECUTABLE, *settings])
+    return shlex.join(["passlab", "build", _from_here(program.folder), "-o", EXECUTABLE, *settings])
 
 
-def _relative(program: Program) -> list[str]:
-    here = Path.cwd()
-    return [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in program.sources]
+def _from_here(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

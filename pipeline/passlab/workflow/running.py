@@ -22,7 +22,7 @@ from passlab.plan import Recipe
 from passlab.workflow import building
 from passlab.workflow.building import Built
 
-_MAY_PASS_NEXT_TIME = ("timeout", "killed", "disk-full")
+_MAY_PASS_NEXT_TIME = ("timeout", "killed")
 
 
 class Entrant(BaseModel):
@@ -77,9 +77,13 @@ def variant(name: str, recipe: Recipe, folder: Path, built: Built, heap: str = "
     """How to run what `building.build` left in `folder`."""
     common = Variant(name, build_id=built.digest, environment=building.environment(recipe))
     if recipe.builder == "command":
-        command = ("sh", "-ec", building.expand(recipe.program.bench.run or "", recipe) + ' "$@"')
+        line = building.expand(recipe.program.bench.run or "", recipe)
+        if any(workload.args for workload in recipe.program.workloads.values()):
+            line += ' "$@"'
         cwd = folder / building.WORKING_COPY
-        return dataclasses.replace(common, command=(*command, "sh"), cwd=cwd, counters="none")
+        return dataclasses.replace(
+            common, command=("sh", "-ec", line, "sh"), cwd=cwd, counters="none"
+        )
     executable = folder / building.EXECUTABLE
     if recipe.builder == "ocamlopt":
         return dataclasses.replace(common, executable=executable, counters="ocamlopt")
