@@ -6,7 +6,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from passlab import axes, runtime, stages
+from passlab import axes, ir, runtime, stages
+from passlab.llvm import backend
+from passlab.llvm.tools import Task
+from passlab.roots.lower import find_frames
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).parent / "programs"
@@ -21,6 +24,32 @@ def compile_c(source, executable, **settings):
 
 def build(sources, **settings):
     return stages.build(stages.BuildRequest(sources=sources, settings=axes.resolve(settings)))
+
+
+def without(text, what):
+    """IR with a planted fault: no "root stores", or no calls of the function `what`."""
+    module = ir.parse(text)
+    for function in module.definitions:
+        slots = find_frames(function)[1] if what == "root stores" else {}
+        for block in function.blocks:
+            block.instructions = [
+                i
+                for i in block.instructions
+                if i.callee != what and not (i.opcode == "store" and i.operands[1].value in slots)
+            ]
+    assert str(module).count("\n") < text.count("\n")
+    return str(module)
+
+
+def finish(text, folder, *, ocaml=False):
+    """Compile and link final IR, with none of a build's checks."""
+    settings = axes.resolve()
+    source, code, executable = (folder / name for name in ("final.ll", "final.o", "program"))
+    source.write_text(text)
+    backend.select(settings).codegen(source, code, Task("codegen", str(source)))
+    linked = runtime.link_arguments(settings, ocaml)
+    subprocess.run(["cc", "-no-pie", code, *linked, "-o", executable], check=True)
+    return executable
 
 
 def run(executable, *arguments, gc="", **options):

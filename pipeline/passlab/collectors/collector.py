@@ -15,7 +15,6 @@ ALLOCATE = "julia.gc_alloc_obj"
 WRITE_BARRIER = "julia.write_barrier"
 FIELD_BARRIER = "passlab.field_barrier"
 OBJECT = "passlab.object"
-LEAF = '"gc-leaf-function"'
 
 _FRAME_ESCAPES = 1 << 30  # as in runtime/internal.h
 

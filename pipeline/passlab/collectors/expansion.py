@@ -7,14 +7,14 @@ if its children cannot be young, or if its parent has met no safepoint and so is
 from passlab.collectors.collector import (
     ALLOCATE,
     FIELD_BARRIER,
-    LEAF,
     OBJECT,
     WRITE_BARRIER,
     Allocation,
     Collector,
     read_allocation,
 )
-from passlab.ir import Block, ControlFlow, Function, Instruction, Module, Operand, integer, parse
+from passlab.ir import Block, ControlFlow, Function, Instruction, Operand, integer, parse
+from passlab.roots.dialect import LEAF, Dialect
 from passlab.roots.emitter import Emitter, Lowering, arguments, mentions, replace_calls
 from passlab.target import WORD_BYTES
 
@@ -28,8 +28,9 @@ class _Group:
 
 
 class _Expansion:
-    def __init__(self, module: Module, function: Function, collector: Collector) -> None:
-        self.module = module
+    def __init__(self, dialect: Dialect, function: Function, collector: Collector) -> None:
+        self.dialect = dialect
+        self.module = dialect.module
         self.collector = collector
         self.places: dict[Instruction, tuple[_Group, int]] = {}
         self.needless: set[Instruction] = set()
@@ -67,12 +68,9 @@ class _Expansion:
             elif call.callee in self.lowerings:
                 if arguments(call, 1)[0].value in young or not self.may_store_young(call):
                     self.needless.add(call)
-            elif self.may_collect(call):
+            elif self.dialect.is_safepoint(call):
                 group, young = None, set()
         return young
-
-    def may_collect(self, call: Instruction) -> bool:
-        return not call.callee.startswith("llvm.") and LEAF not in self.module.call_attributes(call)
 
     def may_store_young(self, barrier: Instruction) -> bool:
         children = barrier.operands[1 : 2 if barrier.callee == FIELD_BARRIER else None]
@@ -110,8 +108,9 @@ def _check(call: Instruction, allocation: Allocation) -> None:
 
 def expand_module(text: str, collector: Collector, name: str) -> str:
     module = parse(text, name)
+    dialect = Dialect(module)
     for function in module.definitions:
         if mentions(function, (ALLOCATE, WRITE_BARRIER, FIELD_BARRIER)):
-            expansion = _Expansion(module, function, collector)
+            expansion = _Expansion(dialect, function, collector)
             replace_calls(Emitter(module, function), expansion.lowerings)
     return str(module)

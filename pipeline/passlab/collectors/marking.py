@@ -1,7 +1,8 @@
 """The fast paths of passlab's own collector; runtime/marking/marking.h describes its heap."""
 
-from passlab.collectors.collector import LEAF, Collector, as_word, header_byte
+from passlab.collectors.collector import Collector, as_word, header_byte
 from passlab.ir import Instruction, Operand
+from passlab.roots.dialect import LEAF
 from passlab.roots.emitter import RARELY, Emitter, arguments
 
 

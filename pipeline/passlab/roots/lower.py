@@ -6,7 +6,7 @@ null or a value whenever a collection can see the frame.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from passlab.ir import Block, Function, Instruction, Module, Operand, integer, parse
 from passlab.roots.emitter import Emitter, Lowering, arguments, mentions, replace_calls
@@ -141,8 +141,8 @@ def find_frames(function: Function) -> tuple[dict[str, Frame], dict[str, tuple[s
 class _FrameLowering:
     """Lowers one function's frames.
 
-    A frame that is pushed once, in the block that makes it, is cleared where it is made. Any other
-    is cleared at each push. Either way, slots that are stored before the next call are left out.
+    A push may cover only the first slots. It clears those not stored before the next call.
+    A frame that is used before its one push, as Julia's may be, is cleared where it is made.
     """
 
     def __init__(self, function: Function, target: Target) -> None:
@@ -156,17 +156,26 @@ class _FrameLowering:
             POP_FRAME: self.pop,
             FRAME_SLOT: self.slot,
         }
+        if self.frames:
+            self.plan_clearing(function)
+
+    def plan_clearing(self, function: Function) -> None:
         sites: dict[str, list[tuple[Block, int]]] = {name: [] for name in self.frames}
-        for block in function.blocks if self.frames else ():
+        for block in function.blocks:
             for index, call in enumerate(block.instructions):
                 if call.callee == NEW_FRAME:
                     sites[call.name].insert(0, (block, index))
                 elif call.callee == PUSH_FRAME:
                     sites[self.frame_of(call).address.value].append((block, index))
-        for name, (made, *pushes) in sites.items():
-            pushed_at_once = [block for block, _ in pushes] in ([], [made[0]])
-            for block, index in [made] if pushed_at_once else pushes:
-                self.cleared_at[block.instructions[index]] = self.unstored(name, block, index + 1)
+        for name, ((made_in, made_at), *pushes) in sites.items():
+            frame = self.frames[name]
+            if [block for block, _ in pushes] == [made_in]:
+                early = made_in.instructions[made_at : pushes[0][1]]
+                if frame.escapes or any(map(self.slot_stored_by, early)):
+                    self.cleared_at[early[0]] = list(range(frame.slots))
+                    continue
+            for block, index in pushes:
+                self.cleared_at[block.instructions[index]] = self.unstored(block, index)
 
     def frame_of(self, call: Instruction) -> Frame:
         frame = self.frames.get(arguments(call, 1)[0].value)
@@ -174,16 +183,26 @@ class _FrameLowering:
             raise call.error(f"the frame must be the result of {NEW_FRAME}")
         return frame
 
-    def unstored(self, name: str, block: Block, start: int) -> list[int]:
-        """The slots not stored between `start` and the next call that is not about frames."""
-        frame, stored = self.frames[name], set()
-        for index in range(start, start if frame.escapes else len(block.instructions)):
+    def pushed_by(self, call: Instruction) -> Frame:
+        frame, count = self.frame_of(call), integer(arguments(call, 2)[1].value)
+        if count is None or not 0 <= count <= frame.slots:
+            raise call.error(f"a push takes a constant number of slots, at most {frame.slots}")
+        return replace(frame, slots=count)
+
+    def slot_stored_by(self, instruction: Instruction) -> tuple[str, int | None] | None:
+        if instruction.opcode != "store":
+            return None
+        return self.slots.get(instruction.operands[1].value)
+
+    def unstored(self, block: Block, push: int) -> list[int]:
+        """The slots not stored between a push and the next call that is not about frames."""
+        frame, stored = self.pushed_by(block.instructions[push]), set()
+        for index in range(push, push if frame.escapes else len(block.instructions)):
             instruction = block.instructions[index]
-            if instruction.opcode == "store":
-                stored.add(self.slots.get(instruction.operands[1].value))
-            elif instruction.is_call and instruction.callee not in self.lowerings:
+            if instruction.is_call and instruction.callee not in self.lowerings:
                 break
-        return [index for index in range(frame.slots) if (name, index) not in stored]
+            stored.add(self.slot_stored_by(instruction))
+        return [index for index in range(frame.slots) if (frame.address.value, index) not in stored]
 
     def clear(self, out: Emitter, call: Instruction, frame: Frame) -> None:
         indices = self.cleared_at.get(call, [])
@@ -204,7 +223,7 @@ class _FrameLowering:
 
     def push(self, out: Emitter, call: Instruction) -> None:
         self.clear(out, call, self.frame_of(call))
-        self.target.push_frame(out, self.frame_of(call))
+        self.target.push_frame(out, self.pushed_by(call))
 
     def pop(self, out: Emitter, call: Instruction) -> None:
         self.target.pop_frame(out, self.frame_of(call))

@@ -1,0 +1,18 @@
+"""The ways of finding stack roots: late placement, and those that it is compared with.
+
+Each takes the same optimised and expanded IR.
+"""
+
+from passlab.axes import Settings
+from passlab.rooting import conservative, shadow_stack, statepoint
+from passlab.roots import Placement, place
+
+
+def apply(
+    text: str, settings: Settings, name: str = "<input>"
+) -> Placement | statepoint.Statepoints:
+    """Root a module as `settings["rooting"]` says. The result is ready for final lowering."""
+    if settings["rooting"] == "statepoint":
+        return statepoint.apply(text, settings, name)
+    strategies = {"late": place, "shadow-stack": shadow_stack.apply, "none": conservative.apply}
+    return strategies[settings["rooting"]](text, settings, name)
