@@ -46,7 +46,7 @@ presets:
       store_sinking: {corpus: ocaml, tags: default, vary: {store_sinking: [on, off]}}
       refinement: {corpus: ocaml, tags: default, vary: {refinement: [on, off]}}
       slot_reset: {corpus: ocaml, tags: default, vary: {slot_reset: [on, off]}}
-      call_frames: {corpus: ir, vary: {call_frames: [merged, separate]}}
+      call_frames: {peer: julia, harvest: {methods: 100}, vary: {call_frames: [merged, separate]}}
       alloca_slots: {corpus: ir, vary: {alloca_slots: [shared, dedicated]}}
       lift_constants: {corpus: ocaml, tags: default, vary: {lift_constants: [on, off]}}
       closure_layout: {corpus: ocaml, tags: default, vary: {closure_layout: [infix, separate]}}

@@ -13,12 +13,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from passlab import yamlfile
 from passlab.analysis import schema
+from passlab.build.language import IR_SUFFIXES, OCAML_SUFFIXES, language_of
 from passlab.errors import PasslabError, suggest
 from passlab.yamlfile import Document, Where
 
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
-SOURCE_SUFFIXES = (".ml", ".mli", ".c", ".ll", ".bc")
+SOURCE_SUFFIXES = {*OCAML_SUFFIXES, *IR_SUFFIXES, ".c"}
 _COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
 _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 
@@ -198,17 +199,10 @@ def _files_under(folder: Path) -> list[Path]:
 
 
 def _language(sources: tuple[Path, ...], document: Document) -> Language:
-    suffixes = {path.suffix for path in sources}
-    if ".ml" in suffixes:
-        if foreign := suffixes - {".ml", ".mli"}:
-            message = f"OCaml cannot be mixed with {', '.join(sorted(foreign))} files"
-            raise document.error(("sources",), f"{message}; list the program's `sources`")
-        return "ocaml"
-    if suffixes & {".ll", ".bc"}:
-        return "ir"
-    if ".c" in suffixes:
-        return "c"
-    raise document.error(("sources",), "no .ml, .c, .ll or .bc file, and no `run` command")
+    try:
+        return language_of(sources)
+    except PasslabError as error:
+        raise document.error(("sources",), str(error)) from None
 
 
 def _workload(folder: Path, bench: Bench, name: str, document: Document) -> Workload:

@@ -187,12 +187,14 @@ def test_static_runs_share_the_builds_and_time_nothing(project):
 def test_the_shipped_presets():
     assert list(planned(REPOSITORY).variants) == ["coloring", "pointers", "internalize"]
     assert list(planned(REPOSITORY, experiments="peers").variants) == ["peers"]
+    full = planned(REPOSITORY, preset="full")
+    assert [variant.name for variant in full.variants["julia"]] == ["julia", "passlab"]
     seen = {}
-    for cell in planned(REPOSITORY, preset="full").cells:
+    for cell in full.cells:
         for axis, value in cell.settings.items():
             seen.setdefault((cell.experiment, cell.program.name, axis), set()).add(value)
     varied = {axis for (_, _, axis), values in seen.items() if len(values) > 1}
-    assert varied >= set(axes.AXES) - {"pass"}
+    assert varied >= set(axes.AXES) - {"pass", "call_frames"}
 
 
 def yaml_examples(page):

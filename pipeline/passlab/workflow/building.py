@@ -4,7 +4,6 @@ A build that fails is a record too, so that it stops no other program.
 """
 
 import errno
-import os
 import re
 import shlex
 import shutil
@@ -18,6 +17,7 @@ from passlab.analysis import schema
 from passlab.analysis.store import store_ir
 from passlab.build.machine_steps import sizes
 from passlab.errors import PasslabError, ToolError
+from passlab.llvm.backend import toolchain_identity
 from passlab.plan import Recipe
 from passlab.process import run_tool
 
@@ -50,7 +50,7 @@ def fingerprint(recipe: Recipe) -> str:
     program = recipe.program
     sources = [(path.name, cache.file_digest(path)) for path in program.sources]
     if recipe.builder == "ocamlopt":
-        tools = [cache.code_digest("ocaml"), os.environ.get(toolchains.variable("ocaml"))]
+        tools = [cache.code_digest("ocaml"), toolchain_identity("ocaml")]
         return cache.digest([code, sources, program.bench.flags, tools])
     return cache.digest([code, sources, program.bench.build, program.bench.env, recipe.settings])
 
