@@ -25,6 +25,17 @@ def browser():
 
 
 @pytest.fixture
+def follow(tab):
+    """Click a link by its name, and wait for the page that it opens."""
+
+    def click(name, within=tab):
+        with tab.expect_navigation():
+            within.get_by_role("link", name=name).first.click()
+
+    return click
+
+
+@pytest.fixture
 def tab(browser):
     page = browser.new_page(offline=True)
     complaints = []

@@ -29,7 +29,7 @@ def lines(tmp_path, metric, exact):
     return timeline.lines(history.read(tmp_path / "history"), "e", exact=exact)[metric]
 
 
-def test_hosts_are_never_joined_and_steps_are_marked(tmp_path, tab):
+def test_hosts_are_never_joined_and_steps_are_marked(tmp_path, tab, follow):
     record(tmp_path, 2, host="two")
     record(tmp_path, 1)
     run = record(tmp_path, 3, functions=10)
@@ -39,7 +39,7 @@ def test_hosts_are_never_joined_and_steps_are_marked(tmp_path, tab):
     assert list(slots.steps()) == [(2, 42, 48)]
 
     tab.goto(report.render(run, history=tmp_path / "history").as_uri())
-    tab.get_by_role("link", name="History").click()
+    follow("History")
     step = tab.locator("[data-name=steps] tr", has_text="root slots").locator("td")
     assert step.all_inner_texts() == ["6" * 12, "root slots", "default", "42", "48"]
     assert "default on two" in tab.locator("figure[data-name=wall_s]").text_content()

@@ -32,10 +32,10 @@ def opened(tab, folder):
     return tab.locator(".headline").first.inner_text()
 
 
-def test_one_program_and_one_variant(tmp_path, tab):
+def test_one_program_and_one_variant(tmp_path, tab, follow):
     assert "root slots 21" in opened(tab, made_up.write(tmp_path, {"e": {}}, ["only"], rounds=1))
-    tab.get_by_role("link", name="Every metric").click()
-    tab.get_by_role("link", name="only").first.click()
+    follow("Every metric")
+    follow("only")
     assert (
         tab.locator("[data-name=values] tr", has_text="root slots").inner_text().split()[-1] == "21"
     )
@@ -59,39 +59,39 @@ def test_only_failures_come_first_with_their_logs_as_text(tmp_path, tab, monkeyp
     assert tab.title() == "Results · passlab"
 
 
-def test_hostile_names_stay_text(tmp_path, tab):
+def test_hostile_names_stay_text(tmp_path, tab, follow):
     names = ["</svg><img src=x>", "=cmd|$\\frac$", "../../up", "NA", "漢\x07"]
     made_up.write(tmp_path, {"<i>e</i>": COLORING["e"]}, names, warnings=["<u>busy</u>"])
     opened(tab, tmp_path)
     assert "<u>busy</u>" in tab.locator(".notice").inner_text()
     assert set(names[:4]) <= set(tab.locator("svg text").all_text_contents())
-    tab.get_by_role("link", name="<i>e</i>").click()
+    follow("<i>e</i>")
     assert tab.locator("img, i, u").count() == 0
     with tab.expect_download() as download:
         tab.locator("[data-name=effects-wall_s]").get_by_role("link", name="CSV").click()
     assert "\n'=cmd" in download.value.path().read_text()
-    tab.get_by_role("link", name="../../up").first.click()
+    follow("../../up")
     assert tab.locator("h1").inner_text() == "../../up"
     for figure in tmp_path.rglob("*.svg"):
         ElementTree.parse(figure)
 
 
-def test_two_axes_heap_curves_and_a_long_table(tmp_path, tab, monkeypatch):
+def test_two_axes_heap_curves_and_a_long_table(tmp_path, tab, follow, monkeypatch):
     monkeypatch.setattr(site, "MOST_INLINE_ROWS", 9)
     vary = {"coloring": ["on", "off"], "heap": ["1.5", "2", "4"]}
     opened(tab, made_up.write(tmp_path, {"e": vary}))
     assert tab.locator(".headline").count() == 2
-    tab.get_by_role("link", name="Every metric").click()
+    follow("Every metric")
     figures = tab.locator("figure").evaluate_all("all => all.map(figure => figure.dataset.name)")
     assert {"axes-wall_s", "heap-wall_s", "heap-gc_s", "heap-pause_p99_s"} <= set(figures)
-    tab.locator("[data-name=effects-wall_s]").get_by_role("link", name="Open its 10 rows").click()
+    follow("Open its 10 rows")
     assert tab.locator("tbody tr").count() == 10
 
 
-def test_unsure_never_looks_like_same(tmp_path, tab):
+def test_unsure_never_looks_like_same(tmp_path, tab, follow):
     opened(tab, made_up.write(tmp_path, COLORING, rounds=2))
     assert "unsure" in tab.locator(".headline .unsure").inner_text()
-    tab.get_by_role("link", name="Every metric").click()
+    follow("Every metric")
     shape = "e => [e.textContent, getComputedStyle(e, '::before').content, getComputedStyle(e).fontStyle]"
     same, unsure = (
         tab.locator(f"[data-verdict={v}]").first.evaluate(shape) for v in ("same", "unsure")

@@ -83,8 +83,8 @@ def _pictured(study: Study, results_dir: Path) -> list[_Function]:
     for (program, variant), functions in _wanted(study).items():
         if (program, variant) in irs:
             text = stored_ir(results_dir, irs[program, variant])
-            for function in functions:
-                picture = slots.explain(text, study.settings[variant], function, variant)
+            found = slots.pictures(text, program, study.settings[variant], functions, variant)
+            for function, picture in found.items():
                 pictures[program, function][variant] = picture
     return [
         _Function(

@@ -37,7 +37,7 @@ def in_module(
     named = [axes.find(assignment.partition("=")[0]).name for assignment in against or sets]
     titles = [", ".join(f"{axis}={side[axis]}" for axis in named) or "default" for side in sides]
     pictures = [
-        slots.explain(text, name, side, symbol, title)
+        slots.pictures(text, name, side, [symbol], title)[symbol]
         for side, title in zip(sides, titles, strict=True)
     ]
     return Explained(symbol, pictures)
@@ -67,9 +67,7 @@ def in_run(
     pictures = []
     for variant in _sides(usable, variants, recorded):
         text = details.stored_ir(results_dir, irs[program, variant])
-        picture = slots.explain(
-            text, irs[program, variant], study.settings[variant], symbol, variant
-        )
+        picture = slots.pictures(text, program, study.settings[variant], [symbol], variant)[symbol]
         if picture.slots != recorded[variant]:
             notes.append(
                 f"The run recorded {recorded[variant]:.0f} slots for {variant}. "

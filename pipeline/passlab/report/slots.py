@@ -2,22 +2,20 @@
 
 import difflib
 import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from passlab import roots
+from passlab.axes import Settings
 
 
 @dataclass(frozen=True)
 class Safepoint:
     block: str
     instruction: str
+    callee: str
     holders: dict[int, str]  # the live value in each slot that has one
-
-    @property
-    def callee(self) -> str:
-        found = re.search(r'([@%](?:"[^"]*"|[-\w$.]+))\(', self.instruction)
-        return found[1].removeprefix("@") if found else self.instruction
 
 
 class Stay(NamedTuple):
@@ -69,6 +67,27 @@ class Picture:
             above = point.holders
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
+
+
+def pictures(
+    text: str, name: str, settings: Settings, functions: Collection[str], variant: str
+) -> dict[str, Picture]:
+    """Place the roots of some functions of the module `text`, and see who holds what."""
+    found = {}
+    for function, explanation in roots.explain_all(text, settings, functions, name).items():
+        safepoints = [
+            Safepoint(
+                point.block,
+                point.instruction.strip(),
+                point.callee or "(indirect call)",
+                {slot: value for slot, value in enumerate(point.slots) if value},
+            )
+            for point in explanation.safepoints
+        ]
+        found[function] = Picture(
+            variant, explanation.stats.root_slots, safepoints, explanation.text
+        )
+    return found
 
 
 class DiffLine(NamedTuple):
