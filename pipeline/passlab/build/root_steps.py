@@ -25,17 +25,16 @@ def expand(job: Job, out: Path) -> Facts:
 
 
 def place_key(job: Job) -> object:
-    rooting = job.settings["rooting"]
-    if rooting == "late":
-        return axes.reaching("place", job.settings)
-    return [rooting, job.settings["collector"], job.backend.identity]
+    settings = axes.reaching("place", job.settings)
+    if settings["rooting"] == "late":
+        return settings
+    return [settings, job.settings["collector"], job.backend.identity]
 
 
 def place(job: Job, out: Path) -> Facts:
-    from passlab import rooting, roots
+    from passlab import rooting
 
-    apply = roots.place if job.settings["rooting"] == "late" else rooting.apply
-    placement = apply(job.text(), job.settings, _name(job, "roots"))
+    placement = rooting.apply(job.text(), job.settings, _name(job, "roots"))
     (out / IR).write_text(placement.text, encoding="utf-8")
     return {"functions": [dataclasses.asdict(stats) for stats in placement.functions]}
 

@@ -9,7 +9,7 @@ from passlab import collectors
 from passlab.axes import Settings
 from passlab.errors import Finding
 from passlab.ir import Function, Instruction, Module, Operand, parse
-from passlab.rooting.heads import add_attribute, add_clause
+from passlab.ir.heads import add_attribute, add_clause
 from passlab.roots import Placement, checker, lower, place
 from passlab.roots.emitter import Emitter, Lowering, arguments, mentions, replace_calls
 

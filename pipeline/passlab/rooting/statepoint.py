@@ -21,10 +21,10 @@ from passlab.ir import (
     parse_type,
     set_incoming,
 )
+from passlab.ir.heads import add_attribute, add_clause
 from passlab.ir.lexer import group_end
 from passlab.llvm import backend, inputs
 from passlab.llvm.tools import Task
-from passlab.rooting.heads import add_attribute, add_clause
 from passlab.rooting.partial import needs_placement, place_only
 from passlab.roots import lower
 from passlab.roots.dialect import DERIVED, LEAF, LOADED, TRACKED, Dialect

@@ -1,6 +1,6 @@
 """Adding to a function's head, where LLVM's grammar fixes the order of the parts."""
 
-from passlab.ir import Function
+from passlab.ir.entities import Function
 from passlab.ir.lexer import scan
 
 _ORDER = ("section", "partition", "comdat", "align", "gc", "prefix", "prologue", "personality")
@@ -12,6 +12,7 @@ def _insert(function: Function, text: str, followers: tuple[str, ...]) -> None:
     later = (word for word in words[name + 2 :] if word[0] in followers or word[0][0] == "!")
     at = next((word.start() for word in later), words[-1].end())
     function.head = f"{function.head[:at]} {text} {function.head[at:]}"
+    vars(function).pop("signature", None)  # it is read again on its next use
 
 
 def add_attribute(function: Function, attribute: str) -> None:
