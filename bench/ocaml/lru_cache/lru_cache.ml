@@ -75,7 +75,7 @@ let visit page = function
   | Some session -> { visits = session.visits + 1; recent_pages = page :: take 3 session.recent_pages }
 
 let () =
-  let requests = if Array.length Sys.argv > 1 then int_of_string Sys.argv.(1) else 400_000 in
+  let requests = if Array.length Sys.argv > 1 then int_of_string Sys.argv.(1) else 250_000 in
   let users = requests / 5 in
   let cache = Lru.create (users / 4) and hits = ref 0 in
   Random.init 7;

@@ -56,7 +56,7 @@ let planet i =
   }
 
 let () =
-  let steps = if Array.length Sys.argv > 1 then int_of_string Sys.argv.(1) else 4000 in
+  let steps = if Array.length Sys.argv > 1 then int_of_string Sys.argv.(1) else 1700 in
   let sun = { mass = 1.; position = zero; velocity = zero } in
   let bodies = Array.append [| sun |] (Array.init 31 planet) in
   for era = 1 to 4 do

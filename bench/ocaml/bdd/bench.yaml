@@ -1,0 +1,3 @@
+tags: [solver, symbolic]
+sizes:
+  small: {args: ["4"]}

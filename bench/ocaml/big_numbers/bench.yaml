@@ -1,0 +1,3 @@
+tags: [integer]
+sizes:
+  small: {args: ["40"]}

@@ -1,0 +1,3 @@
+tags: [objects, mutation]
+sizes:
+  small: {args: ["4"]}

@@ -1,0 +1,3 @@
+tags: [integer, text]
+sizes:
+  small: {args: ["1500"]}

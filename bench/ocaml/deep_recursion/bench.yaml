@@ -1,0 +1,3 @@
+tags: [recursion]
+sizes:
+  small: {args: ["300"]}

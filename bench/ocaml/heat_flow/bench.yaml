@@ -1,0 +1,3 @@
+tags: [float]
+sizes:
+  small: {args: ["10"]}

@@ -1,0 +1,3 @@
+tags: [parser, text]
+sizes:
+  small: {args: ["2"]}

@@ -1,0 +1,3 @@
+tags: [lazy]
+sizes:
+  small: {args: ["60"]}

@@ -1,0 +1,3 @@
+tags: [text]
+sizes:
+  small: {args: ["2"]}

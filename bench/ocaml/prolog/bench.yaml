@@ -1,0 +1,3 @@
+tags: [several-files, interpreter, exceptions]
+sizes:
+  small: {args: ["1"]}

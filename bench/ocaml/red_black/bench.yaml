@@ -1,0 +1,3 @@
+tags: [allocation]
+sizes:
+  small: {args: ["200"]}

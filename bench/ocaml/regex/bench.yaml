@@ -1,0 +1,3 @@
+tags: [symbolic, text]
+sizes:
+  small: {args: ["2"]}

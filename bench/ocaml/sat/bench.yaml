@@ -1,0 +1,3 @@
+tags: [solver, mutation]
+sizes:
+  small: {args: ["30"]}

@@ -1,0 +1,3 @@
+tags: [graph]
+sizes:
+  small: {args: ["12"]}

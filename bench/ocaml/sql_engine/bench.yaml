@@ -1,0 +1,3 @@
+tags: [several-files, mutation, parser]
+sizes:
+  small: {args: ["60"]}

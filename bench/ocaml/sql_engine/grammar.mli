@@ -1,0 +1,3 @@
+(** Parses one statement, with keywords in capitals. Raises [Query.Error]. *)
+
+val statement : string -> Query.statement

@@ -1,0 +1,3 @@
+tags: [exceptions, solver]
+sizes:
+  small: {args: ["1"]}

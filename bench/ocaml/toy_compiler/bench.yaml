@@ -1,0 +1,3 @@
+tags: [several-files, interpreter, parser]
+sizes:
+  small: {args: ["1"]}

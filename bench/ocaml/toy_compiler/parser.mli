@@ -1,0 +1,3 @@
+(** Recursive descent, with precedence climbing for operators. Raises [Syntax.Error]. *)
+
+val program : Lexer.token list -> Syntax.definition list

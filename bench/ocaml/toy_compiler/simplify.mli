@@ -1,0 +1,3 @@
+(** Folds constants and removes code that cannot run. *)
+
+val definition : Syntax.definition -> Syntax.definition

@@ -1,0 +1,3 @@
+tags: [symbolic]
+sizes:
+  small: {args: ["3"]}
