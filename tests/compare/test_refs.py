@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+import passlab
 from passlab.compare.git import Repository
 from passlab.errors import PasslabError
-from tests.compare.repositories import commit, git, write
+from tests.compare.repositories import commit, copy_passlab, git, write
 from tests.measure.test_launcher import eventually
 
 CONFIG = "experiments: {e: {corpus: own}}\nsampling: {rounds: 8, threshold: 50%%, thresholds: {%s}}"
@@ -134,3 +135,40 @@ def test_trees_hold_submodules_and_no_ignored_files(project, tmp_path):
     assert not {"junk", "compiler"} & {
         path.name for path in Path(tmp_path, "uncommitted").iterdir()
     }
+
+
+PROGRAM = """#include <stdio.h>
+int unused(int x) { return x * x + printf("%d", x); }
+int main(void) { puts("ok"); }"""
+
+
+def test_each_side_is_built_by_its_own_passlab(tmp_path, cli):
+    """The tests run from an editable install, whose code must build neither side."""
+    repository = tmp_path / "passlab"
+    copy_passlab(repository)
+    config = CONFIG % UNTIMED
+    commit(repository, {"config.yaml": config, "bench/own/p/p.c": PROGRAM, ".gitignore": "*.pyc"})
+    axes = repository / "pipeline/passlab/axes.py"
+    edited = axes.read_text().replace('("main-only", "none")', '("none", "main-only")')
+    assert edited != axes.read_text()
+    commit(repository, {axes: edited})
+    arguments = ["--format", "json", "--report", tmp_path / "out"]
+    done = cli("compare", "HEAD~", "HEAD", *arguments, cwd=repository)
+    effects = {effect["metric"]: effect for effect in json.loads(done.stdout)["effects"]}
+    assert effects["symbols_exported"]["verdict"] == "worse"
+    assert "unused" in [function["function"] for function in effects["stack_bytes"]["grew"]]
+    written = passlab.load(tmp_path / "out")
+    assert written.samples.layout_seed.nunique() == 3 * 8
+    assert effects["wall_s"]["ratio"] == pytest.approx(
+        written.effects.query(
+            "program == 'p' and metric == 'wall_s' and variant == 'head'"
+        ).ratio.item()
+    )
+    assert (tmp_path / "out/report/index.html").is_file()
+
+
+def test_a_side_that_did_not_change_is_timed_once(tmp_path, cli):
+    commit(tmp_path / "user", {"config.yaml": CONFIG % "", "bench/own/p/p.c": PROGRAM})
+    done = cli("compare", "main", ".", "--format", "json", cwd=tmp_path / "user")
+    assert {(e["ratio"], e["verdict"]) for e in json.loads(done.stdout)["effects"]} == {(1, "same")}
+    assert done.returncode == 0

@@ -18,7 +18,7 @@ Vector = NDArray[np.float64]
 # Tukey's biweight, cut off at this many median absolute deviations: 95% efficient on normal noise.
 _CUTOFF = 4.685 * 1.4826
 # Distances from a wrong centre overstate the noise, so testing one needs a nearer cut-off.
-_TEST_CUTOFF = 5.0
+_TEST_CUTOFF = 4.25
 # Scaling the scores costs freedom: with fewer than this, simulated short samples miss too often.
 _FREEDOM_LOST = 3
 _GRID = 33

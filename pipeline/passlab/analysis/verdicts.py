@@ -16,9 +16,10 @@ from passlab.analysis import intervals, schema
 from passlab.analysis.intervals import Interval, Vector
 from passlab.measure.model import Sampling
 
-# Run time is what most people come for, so it gets most of the error rate, and so of the power.
+# Run time is what most people come for, so it gets the largest share, and so the most power.
 # Controls are checks on the method, not findings: they take no share and use their family's rate.
-_SHARES = {"run time": 0.6, "mean run time": 0.1, "other": 0.3}
+# A fifth is left unspent, because far in the tails the intervals are only approximate.
+_SHARES = {"run time": 0.45, "mean run time": 0.05, "other": 0.3}
 
 Effect = dict[str, Any]
 
