@@ -39,7 +39,8 @@ _LEAF_INTRINSICS = frozenset(
 _LEAF = re.compile(
     r"llvm\..*|memcmp|i?jl_(egal__unboxed|(un)?lock_(value|field)|pop_handler_noexcept)", re.DOTALL
 )
-_LEAF_ATTRIBUTES = frozenset(['"gc-leaf-function"', "readnone", "readonly", "argmemonly"])
+_LEAF_MARK = '"gc-leaf-function"'
+_LEAF_ATTRIBUTES = frozenset([_LEAF_MARK, "readnone", "readonly", "argmemonly"])
 # `apply_type` normalises its arguments in place, and the others can dispatch to it.
 _REWRITES_ARGUMENTS = re.compile(r"i?jl_(apply_generic|f_(apply_type|invoke.*|_call_.*))|")
 _IMMUTABLE_TYPES = frozenset(
@@ -72,7 +73,11 @@ class Dialect:
 
     def concerns(self, function: Function) -> bool:
         body = function.body or ""
-        return self.names_gc_types or "addrspace" in body or "gc_frame" in body
+        mentions = "addrspace" in body or "gc_frame" in body
+        return mentions or self.names_gc_types or self.is_leaf(function)
+
+    def is_leaf(self, function: Function) -> bool:
+        return _LEAF_MARK in self.module.attributes(function.signature.attributes)
 
     def is_safepoint(self, call: Instruction, callee: str) -> bool:
         key = (callee, call.parts.attributes)

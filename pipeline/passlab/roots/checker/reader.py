@@ -34,6 +34,7 @@ class _Reader:
         self._program = program
         self._dialect = dialect
         self._is_tailcc = "tailcc" in program.function.keywords
+        self._is_leaf = dialect.is_leaf(program.function)
         objects = self._objects = Objects(program, dialect)
         stack = self._stack = Stack(program, dialect, objects)
         self._readers: dict[str, Callable[[Instruction], object]] = {
@@ -177,7 +178,9 @@ class _Reader:
         return any(operand.value in self._stack.places for operand in call.operands)
 
     def _safepoint(self, at: Instruction, operands: list[Operand]) -> None:
-        layout = self._dialect.layout
+        layout, function = self._dialect.layout, self._program.function
+        if self._is_leaf:
+            self._program.findings.add(at, function.spelling, "is marked as a leaf but collects at")
         rooted_by_callee = tuple(
             name
             for operand in at.operands

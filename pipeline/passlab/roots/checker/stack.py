@@ -66,9 +66,9 @@ class Stack:
 
     def push(self, at: Instruction) -> None:
         frame = self.frame_of(at)
-        if (count := self._count(at, 1)) != (slots := self._program.frames[frame]):
+        if (count := self._count(at, 1)) > (slots := self._program.frames[frame]):
             self._program.findings.add(at, frame, f"has {slots} slots but is pushed with {count}")
-        self._objects.steps.append(Step(Op.PUSH, at, result=frame))
+        self._objects.steps.append(Step(Op.PUSH, at, cells=(Cell(frame, count),)))
 
     def slot(self, at: Instruction) -> None:
         self.places[at.name] = (Place(self.frame_of(at), self._count(at, 1) * WORD),)

@@ -33,6 +33,7 @@ class Copy(NamedTuple):
 @dataclass(slots=True)
 class State:
     pushed: tuple[str, ...] | None = ()  # the frames on the collector's chain; None if paths differ
+    scanned: frozenset[Cell] = frozenset()  # of each, the first slot that the collector may skip
     slots: dict[Cell, Names] = field(default_factory=dict)  # what each written slot keeps alive
     held: dict[str, Slots] = field(default_factory=dict)  # the same, by object
     exempt: Names = frozenset()  # phis that took a value that needs no root
@@ -42,12 +43,17 @@ class State:
     def copy(self) -> "State":
         return State(
             self.pushed,
+            self.scanned,
             self.slots.copy(),
             self.held.copy(),
             self.exempt,
             self.copies.copy(),
             self.pins.copy(),
         )
+
+    def is_slot(self, cell: Cell) -> bool:
+        """Whether the collector sees this cell."""
+        return any(end.region == cell.region and cell.word < end.word for end in self.scanned)
 
     def assign(self, slot: Cell, names: Names | None) -> None:
         """Say what a slot keeps alive; None makes it unwritten."""
@@ -79,9 +85,16 @@ class State:
             return self
         met = self.copy()
         met.pushed = self.pushed if self.pushed == other.pushed else None
+        if self.scanned != other.scanned:
+            met.scanned = frozenset(
+                min(a, b) for a in self.scanned for b in other.scanned if a.region == b.region
+            )
         met.exempt = self.exempt & other.exempt
         for slot in {slot for slot, _ in self.slots.items() ^ other.slots.items()}:
             met.assign(slot, self._meet_slot(other, slot))
+        for slot in [] if self.scanned == other.scanned else list(met.slots):
+            if not met.is_slot(slot):
+                met.assign(slot, None)
         for cell, copy in other.copies.items():
             met.copies[cell] = self.copies.get(cell, copy).meet(copy)
         for name, slots in other.pins.items():

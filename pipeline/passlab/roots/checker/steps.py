@@ -36,8 +36,8 @@ class Op(Enum):
     PASS = auto()  # `cells` are a callee's array of arguments
     SPOIL = auto()  # the callee may have put other objects there
     FILL = auto()  # a callee left an object in the first cell, and in the second if there is one
-    PUSH = auto()  # of the frame `result`
-    POP = auto()
+    PUSH = auto()  # of the slots below the one cell
+    POP = auto()  # of the frame `result`
     LEAVE = auto()  # the function's stack goes away
 
 

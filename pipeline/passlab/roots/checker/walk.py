@@ -134,9 +134,6 @@ class Walk:
                 if keeper in state.held:
                     state.pins[keeper] = state.held[keeper]
 
-    def _is_slot(self, cell: Cell) -> bool:
-        return cell.region in (self._state.pushed or ())
-
     def _empty(self, slot: Cell, successor: str = "") -> None:
         """What a slot held stays alive until the next safepoint."""
         state = self._state
@@ -154,7 +151,7 @@ class Walk:
         names = frozenset(self._keepers.mortal.intersection(step.objects))
         for cell in step.cells:
             state.copies.pop(cell, None)
-            if self._is_slot(cell):
+            if self._state.is_slot(cell):
                 if not self._keepers.undefined.isdisjoint(step.objects):
                     self._report(step.at, step.objects[0], "may be undefined, and goes in a slot")
                 self._empty(cell, *step.objects)
@@ -164,7 +161,7 @@ class Walk:
 
     def _may_store(self, step: Step) -> None:
         state, (cell,), (name,) = self._state, step.cells, step.objects
-        if self._is_slot(cell):
+        if self._state.is_slot(cell):
             self._empty(cell)
         elif name in self._keepers.mortal:
             self._guard_copies(None)
@@ -182,31 +179,33 @@ class Walk:
                 self._report(copy.lost_at, copy.label, f"{where} but is not rooted at")
             elif copy:
                 state.copies[cell] = copy._replace(names=copy.names.union(step.objects))
-            if step.objects and self._is_slot(cell):
+            if step.objects and self._state.is_slot(cell):
                 state.add(cell, step.objects[0])
 
     def _pass(self, step: Step) -> None:
         self._load(step)
         for cell in step.cells:
-            if self._is_slot(cell) and cell not in self._state.slots:
+            if self._state.is_slot(cell) and cell not in self._state.slots:
                 self._report(step.at, f"slot {cell.word}", "is passed without being written, at")
 
     def _spoil(self, step: Step) -> None:
-        for cell in filter(self._is_slot, step.cells):
+        for cell in filter(self._state.is_slot, step.cells):
             self._empty(cell)
 
     def _fill(self, step: Step) -> None:
         cell, *slots = step.cells
-        if not self._is_slot(cell):
-            guards = frozenset(slots) if slots and self._is_slot(slots[0]) else None
+        if not self._state.is_slot(cell):
+            guards = frozenset(slots) if slots and self._state.is_slot(slots[0]) else None
             label = f"the result in word {cell.word} of {cell.region}"
             self._state.copies[cell] = Copy(label, frozenset(), guards)
 
     def _push(self, step: Step) -> None:
-        state, frame = self._state, step.result
+        state, frame = self._state, step.cells[0].region
         if state.pushed is None or frame in state.pushed:
             self._report(step.at, frame, "may be pushed already, at")
-        state.pushed = (*(other for other in state.pushed or () if other != frame), frame)
+        self._unlink(frame)
+        state.pushed = (*(state.pushed or ()), frame)
+        state.scanned |= {*step.cells}
         for cell, copy in state.copies.items():
             if cell.region == frame and not copy.lost_at:  # Pushing a frame zeroes it.
                 state.copies[cell] = copy._replace(lost_at=step.at)
@@ -215,11 +214,16 @@ class Walk:
         state, frame = self._state, step.result
         if not state.pushed or state.pushed[-1] != frame:
             self._report(step.at, frame, "may not be the last frame pushed, at")
+        self._unlink(frame)
+
+    def _unlink(self, frame: str) -> None:
+        state = self._state
         for slot in [slot for slot in state.slots if slot.region == frame]:
             self._empty(slot)
             if slot in self._loaded:
                 state.copies[slot] = Copy(f"the object in slot {slot.word}", frozenset())
         state.pushed = tuple(other for other in state.pushed or () if other != frame)
+        state.scanned = frozenset(end for end in state.scanned if end.region != frame)
 
     def _leave(self, step: Step) -> None:
         if (pushed := self._state.pushed) != ():
