@@ -19,7 +19,7 @@ __all__ = ["Violation", "check"]
 
 
 def check(text: str, name: str = "<input>") -> list[Violation]:
-    """Every fault in a module's roots, in the order of the text. `name` is the file's."""
+    """The faults in a module's roots, in the order of the text. `name` is the file's."""
     module = ir.parse(text, name)
     dialect = Dialect(module)
     violations: list[Violation] = []

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from passlab.ir import Function, Instruction
 
+MOST_IN_A_FUNCTION = 50
+
 _QUOTED_CHARACTERS = 160
 
 
@@ -37,6 +39,11 @@ class Findings:
         function, text = self._function, at.text[:_QUOTED_CHARACTERS]
         violation = Violation(function.origin.name, at.line, function.name, value, problem, text)
         self._found.setdefault((at.line, value), violation)
+
+    @property
+    def are_enough(self) -> bool:
+        """A failed proof costs more than one that succeeds, so the search stops somewhere."""
+        return len(self._found) >= MOST_IN_A_FUNCTION
 
     def in_order(self) -> list[Violation]:
         return [self._found[key] for key in sorted(self._found)]

@@ -93,6 +93,8 @@ class Walk:
         state, recent = self._state, self._recent
         for name in names:
             if self._safepoint and name not in recent and name not in state.held:
+                if self._program.findings.are_enough:
+                    return
                 if self._keepers.support(name, state.held, recent, state.exempt) is None:
                     self._report(self._safepoint, name, _UNROOTED)
                 recent.add(name)
