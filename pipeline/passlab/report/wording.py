@@ -19,6 +19,8 @@ def quantity(value: float, column: str) -> str:
         return seconds(value)
     if column.endswith(("rss_bytes", "heap_bytes", "limit_bytes")):
         return f"{value / 2**20:,.1f} MiB"
+    if column in ("text_bytes", "data_bytes"):
+        return f"{value:,.0f} B"
     return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
 
 

@@ -22,17 +22,19 @@ def gallery(plots: Iterable[Plot | None]) -> list[Block]:
     return [Gallery(found)] if found else []
 
 
-def beside(plot: Plot | None, tables: list[Table], study: Study) -> list[Block]:
-    """A plot next to tables with a column for each variant, or above them if they are wide."""
-    if plot and len(study.variants) <= 2:
-        return [Gallery([plot, *tables])]
-    return [*gallery([plot]), *tables]
+def beside(study: Study, *items: Plot | Table | None) -> list[Block]:
+    """Side by side, unless a column for each variant makes the tables too wide for that."""
+    found = [item for item in items if item]
+    if len(found) > 1 and len(study.variants) <= 2:
+        return [Gallery(found)]
+    return [Gallery([item]) if isinstance(item, Plot) else item for item in found]
 
 
-def summary(study: Study, program: str | None = None) -> list[Table]:
-    """Every metric against every variant: for one program, or over all of them."""
+def summary(study: Study, *, exact: bool, program: str | None = None) -> list[Table]:
+    """The exact metrics or the others, in every variant: for one program, or over all of them."""
+    exacts = {name for name, column in schema.metrics(study.manifest).items() if column.exact}
     rows = []
-    for metric in study.metrics:
+    for metric in [metric for metric in study.metrics if (metric in exacts) == exact]:
         found = [
             study.effects.get((metric, variant, program))
             if program
@@ -51,8 +53,8 @@ def summary(study: Study, program: str | None = None) -> list[Table]:
             for label in map(study.label, study.others)
         ),
     ]
-    title = f"Change against {study.label(study.baseline)}"
-    return [Table("summary", title, headings, rows)] if rows else []
+    name, title = ("exact", "Counts and sizes") if exact else ("measured", "Times and memory")
+    return [Table(f"summary-{name}", title, headings, rows)] if rows else []
 
 
 def functions(

@@ -36,6 +36,7 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         frames.distribution(study, "stack_bytes"),
         frames.slots_against_time(study),
     ]
+    summaries = [*common.summary(study, exact=False), *common.summary(study, exact=True)]
     collector = [times.mutator_and_gc(study), times.pauses(study)]
     sections = [
         Section(
@@ -45,10 +46,14 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         Section("Each axis", factors.blocks(study), factors.NOTE),
         Section("Heap size", common.gallery(times.heap_curves(study))),
         Section("By program", _by_program(study)),
-        Section("Every metric", common.summary(study), "Geometric means over programs."),
+        Section(
+            "Every metric",
+            common.beside(study, *summaries),
+            f"Geometric means over programs, against {study.label(study.baseline)}.",
+        ),
         Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
         Section("Collector", common.gallery(collector)),
-        Section("Compiler", common.beside(times.compile_time(study), _totals(study), study)),
+        Section("Compiler", common.beside(study, times.compile_time(study), *_totals(study))),
         Section("Values", _values(study), "Medians of the runs, and the figures of each build."),
         Section("Variants", [_variants(study)]),
     ]

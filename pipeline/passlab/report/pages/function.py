@@ -46,7 +46,11 @@ def pages(study: Study, pictures: Mapping[tuple[str, str], Sequence[Picture]]) -
                 (study.label(study.name), study.folder),
                 (study.label(program), study.program_folder(program)),
             ],
-            " · ".join(filter(None, [common.location(file, line), symbol if name else ""])),
+            " · ".join(
+                filter(
+                    None, [common.location(file, line), symbol if name not in ("", symbol) else ""]
+                )
+            ),
         )
 
 

@@ -36,12 +36,15 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
     trail = [common.HOME, (study.label(study.name), study.folder)]
     for program in study.programs:
         plot = times.run_order(study, samples[program])
-        metrics = common.summary(study, program) or _values(study, program)
+        measured, exact = (common.summary(study, exact=e, program=program) for e in (False, True))
         most = changes[program].head(_MOST_FUNCTIONS)
         sections = [
             Section("Failures", common.failures(study, failures[program], results_dir)),
-            Section("Measurements", common.beside(plot, metrics, study)),
+            Section("Samples", common.beside(study, plot, *measured)),
             Section("Frames", common.functions(study, most, pictured, programs=False)),
+            Section("Exact metrics", exact)
+            if measured or exact
+            else Section("Values", _values(study, program)),
             Section("Symbols", _symbols(study, symbols[program])),
             Section("Build and run it again", _commands(study, builds[program])),
         ]
