@@ -2,9 +2,11 @@
 
 import json
 import os
+import resource
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from passlab import axes, ir, runtime, stages
 from passlab.llvm import backend
@@ -22,8 +24,13 @@ def compile_c(source, executable, **settings):
     return executable
 
 
-def build(sources, **settings):
-    return stages.build(stages.BuildRequest(sources=sources, settings=axes.resolve(settings)))
+def build(sources, flags=(), **settings):
+    settings = axes.resolve(settings)
+    return stages.build(stages.BuildRequest(sources=sources, flags=flags, settings=settings))
+
+
+def build_program(program, **settings):
+    return build(program.sources, program.bench.flags, **settings)
 
 
 def without(text, what):
@@ -61,6 +68,20 @@ def run(executable, *arguments, gc="", **options):
         timeout=300,
         **options,
     )
+
+
+class Outcome(NamedTuple):
+    right: bool
+    cpu_s: float
+
+
+def run_workload(executable, workload, gc=""):
+    stdin = workload.stdin.read_text() if workload.stdin else ""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    done = run(executable, *workload.args, gc=gc, input=stdin, cwd=workload.expected.parent)
+    cpu_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    expected = (workload.exit_status, workload.expected.read_text())
+    return Outcome((done.returncode, done.stdout) == expected, cpu_s)
 
 
 def stats(executable, *arguments, gc="", **options):
