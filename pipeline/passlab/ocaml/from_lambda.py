@@ -10,7 +10,8 @@ from typing import Any
 from passlab.ocaml import tree as t
 from passlab.ocaml.names import Names
 
-# Past this many parts, a literal is built from a static image, or element by element.
+# Past this many fields, ocamlopt fills a block from left to right. Past this many parts, we copy a
+# literal that is not lifted from a static image.
 _LARGE_LITERAL = 256
 
 Fields = Callable[[str, int | None], Sequence[t.Atom]]
@@ -42,6 +43,7 @@ class _Converter:
         self.images: dict[str, t.Node] = {}
         self.steps: list[t.Step] = []
         self.top_level = self.steps
+        self.match_failures = 0
 
     def add(self, node: t.Node, var: t.Var | None = None) -> t.Var:
         var = var or t.Var("value")
@@ -145,11 +147,17 @@ class _Converter:
         functions, bodies = [], []
         for var, index in members:
             _, about, binders, result, body = self.nodes[index]
+            failures = self.match_failures
+            bodies.append(self.body(body, binders))
+            kinds = tuple(kind for _, kind in binders)
+            if self.match_failures > failures:
+                # After a GADT pattern that can fail, a parameter's kind holds only if it matched.
+                kinds = tuple("value" if kind in t.BOXED else kind for kind in kinds)
             functions.append(
                 t.Function(
                     symbol="",
                     var=var,
-                    parameters=tuple(kind for _, kind in binders),
+                    parameters=kinds,
                     result=result,
                     origin=t.Origin(about["name"], about["file"], about["line"]),
                     tupled=about["tupled"],
@@ -157,7 +165,6 @@ class _Converter:
                     never_inline=about["never_inline"],
                 )
             )
-            bodies.append(self.body(body, binders))
         self.add(t.SetOfClosures(functions=tuple(functions), bodies=tuple(bodies)))
 
     def send(self, receiver: t.Atom, label: t.Atom, args: list[int], *, on_self: bool) -> t.Node:
@@ -220,8 +227,8 @@ class _Converter:
 
     def large_array(self, element: str, items: list[int]) -> t.Atom:
         """Store each element as it is computed, so that they are never all live at once."""
-        array = self.runtime("caml_make_vect", t.Int(len(items)), self.term(items[-1]))
-        for position in reversed(range(len(items) - 1)):
+        array = self.runtime("caml_make_vect", t.Int(len(items)), self.term(items[0]))
+        for position in range(1, len(items)):
             item = self.term(items[position])
             self.primitive("array_set", array, t.Int(position), item, parameters=(element, False))
         return array
@@ -237,6 +244,7 @@ class _Converter:
             case "known_int", value:
                 return t.Int(value)
             case "exception", exception:
+                self.match_failures += exception == "Match_failure"
                 return t.Symbol(f"caml_exn_{exception}")
             case "unit", unit:
                 return t.MakeBlock(tag=0, args=tuple(self.imported(unit, None)))
