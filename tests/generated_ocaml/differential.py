@@ -1,0 +1,50 @@
+"""Builds a batch of generated programs with passlab and with ocamlopt, and compares the outputs."""
+
+import itertools
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from passlab import axes, stages
+from passlab.ocaml import build_with_ocamlopt
+from tests.generated_ocaml.programs import generate
+
+VARIANTS = [
+    {"lift_constants": lift, "closure_layout": layout}
+    for lift, layout in itertools.product(("on", "off"), ("infix", "separate"))
+]
+GC_OPTIONS = ("", "stress=1", "stress=7")
+
+
+def write_batch(seeds, folder):
+    sources = [Path(__file__).with_name("support.ml")]
+    for seed in seeds:
+        for name, text in generate(seed).items():
+            sources.append(folder / name)
+            sources[-1].write_text(text)
+    return sources
+
+
+def outputs(executable, gc_options=""):
+    """What each program printed, by seed. A crash is added to the output of its program."""
+    environment = os.environ | {"PASSLAB_GC": gc_options}
+    done = subprocess.run([executable], capture_output=True, env=environment, timeout=600)
+    text = done.stdout + (b"status %d" % done.returncode if done.returncode else b"") + done.stderr
+    _, *parts = re.split(rb"\nprogram (\d+)\n", text)
+    return {int(seed): output for seed, output in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def expected_outputs(sources):
+    return outputs(build_with_ocamlopt(sources).executable)
+
+
+def disagreements(sources, variant, expected):
+    """The seed and GC options of each run whose output is not the expected one."""
+    request = stages.BuildRequest(sources=sources, settings=axes.resolve(variant))
+    executable = stages.build(request).executable
+    found = []
+    for gc_options in GC_OPTIONS:
+        actual = outputs(executable, gc_options)
+        found += [(seed, gc_options) for seed in expected if actual.get(seed) != expected[seed]]
+    return found

@@ -1,0 +1,45 @@
+(* What every generated program uses. It needs little of the library, so builds are quick. *)
+
+type shape = Leaf | Mark | One of int * shape | Two of float * string
+type 'a cell = { label : string; mutable held : 'a }
+type 'a pair = { left : 'a; right : 'a }
+type point = { x : float; mutable y : float }
+type ring = { item : int; next : ring; peek : unit -> int }
+
+exception Stop
+exception Carry of int * string
+
+external hash_param : int -> int -> int -> 'a -> int = "caml_hash" [@@noalloc]
+
+let hash v = hash_param 10 100 0 v
+
+(* Not [ref] itself: ocamlopt 5.3.0 can fail on a local reference that is never assigned. *)
+let make_ref v = ref v
+let fuel = ref 0
+
+(* Guards all recursion, and every read of a function from a mutable place. *)
+let tired () =
+  decr fuel;
+  !fuel < 0
+
+let start seed =
+  print_string "\nprogram ";
+  print_int seed;
+  print_newline ()
+
+let note n =
+  print_int n;
+  print_char ' '
+
+let observe f =
+  fuel := 60;
+  try note (f ()) with
+  | Stop -> print_string "Stop "
+  | Carry (n, text) -> print_string text; note n
+  | Division_by_zero -> print_string "Division_by_zero "
+  | Invalid_argument text | Failure text -> print_string text
+  | _ -> print_string "other "
+
+let join a b = if String.length a + String.length b > 40 then b else a ^ b
+let rec fold f acc = function [] -> acc | head :: tail -> fold f (f acc head) tail
+let[@tail_mod_cons] rec map f = function [] -> [] | head :: tail -> let y = f head in y :: map f tail

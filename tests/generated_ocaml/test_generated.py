@@ -1,0 +1,41 @@
+"""Generated programs print what they print under ocamlopt."""
+
+import pytest
+
+from tests.generated_ocaml import differential
+from tests.generated_ocaml.programs import generate
+
+SEEDS = range(24)
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    return differential.write_batch(SEEDS, tmp_path_factory.mktemp("generated"))
+
+
+@pytest.fixture(scope="module")
+def expected(sources):
+    return differential.expected_outputs(sources)
+
+
+def test_a_seed_decides_its_program():
+    assert generate(1) == generate(1)
+    assert list(generate(1).values()) != list(generate(2).values())
+
+
+def test_every_program_prints_something_of_its_own(expected):
+    assert sorted(expected) == list(SEEDS)
+    assert len(set(expected.values())) == len(SEEDS)
+
+
+@pytest.mark.parametrize("variant", differential.VARIANTS, ids=lambda v: "-".join(v.values()))
+def test_programs_agree_with_ocamlopt(sources, expected, variant):
+    assert differential.disagreements(sources, variant, expected) == []
+
+
+def test_a_changed_program_is_caught(tmp_path):
+    sources = differential.write_batch([0, 1], tmp_path)
+    expected = differential.expected_outputs(sources)
+    sources[-1].write_text(sources[-1].read_text() + "let () = note 0\n")
+    found = differential.disagreements(sources, differential.VARIANTS[0], expected)
+    assert found == [(1, options) for options in differential.GC_OPTIONS]

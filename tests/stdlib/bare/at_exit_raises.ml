@@ -1,0 +1,3 @@
+let run () =
+  at_exit (fun () -> print_string "still runs");
+  at_exit (fun () -> failwith "in at_exit")

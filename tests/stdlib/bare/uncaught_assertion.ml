@@ -1,0 +1,1 @@
+let run () = assert (Sys.opaque_identity false)

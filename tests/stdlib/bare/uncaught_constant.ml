@@ -1,0 +1,3 @@
+let run () =
+  print_string "flushed";
+  raise Not_found

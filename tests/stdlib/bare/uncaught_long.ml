@@ -1,0 +1,1 @@
+let run () = failwith (String.make 1000 'x')

@@ -1,0 +1,3 @@
+open Check
+
+let run () = show Unit.(equal () (), compare () (), to_string ())
