@@ -1,4 +1,4 @@
-"""Run the experiments of config.yaml. The rules come with the passlab package."""
+# Run the experiments of config.yaml. The rules come with the passlab package.
 
 from passlab.workflow import RULES
 
@@ -7,6 +7,6 @@ include: RULES
 
 
 rule all:
+    default_target: True
     input:
         RESULTS,
-    default_target: True

@@ -8,6 +8,8 @@ import functools
 import shlex
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -105,8 +107,7 @@ def run_command(recipe: Recipe, size: str) -> str:
 
 
 def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
-    with tempfile.TemporaryDirectory(prefix="passlab-") as name:
-        scratch = Path(name)
+    with _scratch(journal) as scratch:
         experiments: dict[str, list[Variant]] = {}
         for entrant in job.entrants:
             if runnable := _local_variant(entrant, results, scratch):
@@ -128,6 +129,18 @@ def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
 
 def is_transient(measurement: Measurement) -> bool:
     return any(failure.status in _MAY_PASS_NEXT_TIME for failure in measurement.failures)
+
+
+@contextmanager
+def _scratch(journal: Path) -> Iterator[Path]:
+    """A folder on local disk. A resumed job gets the same path, as its journal expects."""
+    folder = Path(tempfile.gettempdir(), f"passlab-{cache.digest(str(journal))}")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _local_variant(entrant: Entrant, results: Path, scratch: Path) -> Variant | None:
