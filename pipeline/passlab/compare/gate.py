@@ -134,10 +134,9 @@ def _comparisons(
 
 def _controls(sides: Sides, metric: schema.Column) -> Iterator[Comparison]:
     for key, samples in sides.controls.items():
-        if samples:
-            base = _values(sides.base.entries[key].samples, metric.name)
-            again = _values(samples, metric.name)
-            yield Comparison(key.program, schema.CONTROL, metric, base, again, True)
+        base = _values(sides.base.entries[key].samples, metric.name)
+        again = _values(samples, metric.name)
+        yield Comparison(key.program, schema.CONTROL, metric, base, again, True)
 
 
 def _values(rows: Rows, name: str) -> Vector:

@@ -10,6 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from passlab import cache
 from passlab.errors import PasslabError
 
 UNCOMMITTED = "."
@@ -73,6 +74,8 @@ class Repository:
         listed = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         for name in set(listed.split("\0")) - {""}:
             source, copy = self.top / name, tree / name
+            if source.is_relative_to(cache.root()) and not self.top.is_relative_to(cache.root()):
+                continue
             if source.is_symlink() or source.is_file():
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(source, copy, follow_symlinks=False)

@@ -201,7 +201,8 @@ def _time(first: _Builder, second: _Builder, request: Request, work: Path) -> Si
         result = session.measure(RunSpec(group[0]), {"": variants}, sampling, journal, timed=timed)
         for name, (side, key, _) in zip(names, members, strict=True):
             _record(side, key, name, result, sampling)
-        sides.controls[members[0][1]] = _samples_of(schema.CONTROL, result)
+        if control := _samples_of(schema.CONTROL, result):
+            sides.controls[members[0][1]] = control
     return sides
 
 

@@ -48,12 +48,11 @@ def write(judgement: Judgement, folder: Path) -> None:
         effect | {"experiment": effect["setting"], "variant": "head", "baseline": "base"}
         for effect in judgement.effects
     ]
-    controls = {effect["program"]: effect for effect in judgement.controls}
-    for key, samples in sides.controls.items():
-        if samples:
-            place = {"experiment": key.setting, "program": key.program, "variant": schema.CONTROL}
-            tables["samples"] += _numbered(samples, place)
-            tables["effects"].append(controls[key.program] | place | {"baseline": "base"})
+    controls = [effect for effect in judgement.controls if effect["program"] != schema.GEOMEAN]
+    for (key, samples), control in zip(sides.controls.items(), controls, strict=True):
+        place = {"experiment": key.setting, "program": key.program, "variant": schema.CONTROL}
+        tables["samples"] += _numbered(samples, place)
+        tables["effects"].append(control | place | {"baseline": "base"})
     for table in schema.TABLES:
         names = [column.name for column in schema.columns(table, manifest)]
         rows = ({name: row.get(name) for name in names} for row in tables[table])
