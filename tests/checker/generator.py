@@ -194,7 +194,7 @@ class Body:
         if way < 0.25:
             self.emit(f"call void @throw({self.operand()})")
             self.emit("unreachable")
-        elif way < 0.6 and self.convention:
+        elif way < 0.6 and self.convention and not self.has(PRESERVED):
             call = f"musttail call tailcc T {self.sink}({self.operand()}, {self.operand()})"
             self.emit(f"ret T {self.temporary(call)}")
         else:

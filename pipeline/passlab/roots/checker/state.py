@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from passlab.ir import Instruction
-from passlab.roots.checker.steps import Cell
+from passlab.roots.checker.steps import Cell, Step
 
 Names = frozenset[str]
 Slots = frozenset[Cell]
+Pin = frozenset[tuple[str, Cell | None]]
+"""The objects that have stayed in their slots since a call; an exempt one has no slot."""
 
 
 class Copy(NamedTuple):
@@ -38,7 +40,7 @@ class State:
     held: dict[str, Slots] = field(default_factory=dict)  # the same, by object
     exempt: Names = frozenset()  # phis that took a value that needs no root
     copies: dict[Cell, Copy] = field(default_factory=dict)
-    pins: dict[str, Slots] = field(default_factory=dict)  # what a second return will rely on
+    pins: dict[Step, Pin] = field(default_factory=dict)  # by call that may return a second time
 
     def copy(self) -> "State":
         return State(
@@ -97,8 +99,8 @@ class State:
                 met.assign(slot, None)
         for cell, copy in other.copies.items():
             met.copies[cell] = self.copies.get(cell, copy).meet(copy)
-        for name, slots in other.pins.items():
-            met.pins[name] = self.pins.get(name, slots) & slots
+        for call, pin in other.pins.items():
+            met.pins[call] = self.pins.get(call, pin) & pin
         return self if met == self else met
 
     def _meet_slot(self, other: "State", slot: Cell) -> Names | None:

@@ -41,7 +41,7 @@ class Op(Enum):
     LEAVE = auto()  # the function's stack goes away
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Step:
     op: Op
     at: Instruction

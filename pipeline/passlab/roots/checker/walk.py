@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterable
 from passlab.ir import Instruction
 from passlab.roots.checker.keepers import Keepers
 from passlab.roots.checker.live import liveness
-from passlab.roots.checker.state import Copy, Slots, State
+from passlab.roots.checker.state import Copy, Pin, Slots, State
 from passlab.roots.checker.steps import Cell, Op, Program, Step
 from passlab.roots.checker.violation import Violation
 
 _UNROOTED = "is used later but not rooted at this safepoint"
+_UNPINNED = "is used after a second return but has lost its slot at"
 _NEAREST_ANCESTORS = 16
 _CROWDED = 32  # names in a slot, beyond which those of dead phis are dropped
 
@@ -32,6 +33,7 @@ class Walk:
             if step.op is Op.LOAD
             for cell in step.cells
         }
+        self._judged_pins: set[tuple[Step, Pin]] = set()
         self._state = State()
         self._safepoint: Instruction | None = None  # the block's latest
         self._recent: set[str] = set()  # known to be alive since then
@@ -110,8 +112,14 @@ class Walk:
     def _collect(self, step: Step) -> None:
         self._safepoint, self._recent = step.at, set(step.objects)
         self._guard_copies(step.at)
-        for name in [name for name, slots in self._state.pins.items() if not slots]:
-            self._report(step.at, name, "is used after a second return but has lost its slot at")
+        for call, pin in self._state.pins.items():
+            if (call, pin) in self._judged_pins:
+                continue
+            self._judged_pins.add((call, pin))
+            kept = {name for name, _ in pin}
+            for name in call.objects:
+                if self._keepers.support(name, kept) is None:
+                    self._report(step.at, name, _UNPINNED)
 
     def _guard_copies(self, safepoint: Instruction | None) -> None:
         copies = self._state.copies
@@ -131,10 +139,8 @@ class Walk:
 
     def _pin(self, step: Step) -> None:
         state = self._state
-        for name in step.objects:
-            for keeper in self._keepers.support(name, state.held, state.exempt) or ():
-                if keeper in state.held:
-                    state.pins[keeper] = state.held[keeper]
+        held = [(name, slot) for name, slots in state.held.items() for slot in slots]
+        state.pins[step] = frozenset([*held, *((name, None) for name in state.exempt)])
 
     def _empty(self, slot: Cell, successor: str = "") -> None:
         """What a slot held stays alive until the next safepoint."""
@@ -144,9 +150,10 @@ class Walk:
         for cell, copy in state.copies.items():
             if copy.guards and slot in copy.guards:
                 state.copies[cell] = copy._replace(guards=None)
-        for name, slots in state.pins.items():
-            if slot in slots and name != successor:
-                state.pins[name] = slots - {slot}
+        for call, pin in state.pins.items():
+            state.pins[call] = frozenset(
+                (name, place) for name, place in pin if place != slot or name == successor
+            )
 
     def _store(self, step: Step) -> None:
         state = self._state
@@ -228,6 +235,7 @@ class Walk:
         state.scanned = frozenset(end for end in state.scanned if end.region != frame)
 
     def _leave(self, step: Step) -> None:
+        self._state.pins.clear()
         if (pushed := self._state.pushed) != ():
             frame = pushed[-1] if pushed else "a frame"
             self._report(step.at, frame, "may still be pushed when the function is left, at")
