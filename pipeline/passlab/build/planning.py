@@ -30,8 +30,7 @@ def check_request(request: BuildRequest) -> None:
     _check_name(request, "internalize", request.policies, "policies")
     _check_name(request, "pass", request.passes, "passes")
     job.backend.check_pipeline(request.settings["opt"])
-    for own in filter(None, (job.policy, job.user_pass)):
-        user_code.identity(own)  # reads each of its files
+    _user_code(job)  # reads each of its files
     if job.user_pass and job.user_pass.plugin:
         user_code.require_install(job.backend)
     if "rooting" in applicable:
@@ -51,6 +50,11 @@ def _check_name(request: BuildRequest, axis: str, defined: Iterable[str], sectio
             f"'{name}' is not a value of {axis}, nor a name under `{section}:` in the config: "
             + suggest(name, valid)
         )
+
+
+def _user_code(job: Job) -> object:
+    policy, own = job.policy, job.user_pass
+    return [policy and user_code.identity(policy), own and user_code.identity(own)]
 
 
 def toolchains_needed(request: BuildRequest) -> list[str]:
@@ -79,7 +83,7 @@ def inputs_digest(request: BuildRequest) -> object:
         [(file.name, content_digest(file)) for file in files],
         {name: value for name, value in request.settings.items() if axes.AXES[name].stage != "run"},
         [request.flags, request.libraries, request.runtime],
-        [own and user_code.identity(own) for own in (job.policy, job.user_pass)],
+        _user_code(job),
         [job.backend.identity, *map(toolchain_identity, toolchains_needed(request))],
     ]
 

@@ -41,7 +41,7 @@ def command(
         raise PasslabError(f"{output}: is a folder; -o takes the name of the executable")
     if output.resolve() in map(Path.resolve, request.sources):
         raise PasslabError(f"{output}: the executable would overwrite a source")
-    build = stages.build(request, keep and _keeper(keep, request))
+    build = stages.build(request, _keeper(keep, request) if keep else None)
     _copy(build.executable, output)
 
 

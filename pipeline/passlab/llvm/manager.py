@@ -73,9 +73,9 @@ class PassManager:
         """
         passes = list(self._open())
         with _scratch() as folder:
-            files = dict(_as_file(source, folder, n) for n, source in enumerate((module, *others)))
-            name = ", ".join(files.values())
-            text = _linked(files, folder, self._backend)
+            files = [_as_file(source, folder, n) for n, source in enumerate((module, *others))]
+            name = ", ".join(name for _, name in files)
+            text = _linked(files, folder, self._backend, Task("link", name))
             check_calls(inputs.parse(text, Task("link", name)), f"link: {name}")
             for run_pass in passes:
                 text = run_pass(text, folder, name)
@@ -124,18 +124,18 @@ def _as_file(source: Source, folder: Path, number: int) -> tuple[Path, str]:
     return file, f"<module {number + 1}>"
 
 
-def _linked(files: dict[Path, str], folder: Path, backend: Backend) -> str:
-    texts = {name: inputs.text_of(file, Task("parse", name)) for file, name in files.items()}
+def _linked(files: list[tuple[Path, str]], folder: Path, backend: Backend, task: Task) -> str:
+    texts = {name: inputs.text_of(file, Task("parse", name)) for file, name in files}
     modes = {name: pointers.mode_of(text or "") for name, text in texts.items()}
     pointers.check_modes(modes, typed=backend.typed)
     printed = []
-    for number, (file, name) in enumerate(files.items(), 1):
+    for number, (file, name) in enumerate(files, 1):
         printed.append(folder / f"parsed{number}.ll")
         text = inputs.reprinted(file, printed[-1], backend, Task("parse", name))
         if len(files) == 1:
             return text
         printed[-1].write_text(text, encoding="utf-8")
-    backend.link(printed, folder / "linked.ll", Task("link", ", ".join(files.values())))
+    backend.link(printed, folder / "linked.ll", task)
     return (folder / "linked.ll").read_text(encoding="utf-8")
 
 
