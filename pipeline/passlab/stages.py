@@ -37,6 +37,7 @@ _MIDDLE = (*_LLVM, "build/llvm_steps.py", "build/language.py", "llvm/calls.py")
 _LINKAGE = (*_MIDDLE, "llvm/internalize.py", "llvm/needed.py")
 _USER = ("llvm/user_code.py", "llvm/user_child.py", "llvm/patterns.py")
 _GC = ("build/root_steps.py", "ir", "collectors", "roots/lower.py", "roots/emitter.py")
+_ROOTS = (*_GC, *_LLVM, "roots", "rooting")
 _MACHINE = ("build/machine_steps.py", "build/linkable.py", "build/native.py")
 
 
@@ -76,7 +77,7 @@ STAGES = (
     # Before placement, so that only an allocation's slow path is a safepoint.
     Stage("expand", root_steps.expand, _collector, _GC, _in_dialect),
     # After all optimisation, which would delete root stores.
-    Stage("roots", root_steps.place, root_steps.place_key, (*_GC, "roots", "rooting"), _in_dialect),
+    Stage("roots", root_steps.place, root_steps.place_key, _ROOTS, _in_dialect),
     Stage("check", root_steps.check, lambda job: None, (*_GC, "roots/checker"), _placed_late),
     Stage("lower", root_steps.lower, _collector, _GC, _in_dialect),
     Stage("codegen", machine_steps.codegen, _llvm, (*_LLVM, *_MACHINE)),
@@ -106,10 +107,13 @@ def fingerprint(request: BuildRequest) -> str:
 
 
 @functools.cache
-def _code_digest(language: str) -> str:
+def _code_digest(language: str) -> object:
     parts = {"stages.py", "target.py", "build", "llvm", "ir", "runtime"}
     if language != "c":
         parts.update(part for stage in STAGES for part in stage.code)
+    code = cache.code_digest(*sorted(parts))
     if language == "ocaml":
-        parts.add("ocaml")
-    return cache.code_digest(*sorted(parts))
+        from passlab import ocaml
+
+        return [code, ocaml.fingerprint()]
+    return code

@@ -5,7 +5,7 @@ from pathlib import Path
 from passlab import cache, target, toolchains
 from passlab.build import native
 from passlab.build.job import Facts, Job, shown, timed_entry
-from passlab.build.language import glances
+from passlab.build.language import glances, is_c
 from passlab.llvm import inputs, pointers
 from passlab.llvm.backend import TYPED_POINTERS, Backend, toolchain_identity
 from passlab.llvm.tools import Task
@@ -15,6 +15,7 @@ CODE = (
     "build/frontend.py",
     "llvm/backend.py",
     "llvm/child.py",
+    "llvm/tools.py",
     "llvm/inputs.py",
     "ir",
     "target.py",
@@ -46,7 +47,7 @@ def _c_and_ir(job: Job) -> Facts:
     origins: dict[str, tuple[str, str | None, int | None]] = {}
     for source in sources:
         name = native.relative_name(source, job.request.home)
-        folder, facts = (_compile if source.suffix == ".c" else _take_in)(job, source)
+        folder, facts = (_compile if is_c(source) else _take_in)(job, source)
         job.modules.append(folder / _module_name(source))
         seconds += facts["metrics"]["frontend_s"]
         for function, line in facts["lines"].items():
@@ -104,6 +105,7 @@ def _clang(backend: Backend, flags: tuple[str, ...]) -> list[str]:
         "--sysroot=/",  # the headers of the C library that the program will be linked with
         "-fno-pic",
         *flags,
+        "-xc",
         f"-I{native.RUNTIME_HEADERS}",
         # IR that is fit to be optimised, but is not yet: the `opt` axis decides that.
         *("-O2", "-Xclang", "-disable-llvm-passes"),

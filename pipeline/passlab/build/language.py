@@ -13,9 +13,7 @@ from passlab.llvm.tools import Task
 
 Language = Literal["ocaml", "c", "ir"]
 
-OCAML_SUFFIXES = frozenset({".ml", ".mli"})
-IR_SUFFIXES = frozenset({".ll", ".bc"})
-_SUFFIXES = OCAML_SUFFIXES | IR_SUFFIXES | {".c"}
+_IR_SUFFIXES = (".ll", ".bc")
 
 _ANY_PROGRAM = frozenset({"internalize", "pointers", "llvm", "opt", "pass"})
 _OCAML_ONLY = frozenset({"lift_constants", "closure_layout"})
@@ -43,23 +41,33 @@ def in_dialect(text: str) -> bool:
     return "addrspace(10)" in text or "@julia." in text
 
 
+def is_c(source: Path) -> bool:
+    return source.suffix.lower() == ".c"
+
+
+def is_ir(source: Path) -> bool:
+    return source.suffix.lower() in _IR_SUFFIXES
+
+
 def language_of(sources: Sequence[Path]) -> Language:
-    for source in sources:
-        if source.suffix not in _SUFFIXES:
-            raise PasslabError(f"{source}: a source must be an .ml, .mli, .c, .ll or .bc file")
-    suffixes = {source.suffix for source in sources}
-    if suffixes & OCAML_SUFFIXES:
-        if foreign := suffixes - OCAML_SUFFIXES:
-            raise PasslabError(f"OCaml cannot be mixed with {', '.join(sorted(foreign))} files")
-        if ".ml" in suffixes:
-            return "ocaml"
-    elif suffixes:
-        return "ir" if suffixes & IR_SUFFIXES else "c"
-    raise PasslabError("nothing to build: give at least one .ml, .c, .ll or .bc file")
+    others = [source for source in sources if not (is_c(source) or is_ir(source))]
+    if sources and not others:
+        return "ir" if any(map(is_ir, sources)) else "c"
+    from passlab.ocaml import SUFFIXES
+
+    for source in others:
+        if source.suffix.lower() not in SUFFIXES:
+            known = ", ".join((*SUFFIXES, ".c", *_IR_SUFFIXES))
+            raise PasslabError(f"{source}: the name of a source must end in one of {known}")
+    if foreign := [source for source in sources if source not in others]:
+        raise PasslabError(f"{foreign[0]}: C and IR cannot be mixed with OCaml")
+    if all(source.suffix.lower() == ".mli" for source in sources):
+        raise PasslabError("nothing to build: give at least one .ml, .c, .ll or .bc file")
+    return "ocaml"
 
 
 def glances(sources: Sequence[Path]) -> dict[Path, Glance]:
-    return {source: glance(source) for source in sources if source.suffix in IR_SUFFIXES}
+    return {source: glance(source) for source in filter(is_ir, sources)}
 
 
 def applicable_axes(sources: Sequence[Path]) -> frozenset[str]:

@@ -3,20 +3,16 @@
 import shutil
 from pathlib import Path
 
-from passlab import cache, ir
+from passlab import cache
 from passlab.build import linkable, native
 from passlab.build.job import Facts, Job
-from passlab.ir.lexer import scan
+from passlab.ir.heads import add_clause
 from passlab.llvm import inputs
 
 OBJECT = "program.o"
 EXECUTABLE = "program"
 LINKABLE = "linkable"
 
-# What follows `section` in a function's head.
-_AFTER_SECTION = frozenset(
-    ["partition", "comdat", "align", "gc", "prefix", "prologue", "personality"]
-)
 _TABLES_NOT_DATA = (".eh_frame", ".interp", ".got")
 
 
@@ -24,11 +20,11 @@ def codegen(job: Job, out: Path) -> Facts:
     task = job.task("codegen")
     module = inputs.parse(job.text(), task)
     functions = [f for f in module.definitions if f.linkage != "available_externally"]
-    sections = []
+    sections = []  # one for each function, so that the linker can put them in any order
     for number, function in enumerate(functions):
         if function.section is None:
             sections.append(f".text.{number}")
-            _put_in_section(function, sections[-1])
+            add_clause(function, "section", sections[-1])
     source = inputs.stash(str(module), "module.ll")
     usage, frames = job.backend.codegen(source, out / OBJECT, task)
     return {
@@ -36,15 +32,6 @@ def codegen(job: Job, out: Path) -> Facts:
         "stack_bytes": {function.name: frames.get(function.name) for function in functions},
         "metrics": {"codegen_s": usage.cpu_s, "codegen_rss_bytes": usage.rss_bytes},
     }
-
-
-def _put_in_section(function: ir.Function, section: str) -> None:
-    """Each function has a section of its own, so that the linker can put them in any order."""
-    words = scan(function.head)
-    name = next(index for index, word in enumerate(words) if word[0][0] == "@")
-    later = (w for w in words[name + 2 :] if w[0] in _AFTER_SECTION or w[0][0] == "!")
-    at = next((word.start() for word in later), words[-1].end())
-    function.head = f'{function.head[:at]} section "{section}" {function.head[at:]}'
 
 
 def natives(job: Job) -> native.Natives:

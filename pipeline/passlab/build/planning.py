@@ -9,7 +9,7 @@ from pathlib import Path
 from passlab import axes, collectors
 from passlab.build import native
 from passlab.build.job import Job, shown
-from passlab.build.language import applicable_axes, glances
+from passlab.build.language import applicable_axes, glances, is_c
 from passlab.build.request import BuildRequest
 from passlab.build.stamps import by_stamp, content_digest
 from passlab.errors import PasslabError, suggest
@@ -63,7 +63,7 @@ def toolchains_needed(request: BuildRequest) -> list[str]:
     names = ["ocaml"] if job.language == "ocaml" else []
     if isinstance(job.backend, Install) and job.backend.toolchain:
         names.append(job.backend.toolchain)
-    has_c = any(source.suffix == ".c" for source in request.sources)
+    has_c = any(map(is_c, request.sources))
     if has_c and isinstance(clang := job.backend.clang(), str):
         names.append(clang)
     if "rooting" in applicable_axes(request.sources):
@@ -77,7 +77,7 @@ def inputs_digest(request: BuildRequest) -> object:
     """A JSON value for all that a build reads, but for passlab's own code."""
     job = Job(request)
     files = [*request.sources, *native.own_files(request)]
-    files += _headers(request, [file for file in files if file.suffix in (".c", ".S")])
+    files += _headers(request, [file for file in files if is_c(file) or file.suffix == ".S"])
     files += native.searched_files(request.libraries, request.home)
     return [
         [(file.name, content_digest(file)) for file in files],

@@ -1,7 +1,6 @@
 """Running a stage's tool: with its cost measured, and with a failure that can be run again."""
 
 import os
-import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,14 +43,18 @@ def run(
     """Run `argv`, called `tool` in messages. The folder of `outputs` is gone after a failure, so
     the command in the message writes elsewhere."""
     with NamedTemporaryFile("r", prefix="passlab-") as report:
-        meter = [sys.executable, "-I", "-S", str(_METER), report.name]
         try:
             done = run_tool(
-                [*meter, *argv], stage=task.stage, subject=task.subject, cwd=cwd, timeout=timeout
+                argv,
+                stage=task.stage,
+                subject=task.subject,
+                cwd=cwd,
+                timeout=timeout,
+                tool=tool,
+                launcher=[sys.executable, "-I", "-S", str(_METER), report.name],
             )
         except ToolError as error:
-            message = str(error).replace(f"{shlex.join(meter)} ", "")
-            message = message.replace(f"{task}: {Path(sys.executable).name} ", f"{task}: {tool} ")
+            message = str(error)
             for output in outputs:
                 message = message.replace(str(output), os.devnull)
             raise ToolError(message, transient=error.transient) from None
