@@ -58,6 +58,8 @@ HAZARDS = {
         %y = load T, D %d{{, !tbaa !2|}} | ROOT %x 0 | COLLECT | POP | ret T %y""", "%y"),
     "mutable global": (
         "%x = load T, ptr {{@permanent|@mutable_root}} | COLLECT | ret T %x", "%x"),
+    "switch table": ("""%p = getelementptr T, ptr {{@permanent|@mutable_root}}, i1 %c
+        %x = load T, ptr %p | COLLECT | ret T %x""", "%x"),
     "last iteration's object": ("""PUSH | br label %loop
         loop: | %p = phi T [ %a, %top ], [ %x, %loop ] | {{ROOT %p 1|}} | %x = NEW | ROOT %x 0
         %u = call T @make(T %p, T null) | br i1 %c, label %loop, label %out

@@ -4,7 +4,7 @@ Every value with tracked or derived pointers in it maps to one name for each poi
 that only move pointers about make no new name.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from passlab.ir import Instruction, Operand, constant_elements, integer
@@ -14,7 +14,11 @@ from passlab.roots.checker.steps import LASTING, UNDEFINED, Choice, Op, Program,
 
 Names = tuple[str, ...]
 
-_OFFSETS = ("getelementptr", "bitcast")
+_POINTER_OPERANDS = {
+    **dict.fromkeys(("getelementptr", "bitcast", "addrspacecast"), slice(1)),
+    "select": slice(1, 3),
+    "phi": slice(None),
+}
 
 
 class Objects:
@@ -133,9 +137,7 @@ class Objects:
     def _holder(self, load: Instruction, address: Operand) -> str | None:
         """The object that keeps a loaded one alive, if there is one."""
         bases = self.of(address, load)
-        if address.value[0] != "%" and self._dialect.is_constant_global(address.value):
-            return LASTING
-        if set(bases) <= {LASTING} and self._is_in_argument(address.value):
+        if set(bases) <= {LASTING} and all(map(self._keeps_contents, self._origins(address.value))):
             return LASTING
         if len(bases) > 1 or not self._dialect.is_immutable(load):
             return None
@@ -143,13 +145,22 @@ class Objects:
             return bases[0]
         return LASTING if self._dialect.is_lasting(address.value, self._definitions) else None
 
-    def _is_in_argument(self, pointer: str) -> bool:
-        for _ in range(len(self._definitions) + 1):
-            definition = self._definitions.get(pointer)
-            if definition is None or definition.opcode not in _OFFSETS:
-                return pointer in self._by_reference
-            pointer = definition.operands[0].value
-        return False
+    def _keeps_contents(self, origin: str) -> bool:
+        if origin[0] == "%":
+            return origin in self._by_reference
+        return self._dialect.is_constant_global(origin)
+
+    def _origins(self, pointer: str) -> Iterator[str]:
+        """The pointers that this one may be an offset from."""
+        pending, seen = [pointer], {pointer}
+        while pending:
+            definition = self._definitions.get(pointer := pending.pop())
+            if definition is None or definition.opcode not in _POINTER_OPERANDS:
+                yield pointer
+                continue
+            sources = {o.value for o in definition.operands[_POINTER_OPERANDS[definition.opcode]]}
+            pending += sources - seen
+            seen |= sources
 
     def phi(self, at: Instruction) -> None:
         if names := self._name(at.name, at.type):
