@@ -25,10 +25,8 @@ def interference(cliques: Iterable[frozenset[int]]) -> Graph:
     return graph
 
 
-def assign_slots(
-    graph: Graph, buffers: list[Buffer], pinned: set[int], values: int, share: bool
-) -> dict[int, int]:
-    """The slot of each number. Those below `values` are objects, and share slots if `share`."""
+def place_buffers(graph: Graph, buffers: list[Buffer], pinned: set[int]) -> dict[int, int]:
+    """The slots of the pinned numbers, which come first in the frame, and of all buffer words."""
     slots: dict[int, int] = {}
     floor = 0
     for buffer in sorted(buffers, key=lambda buffer: -buffer.alignment):
@@ -41,15 +39,26 @@ def assign_slots(
     for buffer in sorted(buffers, key=lambda buffer: -len(buffer.words)):
         if not buffer.dedicated:
             _fit(buffer, graph, slots, floor)
-    if share:
-        for number in _cardinality_order(graph):
-            if number < values:
-                slots[number] = _lowest_free({slots.get(n) for n in graph[number]}, floor, 1)
-    else:
-        objects = sorted(number for number in graph if number < values)
-        first = max(slots.values(), default=-1) + 1
-        slots.update((number, first + at) for at, number in enumerate(objects))
     return slots
+
+
+def color(
+    graph: Graph, slots: dict[int, int], pinned: set[int], partners: dict[int, list[int]]
+) -> None:
+    """Give each object a partner's slot if one is free, or else the lowest that is."""
+    floor = max((slots[number] + 1 for number in pinned), default=0)
+    for number in _cardinality_order(graph):
+        if number not in slots:
+            taken = {slots.get(neighbour) for neighbour in graph[number]}
+            wished = (slots.get(partner, -1) for partner in partners.get(number, ()))
+            free = (slot for slot in wished if slot >= floor and slot not in taken)
+            slots[number] = next(free, _lowest_free(taken, floor, 1))
+
+
+def separate(graph: Graph, slots: dict[int, int]) -> None:
+    """Give each object a slot of its own."""
+    first = max(slots.values(), default=-1) + 1
+    slots.update({n: first + at for at, n in enumerate(sorted(graph.keys() - slots.keys()))})
 
 
 def _fit(buffer: Buffer, graph: Graph, slots: dict[int, int], floor: int) -> None:
@@ -63,7 +72,7 @@ def _fit(buffer: Buffer, graph: Graph, slots: dict[int, int], floor: int) -> Non
     slots.update((word, base + at) for at, word in enumerate(buffer.words))
 
 
-def _lowest_free(taken: Container[int], slot: int, stride: int) -> int:
+def _lowest_free(taken: Container[int | None], slot: int, stride: int) -> int:
     while slot in taken:
         slot += stride
     return slot

@@ -91,8 +91,8 @@ class _Emitter:
     def _push_and_store(self) -> None:
         plan, edits = self._plan, self._edits
         reach = self._reach()
-        for block, point in plan.frames.pushes:
-            edits.before(point.instruction).append(self._push(reach[block]))
+        for index, point in plan.frames.pushes:
+            edits.before(point.instruction).append(self._push(reach[index]))
         for number in sorted(n for n in plan.liveness.pinned if n < plan.values):
             value = self._scalars.name(number)
             self._store(self._scalars.after_definition(number), value, plan.slots[number])
@@ -103,6 +103,9 @@ class _Emitter:
                 self._push_for_one_call(point)
         for point in plan.frames.pops:
             edits.after(point.instruction).append(self._pop())
+        for index, block in enumerate(self._blocks):
+            for slot in plan.stores.early.get((index, -1), ()):
+                self._clear(edits.before(block.terminator), slot)
         for index, block in enumerate(self._blocks):
             self._cross_edges_into(index, reach[index])
             if plan.frames.leaving[index] and block.terminator.opcode in ("ret", "resume"):
@@ -158,9 +161,13 @@ class _Emitter:
             code = []
             if frames.leaving[source] != frames.entering[target]:
                 code.append(self._pop() if frames.leaving[source] else self._push(reach))
+            for slot in self._plan.stores.early.get((source, target), ()):
+                self._clear(code, slot)
             self._store_objects(code, self._plan.stores.on_edges.get((source, target), []))
             if code and len(flow.successors[source]) == 1:
                 self._edits.before(self._blocks[source].terminator).extend(code)
+            elif code and len(sources) == 1:
+                self._edits.start(self._blocks[target]).extend(code)
             elif code:
                 self._edge_code.append((source, target, code))
 
@@ -194,24 +201,21 @@ class _Emitter:
         """Store a `julia.call`'s arguments, and return the address of the first."""
         call = point.instruction
         code = self._edits.before(call)
-        addresses = []
+        in_place = self._plan.stores.at_points[point].in_place if point.array else []
         for at, argument in enumerate(call.operands[GENERIC_CALLS[call.callee] :]):
             if argument.type != self._tracked:
                 raise call.error(f"its argument {argument.value} is not a tracked pointer")
-            if point.array:
-                address = self._slot_address(code, self._plan.slots[point.array.words[at]])
-            else:
+            if point.array is None:
                 address = self._function.fresh("argument")
                 element = f"{self._tracked}, {self._pointer} {outside}, i32 {at}"
                 code.append(f"{address} = getelementptr inbounds {element}")
-            code.append(
-                f"store {self._tracked} {argument.value}, {self._pointer} {address}, align 8"
-            )
-            addresses.append(address)
-        self._root_stores += len(addresses)
-        if not addresses:
-            return "null"
-        return addresses[0] if point.array else outside
+                code.append(f"store {argument.type} {argument.value}, {self._pointer} {address}")
+                self._root_stores += 1
+            elif point.array.words[at] not in in_place:
+                self._store(code, argument.value, self._plan.slots[point.array.words[at]])
+        if point.array:
+            return self._slot_address(code, self._plan.slots[point.array.words[0]])
+        return outside if point.arguments else "null"
 
     def _store_objects(self, code: list[str], numbers: list[int]) -> None:
         for number in numbers:

@@ -1,7 +1,7 @@
 """Finds the `tailcc` functions that cannot collect, so that calls to them are not safepoints."""
 
-from passlab.ir import Function, Module
-from passlab.ir.lexer import scan
+from passlab.ir import Module
+from passlab.ir.heads import add_attribute
 from passlab.roots.dialect import LEAF, Dialect, roots_own_arguments
 
 _EXACT_LINKAGES = ("private", "internal", "external")
@@ -27,18 +27,4 @@ def mark_leaves(module: Module) -> None:
                 collecting.append(caller)
     for function in candidates.values():
         if LEAF not in module.attributes(function.signature.attributes):
-            _add_attribute(function, LEAF)
-
-
-def _add_attribute(function: Function, attribute: str) -> None:
-    tokens = scan(function.head)
-    at = next(i for i, token in enumerate(tokens) if token[0][0] == "@") + 1
-    while at + 1 < len(tokens) and _precedes_attributes(tokens[at + 1][0]):
-        at += 1
-    end = tokens[at].end()
-    function.head = f"{function.head[:end]} {attribute}{function.head[end:]}"
-    del function.signature
-
-
-def _precedes_attributes(word: str) -> bool:
-    return word in ("unnamed_addr", "local_unnamed_addr", "addrspace") or word[0] == "("
+            add_attribute(function, LEAF)

@@ -7,7 +7,8 @@ from passlab.axes import Settings
 from passlab.ir import Function
 from passlab.roots.allocas import find_allocas
 from passlab.roots.buffers import Buffers
-from passlab.roots.coloring import assign_slots, interference
+from passlab.roots.clearing import early_clears
+from passlab.roots.coloring import color, interference, place_buffers, separate
 from passlab.roots.dialect import Dialect, roots_own_arguments
 from passlab.roots.frames import Frames
 from passlab.roots.hoisting import loop_invariant_roots
@@ -17,7 +18,7 @@ from passlab.roots.prepare import prepare
 from passlab.roots.refinement import Refinement
 from passlab.roots.scan import Point, Scan
 from passlab.roots.shadows import add_shadows
-from passlab.roots.stores import Stores
+from passlab.roots.stores import Setting, Stores
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,14 @@ class Plan:
             words = [n for n in live_in[header] if n >= self.values and n not in pinned]
             cliques.append(roots.union(words))
         graph = interference(cliques)
-        self.slots = assign_slots(graph, self.buffers.all, pinned, self.values, options.coloring)
+        self.slots = place_buffers(graph, self.buffers.all, pinned)
+        if options.coloring:
+            color(graph, self.slots, pinned, self._partners())
+        else:
+            separate(graph, self.slots)
         alone = [len(point.need) for point in self.points if not point.framed]
         self.size = max(max(self.slots.values(), default=-1) + 1, max(alone, default=0))
-        self.stores = Stores(
+        setting = Setting(
             self.flow,
             self.scan.points,
             live_in,
@@ -115,6 +120,22 @@ class Plan:
             self.values,
             options.slot_reset,
         )
+        self.stores = Stores(setting, {})
+        if self.frames.can_split_edges and (early := early_clears(self.stores)):
+            self.stores = Stores(setting, early)
+
+    def _partners(self) -> dict[int, list[int]]:
+        """For each object, the numbers whose slot would save it a store or a clearing store."""
+        partners: dict[int, list[int]] = {}
+        for point in self.scan.generic_calls:
+            words = point.array.words if point.array else ()
+            for word, argument in zip(words, point.arguments, strict=False):
+                partners.setdefault(argument, []).append(word)
+        for number, root in enumerate(self.numbering.roots):
+            for each in root.inputs:
+                partners.setdefault(number, []).append(each)
+                partners.setdefault(each, []).append(number)
+        return partners
 
     def slots_at(self, point: Point) -> dict[int, int]:
         """The slot of each number that a point needs. A cold safepoint that pushes the frame for

@@ -2,10 +2,11 @@
 
 An object is stored at a point that needs it unless it is in its slot on every path. A slot is
 cleared at a safepoint if it may hold an object that nothing else keeps alive, unless the program
-is on its way to `unreachable`.
+is on its way to `unreachable`. What the function itself puts in a buffer is left alone.
 """
 
 import heapq
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from passlab.ir import ControlFlow
@@ -13,10 +14,12 @@ from passlab.roots.frames import Frames
 from passlab.roots.refinement import Refinement
 from passlab.roots.scan import Kind, Point
 
-# What a slot holds: an object n for certain (n), that or nothing (_maybe(n)), or anything.
-# A slot that is left out holds nothing that could be freed.
+# What a slot holds: an object n for certain (n), that or nothing (_maybe(n)), or some object
+# that is no longer live. A slot that is left out holds nothing that could be freed.
 Contents = dict[int, int]
-_ANYTHING = -1
+STALE = -1
+
+Edge = tuple[int, int]
 
 
 def _maybe(content: int) -> int:
@@ -32,10 +35,13 @@ class Writes:
     stored: list[int]  # objects
     cleared: list[int]  # slots
     cleared_after: list[int]  # slots, so that a cold safepoint leaves the hot path no work
+    in_place: list[int]  # words of the argument array that already hold their argument
 
 
-@dataclass
-class Stores:
+@dataclass(frozen=True)
+class Setting:
+    """What the analysis works from."""
+
     flow: ControlFlow
     points: list[list[Point]]
     live_in: list[frozenset[int]]
@@ -46,83 +52,96 @@ class Stores:
     values: int  # numbers from here up are buffer words
     reset: bool
 
-    def __post_init__(self) -> None:
+
+class Stores:
+    """`early` gives slots to clear on an edge, or at the end of a block (target -1)."""
+
+    def __init__(self, setting: Setting, early: Mapping[Edge, list[int]]) -> None:
+        self.setting = setting
+        self.early = early
         self.at_points: dict[Point, Writes] = {}
-        self.on_edges: dict[tuple[int, int], list[int]] = {}
-        entering: list[Contents | None] = [None] * len(self.points)
+        self.on_edges: dict[Edge, list[int]] = {}
+        self.entering: dict[int, Contents] = {0: {}}
+        self.leaving: dict[int, Contents] = {}
         pending, queued = [0], {0}
         while pending:
             block = heapq.heappop(pending)
             queued.remove(block)
-            contents = self._through_block(block, dict(entering[block] or {}))
-            for successor in self.flow.successors[block]:
-                known = entering[successor]
-                arriving = self._along_edge(block, successor, contents)
-                entering[successor] = arriving if known is None else _join(known, arriving)
-                if entering[successor] != known and successor not in queued:
+            self.leaving[block] = self._through_block(block)
+            for successor in setting.flow.successors[block]:
+                known = self.entering.get(successor)
+                arriving = self.along_edge(block, successor)
+                self.entering[successor] = arriving if known is None else _join(known, arriving)
+                if self.entering[successor] != known and successor not in queued:
                     queued.add(successor)
                     heapq.heappush(pending, successor)
 
-    def _through_block(self, block: int, contents: Contents) -> Contents:
-        resets = self.reset and not self.frames.doomed[block]
-        for point in self.points[block]:
-            if point.framed:
-                self._at_point(point, contents, resets)
-        return contents if self.frames.leaving[block] else {}
+    def _through_block(self, block: int) -> Contents:
+        setting, contents = self.setting, self.entering[block]
+        if setting.points[block] or (block, -1) in self.early:
+            contents = dict(contents)
+            resets = setting.reset and not setting.frames.doomed[block]
+            for point in setting.points[block]:
+                if point.framed:
+                    self._at_point(point, contents, resets)
+            for slot in self.early.get((block, -1), ()):
+                contents.pop(slot, None)
+        return contents if setting.frames.leaving[block] else {}
 
     def _at_point(self, point: Point, contents: Contents, resets: bool) -> None:
-        slots = self.slots
-        writes = self.at_points[point] = Writes(self._store(point.need, contents), [], [])
-        if point.is_safepoint:
+        slots = self.setting.slots
+        writes = self.at_points[point] = Writes(self._store(point.need, contents), [], [], [])
+        words = point.array.words if point.array else ()
+        for word, argument in zip(words, point.arguments, strict=False):
+            if contents.pop(slots[word], None) == argument >= 0:
+                writes.in_place.append(word)
+        if point.is_safepoint and contents:
             dead = self._dead_slots(point, contents)
             for slot in dead:
                 del contents[slot]
-            if resets:
-                writes.cleared = dead
+            writes.cleared = dead if resets else []
         for word in point.written:
-            if word in point.need:
-                contents[slots[word]] = _maybe(word)
-        for word, argument in zip(
-            point.array.words if point.array else (), point.arguments, strict=False
-        ):
             contents.pop(slots[word], None)
+        for word, argument in zip(words, point.arguments, strict=False):
             if argument >= 0:
-                contents[slots[word]] = _maybe(argument)
+                contents[slots[word]] = _maybe(argument)  # the callee may overwrite it
         if point.kind is Kind.COLD_SAFEPOINT and resets and point.instruction.opcode == "call":
             writes.cleared_after = [slots[number] for number in writes.stored]
             for slot in writes.cleared_after:
                 del contents[slot]
 
     def _store(self, needed: frozenset[int], contents: Contents) -> list[int]:
-        slots, values = self.slots, self.values
+        slots, values = self.setting.slots, self.setting.values
         missing = sorted([n for n in needed if n < values and contents.get(slots[n]) != n])
         for number in missing:
             contents[slots[number]] = number
         return missing
 
     def _dead_slots(self, point: Point, contents: Contents) -> list[int]:
-        live, known = point.live, dict[int, bool]()
-        dead = [
+        live, is_kept = point.live, self.setting.refinement.is_kept
+        known: dict[int, bool] = {}
+        return sorted(
             slot
             for slot, content in contents.items()
             if content not in live
             and (holder := _holder(content)) not in live
-            and not self.refinement.is_kept(holder, live, known)
-        ]
-        if not dead:
-            return dead
-        return sorted(set(dead).difference([self.slots[number] for number in point.need]))
+            and (point.array is None or holder < 0 or holder not in point.arguments)
+            and not is_kept(holder, live, known)
+        )
 
-    def _along_edge(self, source: int, target: int, contents: Contents) -> Contents:
-        if not self.frames.entering[target]:
+    def along_edge(self, source: int, target: int) -> Contents:
+        setting = self.setting
+        if not setting.frames.entering[target]:
             return {}
-        live = self.live_in[target]
+        live = setting.live_in[target]
         arriving = {
-            slot: content if _holder(content) in live else _ANYTHING
-            for slot, content in contents.items()
+            slot: content if content in live or _holder(content) in live else STALE
+            for slot, content in self.leaving[source].items()
         }
-        if target in self.hoisted and not self.flow.dominates(target, source):
-            self.on_edges[source, target] = self._store(self.hoisted[target], arriving)
+        for slot in self.early.get((source, target), ()):
+            arriving.pop(slot, None)
+        if target in setting.hoisted and not setting.flow.dominates(target, source):
+            self.on_edges[source, target] = self._store(setting.hoisted[target], arriving)
         return arriving
 
 
@@ -137,5 +156,5 @@ def _join(left: Contents, right: Contents) -> Contents:
         elif other is None or _maybe(other) == _maybe(content):
             joined[slot] = _maybe(content)
         else:
-            joined[slot] = _ANYTHING
+            joined[slot] = STALE
     return joined
