@@ -4,7 +4,6 @@ Each folder becomes one executable, whose first argument picks the unit to run. 
 little of the library as it can, because Printexc changes how a program ends.
 """
 
-import functools
 import os
 import subprocess
 from pathlib import Path
@@ -38,17 +37,14 @@ def dispatcher(folder):
 
 
 @pytest.fixture(scope="module")
-def executables(tmp_path_factory):
-    @functools.cache
-    def build(folder):
-        main = tmp_path_factory.mktemp(folder) / "main.ml"
-        main.write_text(dispatcher(folder))
-        sources = [path for path in sorted((HERE / folder).iterdir()) if path.suffix in SUFFIXES]
-        sources += [main] if folder == "bare" else [HERE / "check.ml", main]
-        ours = stages.build(stages.BuildRequest(sources=sources, settings=axes.resolve()))
-        return ours.executable, build_with_ocamlopt(sources).executable
-
-    return build
+def executables(request, tmp_path_factory):
+    folder = request.param
+    main = tmp_path_factory.mktemp(folder) / "main.ml"
+    main.write_text(dispatcher(folder))
+    sources = [path for path in sorted((HERE / folder).iterdir()) if path.suffix in SUFFIXES]
+    sources += [main] if folder == "bare" else [HERE / "check.ml", main]
+    ours = stages.build(stages.BuildRequest(sources=sources, settings=axes.resolve()))
+    return ours.executable, build_with_ocamlopt(sources).executable
 
 
 def behaviour(executable, unit, folder, gc_options=""):
@@ -65,13 +61,15 @@ def behaviour(executable, unit, folder, gc_options=""):
 
 
 @pytest.mark.parametrize(
-    ("folder", "unit"), [(folder, unit) for folder in FOLDERS for unit in units(folder)]
+    ("executables", "unit"),
+    [(folder, unit) for folder in FOLDERS for unit in units(folder)],
+    indirect=["executables"],
 )
-def test_unit_behaves_as_under_ocamlopt(executables, tmp_path, folder, unit):
-    ours, reference = executables(folder)
+def test_unit_behaves_as_under_ocamlopt(executables, tmp_path, unit):
+    ours, reference = executables
     expected = behaviour(reference, unit, tmp_path / "reference")
     assert expected[0] or expected[1], "the unit prints nothing"
-    ends_early = folder == "bare" or unit.endswith(("printexc", "callback"))
+    ends_early = unit in units("bare") or unit.endswith(("printexc", "callback"))
     assert ends_early or expected[2] == 0, "the unit stops before its end"
     assert behaviour(ours, unit, tmp_path / "plain") == expected
     if period := STRESS_PERIODS.get(unit, 1):
