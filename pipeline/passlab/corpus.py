@@ -13,13 +13,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from passlab import yamlfile
 from passlab.analysis import schema
-from passlab.build.language import IR_SUFFIXES, OCAML_SUFFIXES, language_of
+from passlab.build.language import language_of
 from passlab.errors import PasslabError, suggest
 from passlab.yamlfile import Document, Where
 
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
-SOURCE_SUFFIXES = {*OCAML_SUFFIXES, *IR_SUFFIXES, ".c"}
+SOURCE_SUFFIXES = (".ml", ".mli", ".mll", ".mly", ".c", ".ll", ".bc")
 _COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
 _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 
@@ -177,7 +177,9 @@ def _sources(folder: Path, bench: Bench, document: Document) -> tuple[Path, ...]
     if listed:
         return listed
     files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    return tuple(path for path in files if path.suffix in SOURCE_SUFFIXES and path.is_file())
+    return tuple(
+        path for path in files if path.suffix.lower() in SOURCE_SUFFIXES and path.is_file()
+    )
 
 
 def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...]:

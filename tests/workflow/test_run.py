@@ -159,6 +159,7 @@ def test_a_wheel_carries_all_that_init_and_run_need(tmp_path):
     subprocess.run(build, cwd=REPOSITORY, check=True)
     (wheel,) = tmp_path.glob("*.whl")
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    (tmp_path / "site/passlab/starter/bench/from-the-wheel").touch()
 
     def passlab(*arguments):
         argv = [sys.executable, "-m", "passlab", *arguments]
@@ -169,7 +170,7 @@ def test_a_wheel_carries_all_that_init_and_run_need(tmp_path):
 
     passlab("init", ".", "--github")
     assert (tmp_path / "config.yaml").read_text() == (REPOSITORY / "config.yaml").read_text()
+    assert (tmp_path / "bench/from-the-wheel").exists()
     assert (tmp_path / ".github/workflows/passlab.yml").exists()
     planned = passlab("run", "--", "--dry-run")
-    assert str(tmp_path / "site/passlab/starter") in planned.stderr
     assert "rule measure" in planned.stdout
