@@ -39,7 +39,7 @@ class Frames:
             self._mark_points(index, block, needing[index])
 
     def _find_region(self, flow: ControlFlow, needing: list[int]) -> None:
-        after, before = _beyond(needing, flow.successors), _beyond(needing, flow.predecessors)
+        after, before = beyond(needing, flow.successors), beyond(needing, flow.predecessors)
         needs = set(needing)
         blocks = range(len(flow.blocks))
         self.entering = [b in after and (b in before or b in needs) for b in blocks]
@@ -63,7 +63,7 @@ class Frames:
                 self.pops.add(point)
 
 
-def _beyond(starts: list[int], edges: list[list[int]]) -> set[int]:
+def beyond(starts: list[int], edges: list[list[int]]) -> set[int]:
     """The blocks one or more edges away from `starts`."""
     reached: set[int] = set()
     pending = list(starts)

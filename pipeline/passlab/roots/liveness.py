@@ -1,8 +1,8 @@
 """Computes what is live at each point, and which part of that must be in slots.
 
 A phi's inputs are used on its edges, and only if the phi is. An object or buffer word that must
-keep its slot for the whole call is *pinned* and takes no further part: those live at a call that
-returns twice, and those in a live set so large that tracking it would take quadratic time.
+keep its slot for the whole call is *pinned* and takes no further part: the buffers live at a call
+that returns twice, and whatever is in a live set so large that tracking it would take quadratic time.
 """
 
 import heapq
@@ -126,7 +126,7 @@ def find_needs(
         bound = max(bound, len(point.need))
     for point in safepoints:
         if point.returns_twice:
-            pinned |= point.need
+            pinned.update(number for number in point.need if number >= values)
     for buffer in buffers.all:
         buffer.dedicated |= not pinned.isdisjoint(buffer.words)
         if buffer.dedicated:

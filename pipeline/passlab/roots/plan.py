@@ -102,9 +102,10 @@ class Plan:
             words = [n for n in live_in[header] if n >= self.values and n not in pinned]
             cliques.append(roots.union(words))
         graph = interference(cliques)
-        self.slots = place_buffers(graph, self.buffers.all, pinned)
+        exclusive = {n for point in self.points if point.returns_twice for n in point.need}
+        self.slots = place_buffers(graph, self.buffers.all, pinned | exclusive)
         if options.coloring:
-            color(graph, self.slots, pinned, self._partners())
+            color(graph, self.slots, pinned | exclusive, self._partners())
         else:
             separate(graph, self.slots)
         alone = [len(point.need) for point in self.points if not point.framed]

@@ -113,7 +113,8 @@ class Scan:
         is_after_definition = not self._sink_stores
         for instruction in instructions:
             if is_after_definition and instruction.opcode != "landingpad":
-                steps.append(Step((), (), Point(Kind.DEFINITION, instruction)))
+                if instruction.tail != "musttail":
+                    steps.append(Step((), (), Point(Kind.DEFINITION, instruction)))
                 is_after_definition = False
             if instruction.is_call:
                 step = self._scan_call(instruction, tokens)
@@ -160,9 +161,11 @@ class Scan:
             tokens.discard(parts.operands[0].value)
         returns_twice = "returns_twice" in self._dialect.module.call_attributes(call)
         if returns_twice or self._dialect.is_safepoint(call):
+            if call.tail == "musttail":
+                tokens.clear()  # the regions end with the function
             preserved = tuple(n for token in tokens for n in self._preserved[token])
             held = self._objects([*self._rooted_by_caller(call), *bundled], call)
-            if held and call.tail == "musttail":
+            if (held or words is not _NO_WORDS) and call.tail == "musttail":
                 raise call.error("no frame is left to root the arguments of this musttail call")
             is_cold = self._sink_stores and self._dialect.is_cold(call)
             kind = Kind.COLD_SAFEPOINT if is_cold else Kind.SAFEPOINT

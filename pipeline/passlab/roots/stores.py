@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from passlab.ir import ControlFlow
-from passlab.roots.frames import Frames
+from passlab.roots.frames import Frames, beyond
 from passlab.roots.refinement import Refinement
 from passlab.roots.scan import Kind, Point
 
@@ -61,6 +61,14 @@ class Stores:
         self.early = early
         self.at_points: dict[Point, Writes] = {}
         self.on_edges: dict[Edge, list[int]] = {}
+        self._after_setjmp = _after_setjmp(setting)
+        self._exclusive = {
+            setting.slots[number]
+            for block in self._after_setjmp
+            for point in setting.points[block]
+            if point.returns_twice
+            for number in point.need
+        }
         self.entering: dict[int, Contents] = {0: {}}
         self.leaving: dict[int, Contents] = {}
         pending, queued = [0], {0}
@@ -81,14 +89,16 @@ class Stores:
         if setting.points[block] or (block, -1) in self.early:
             contents = dict(contents)
             resets = setting.reset and not setting.frames.doomed[block]
+            spared = self._exclusive if block in self._after_setjmp else set()
             for point in setting.points[block]:
                 if point.framed:
-                    self._at_point(point, contents, resets)
+                    self._at_point(point, contents, resets, spared)
             for slot in self.early.get((block, -1), ()):
                 contents.pop(slot, None)
         return contents if setting.frames.leaving[block] else {}
 
-    def _at_point(self, point: Point, contents: Contents, resets: bool) -> None:
+    def _at_point(self, point: Point, contents: Contents, resets: bool, spared: set[int]) -> None:
+        """`spared` slots hold what the second return of a call may need."""
         slots = self.setting.slots
         writes = self.at_points[point] = Writes(self._store(point.need, contents), [], [], [])
         words = point.array.words if point.array else ()
@@ -96,7 +106,7 @@ class Stores:
             if contents.pop(slots[word], None) == argument >= 0:
                 writes.in_place.append(word)
         if point.is_safepoint and contents:
-            dead = self._dead_slots(point, contents)
+            dead = [slot for slot in self._dead_slots(point, contents) if slot not in spared]
             for slot in dead:
                 del contents[slot]
             writes.cleared = dead if resets else []
@@ -106,9 +116,11 @@ class Stores:
             if argument >= 0:
                 contents[slots[word]] = _maybe(argument)  # the callee may overwrite it
         if point.kind is Kind.COLD_SAFEPOINT and resets and point.instruction.opcode == "call":
-            writes.cleared_after = [slots[number] for number in writes.stored]
+            writes.cleared_after = [slots[n] for n in writes.stored if slots[n] not in spared]
             for slot in writes.cleared_after:
                 del contents[slot]
+        if point.returns_twice:
+            contents.update({s: _maybe(held) for s, held in contents.items() if s not in spared})
 
     def _store(self, needed: frozenset[int], contents: Contents) -> list[int]:
         slots, values = self.setting.slots, self.setting.values
@@ -143,6 +155,12 @@ class Stores:
         if target in setting.hoisted and not setting.flow.dominates(target, source):
             self.on_edges[source, target] = self._store(setting.hoisted[target], arriving)
         return arriving
+
+
+def _after_setjmp(setting: Setting) -> set[int]:
+    """The blocks that may run between the two returns of a call."""
+    starts = [b for b, points in enumerate(setting.points) if any(p.returns_twice for p in points)]
+    return beyond(starts, setting.flow.successors).union(starts)
 
 
 def _join(left: Contents, right: Contents) -> Contents:
