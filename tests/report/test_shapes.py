@@ -48,7 +48,7 @@ def test_sizes_without_timing(tmp_path, tab):
 
 
 def test_only_failures_come_first_with_their_logs_as_text(tmp_path, tab, monkeypatch):
-    monkeypatch.setattr(overview, "_MOST_LOGS", 3)
+    monkeypatch.setattr(overview, "_MOST_LOGS", 1)
     failed = {(program, f"coloring={value}") for program in "ab" for value in ("on", "off")}
     headline = opened(tab, made_up.write(tmp_path, COLORING, "ab", failed=failed))
     assert headline == "No result: 4 builds failed and none worked."

@@ -49,6 +49,7 @@ class Answer:
 @dataclass(frozen=True)
 class Failure:
     where: str
+    variants: Sequence[str]
     link: str
     status: str
     message: str

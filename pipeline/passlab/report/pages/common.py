@@ -1,7 +1,7 @@
 """Tables and blocks that several kinds of page show."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -126,16 +126,23 @@ def location(file: str, line: float) -> str:
     return file if math.isnan(line) or not file else f"{file}:{line:.0f}"
 
 
-def failures(study: Study, rows: pd.DataFrame, results_dir: Path) -> list[Failure]:
-    found = []
-    for program, variant, status, message, log in records(
-        rows, ["program", "variant", "status", "message", "log"]
-    ):
-        where = " · ".join(map(study.label, (study.name, program, variant)))
+def failures(study: Study, rows: pd.DataFrame, results_dir: Path) -> Iterator[Failure]:
+    """One block for all the variants of a program that failed alike."""
+    struck: dict[tuple[str, ...], list[str]] = {}
+    for variant, *alike in records(rows, ["variant", "program", "status", "message", "log"]):
+        struck.setdefault(tuple(alike), []).append(study.label(variant))
+    for (program, status, message, log), variants in struck.items():
         path = stored_file(results_dir, log)
-        text, name = (_ends(path), log_name(log)) if path else ("", "")
-        found.append(Failure(where, study.program_folder(program), status, message, text, name))
-    return found
+        text = _ends(path) if path else ""
+        yield Failure(
+            where=f"{study.label(study.name)} · {study.label(program)}",
+            variants=variants,
+            link=study.program_folder(program),
+            status=status,
+            message="" if " ".join(text.split()).startswith(message) else message,
+            log=text,
+            log_file=log_name(log) if path else "",
+        )
 
 
 def log_name(log: str) -> str:

@@ -1,5 +1,6 @@
 """The first page: failures, warnings, then each experiment's answer. Its size is bounded."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from passlab.report.study import Study, records
 from passlab.report.table import Heading, Table
 from passlab.report.wording import count
 
-_MOST_LOGS = 12
+_MOST_LOGS = 5
 _MOST_FOREST_ROWS = 24
 
 
@@ -60,12 +61,10 @@ def _subtitle(manifest: schema.Manifest) -> str:
 
 def _failures(studies: Sequence[Study], results_dir: Path) -> list[Block]:
     total = sum(len(study.failures) for study in studies)
-    shown: list[Block] = []
-    for study in studies:
-        rows = study.failures.drop_duplicates("program") if total > _MOST_LOGS else study.failures
-        shown += common.failures(study, rows.head(_MOST_LOGS - len(shown)), results_dir)
-    if total == len(shown):
-        return shown
+    blocks = (block for s in studies for block in common.failures(s, s.failures, results_dir))
+    shown = list(itertools.islice(blocks, _MOST_LOGS))
+    if total == sum(len(failure.variants) for failure in shown):
+        return list(shown)
     every = [
         [
             table.text(study.label(study.name)),

@@ -39,7 +39,7 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
         measured, exact = (common.summary(study, exact=e, program=program) for e in (False, True))
         most = changes[program].head(_MOST_FUNCTIONS)
         sections = [
-            Section("Failures", common.failures(study, failures[program], results_dir)),
+            Section("Failures", list(common.failures(study, failures[program], results_dir))),
             Section("Samples", common.beside(study, plot, *measured)),
             Section("Frames", common.functions(study, most, pictured, programs=False)),
             Section("Exact metrics", exact)
