@@ -1,5 +1,6 @@
 """Verification, rounds, the control, counters and resuming, on real processes."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -182,22 +183,21 @@ def test_cachegrind_counts_instructions(tmp_path):
 
 def interrupted_at(tmp_path, link_number):
     """A variant whose relinking meets a full disk, once."""
-    links = []
+    links = itertools.count(1)
 
     def relink(seed, path):
-        links.append(seed)
-        if len(links) == link_number:
+        if next(links) == link_number:
             raise ToolError("No space left on device", transient=True)
         path.symlink_to(tmp_path / "exe")
 
     (tmp_path / "exe").write_text("#!/bin/sh\n")
     (tmp_path / "exe").chmod(0o755)
-    return Variant("a", tmp_path / "exe", relink), links
+    return Variant("a", tmp_path / "exe", relink)
 
 
 @pytest.mark.parametrize("rebuilt", [False, True])
 def test_a_rerun_keeps_completed_rounds_of_the_same_build_only(tmp_path, rebuilt):
-    variant, _ = interrupted_at(tmp_path, 5)
+    variant = interrupted_at(tmp_path, 5)
     journal = tmp_path / "journal"
     with pytest.raises(ToolError):
         measure(SPEC, {"e": [variant]}, THREE, journal)

@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -78,6 +79,7 @@ class _Builder:
     ) -> None:
         self.label, self._process, self._tree, self._package = label, process, tree, package
         self.variants: dict[Key, Variant] = {}
+        self._turn = threading.Lock()
         self.static = False
         self.skipped: list[str] = []
 
@@ -107,8 +109,9 @@ class _Builder:
 
     def _variant(self, number: int, described: Mapping[str, Any]) -> Variant:
         def relink(seed: int, output: Path) -> None:
-            self._send({"entry": number, "seed": seed, "output": str(output)})
-            self._receive()
+            with self._turn:
+                self._send({"entry": number, "seed": seed, "output": str(output)})
+                self._receive()
 
         given = described["variant"]
         known = {f.name: given[f.name] for f in fields(Variant) if f.name in given}

@@ -114,9 +114,10 @@ class RunSpec:
 class Variant:
     """One way to run a program: an `executable`, or a `command` for a program built elsewhere.
 
-    `relink(seed, path)` writes the executable in a seeded function order. A command runs in `cwd`
-    if one is given, and `build_id` must change whenever what it runs does. `counters` says whose
-    collector reports. `spec` replaces the program's own for this variant.
+    `relink(seed, path)` writes the executable in a seeded function order, and may be called from
+    several threads. A command runs in `cwd` if one is given, and `build_id` must change whenever
+    what it runs does. `counters` says whose collector reports. `spec` replaces the program's own
+    for this variant.
     """
 
     name: str

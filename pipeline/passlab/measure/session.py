@@ -4,11 +4,13 @@ Identical variants are one subject and share its samples. A control is always a 
 own. A variant that fails in any run has no samples at all.
 """
 
+import os
 import shutil
 import socket
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +22,8 @@ from passlab.measure import heap, host, output, schedule
 from passlab.measure.journal import Journal, Round
 from passlab.measure.model import Failure, Measurement, Row, RunSpec, Sampling, Variant
 from passlab.measure.subject import RunFailed, Subject, identity
+
+_MOST_LINKERS = 8
 
 
 def measure(
@@ -198,14 +202,7 @@ class _Session:
         keys = list(self._subjects)
         turns = schedule.turns(self._sampling.seed, self._spec.program, number, len(keys))
         count = self._sampling.instructions == "auto"
-        seeds: dict[str, int | None] = {}
-        for turn in turns:
-            key = keys[turn.subject]
-            if not self._fault(key):
-                relinked = self._sampling.relink and self._subjects[key].variant.relink
-                seeds[key] = turn.layout_seed if relinked else None
-                with self._recording_failure(key):
-                    self._subjects[key].link(seeds[key])
+        seeds = self._link({keys[turn.subject]: turn.layout_seed for turn in turns})
         completed: Round = {}
         for turn in turns:
             key = keys[turn.subject]
@@ -214,6 +211,20 @@ class _Session:
                 with self._recording_failure(key, f"in a timed round, with {drawn}\n"):
                     completed[key] = drawn | self._subjects[key].run(turn.padding, self._cpu, count)
         return completed
+
+    def _link(self, drawn: Mapping[str, int]) -> dict[str, int | None]:
+        """Link on all cores, while nothing is being timed. Returns the seeds that were used."""
+        seeds = {
+            key: seed if self._sampling.relink and self._subjects[key].variant.relink else None
+            for key, seed in drawn.items()
+            if not self._fault(key)
+        }
+        with ThreadPoolExecutor(min(_MOST_LINKERS, len(os.sched_getaffinity(0)))) as pool:
+            links = {key: pool.submit(self._subjects[key].link, seeds[key]) for key in seeds}
+        for key, link in links.items():
+            with self._recording_failure(key):
+                link.result()
+        return seeds
 
     def _count_instructions(self, rounds: Sequence[Round]) -> None:
         for key, subject in self._working().items():
