@@ -19,6 +19,7 @@ def faults(seeds, folder, optimiser=None, features=generator.FEATURES):
             found[seed] = check(late[seed], f"{seed}.late.ll")[:1]
         except PasslabError as error:
             found[seed] = [error]
+    late = {seed: text for seed, text in late.items() if not found[seed]}
     expected = native.expected(inputs, folder)
     assert all(outcome.startswith("ok") for outcome in expected.values()), expected
     for seed, outcome in native.run(late, folder).items():

@@ -122,11 +122,12 @@ class Objects:
             self.lasting(at)
 
     def _makes_object(self, cast: Instruction) -> bool:
-        return (
-            cast.opcode == "addrspacecast"
-            and self._layout.pointers(cast.type)[0].space == TRACKED
-            and not self._dialect.is_lasting(cast.operands[0].value, self._definitions)
-        )
+        if cast.opcode != "addrspacecast" or self._layout.pointers(cast.type)[0].space != TRACKED:
+            return False
+        source = cast.operands[0].value
+        # The caller keeps alive what a plain argument holds, not what it points into.
+        is_argument = not self._by_reference.isdisjoint(self._origins(source))
+        return is_argument or not self._dialect.is_lasting(source, self._definitions)
 
     def load(self, at: Instruction, address: Operand, *, from_stack: bool) -> Names:
         names = self.define(at)

@@ -1,0 +1,81 @@
+"""Julia's target for final lowering, held to what the running Julia does."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from passlab import toolchains
+from passlab.julia import host
+from passlab.julia.target import JuliaTarget, pool_for
+from passlab.roots.checker.dialect import rewrites_arguments
+from passlab.roots.lower import lower
+from tests.checker.generator import spelled_out
+from tests.checker.native import llvm
+
+POOLS = """
+classify = Libc.Libdl.dlsym(Libc.Libdl.dlopen("libjulia-internal"), :jl_gc_classify_pools)
+cell = Ref{Cint}(0)
+for size in 0:2100
+    println(ccall(classify, Cint, (Csize_t, Ptr{Cint}), size, cell), " ", cell[])
+end
+"""
+EVERY_INTRINSIC = """
+declare ptr @julia.get_pgcstack()
+declare T @julia.gc_alloc_obj(ptr, i64, T)
+declare T @julia.gc_alloc_bytes(ptr, i64, i64)
+declare void @julia.write_barrier(T, ...)
+declare void @julia.safepoint(ptr)
+declare T @julia.typeof(T)
+
+define T @f(T %old, i64 %size) {
+  %task = call ptr @julia.get_pgcstack()
+  %type = call T @julia.typeof(T %old)
+  %small = call T @julia.gc_alloc_obj(ptr %task, i64 8, T %type), !julia.reset_region !{}
+  %plain = call T @julia.gc_alloc_obj(ptr %task, i64 16, T %type)
+  %big = call T @julia.gc_alloc_bytes(ptr %task, i64 4000, i64 16)
+  %any = call T @julia.gc_alloc_bytes(ptr %task, i64 %size, i64 16)
+  call void (T, ...) @julia.write_barrier(T %old, T %small, T null, T %big)
+  call void @julia.safepoint(ptr %task)
+  ret T %any
+}
+"""
+
+
+def julia_prints(*arguments):
+    argv = [host.find().executable, "--startup-file=no", *arguments]
+    done = subprocess.run(argv, capture_output=True, text=True, check=True, timeout=600)
+    return [line.split() for line in done.stdout.splitlines()]
+
+
+def test_pools_are_julias():
+    julias = [(int(offset), int(cell)) for offset, cell in julia_prints("-e", POOLS)]
+    assert [pool_for(size) for size in range(2101)] == [p if p[0] >= 0 else None for p in julias]
+
+
+def test_only_the_callees_that_the_checker_distrusts_write_their_arguments():
+    calls = julia_prints("--compile=min", Path(__file__).with_name("argument_writers.jl"))
+    assert {name for name, effect in calls if effect == "writes"} == {"apply_type"}
+    assert rewrites_arguments("jl_f_apply_type")
+    assert not rewrites_arguments("jl_f_tuple")
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_every_intrinsic_is_lowered_to_valid_ir(typed):
+    text = spelled_out(EVERY_INTRINSIC)
+    if typed:
+        text = text.replace("ptr addrspace(10)", "{} addrspace(10)*").replace("ptr", "i64*")
+    final = lower(text, JuliaTarget())
+    opt = toolchains.prefix("llvm15") / "bin/opt" if typed else llvm("opt")
+    subprocess.run([opt, "-disable-output"], input=final, text=True, check=True)
+    assert "@julia." not in final
+    for entry in ("small_alloc", "big_alloc", "alloc_typed", "queue_root"):
+        assert f"@ijl_gc_{entry}(" in final
+    assert "i64 4008" in final
+
+
+def test_a_marked_site_is_reset_safe_only_where_the_runtime_has_the_entry_point():
+    assert "reset_safe" not in lower(spelled_out(EVERY_INTRINSIC), JuliaTarget())
+    newer = EVERY_INTRINSIC + "declare T @ijl_gc_small_alloc_reset_safe(ptr, i32, i32, i64)\n"
+    lines = lower(spelled_out(newer), JuliaTarget()).splitlines()
+    assert [line.split()[0] for line in lines if "reset_safe" in line] == ["%small", "declare"]
