@@ -5,13 +5,15 @@ reach it. So variants share all the stages before the one at which they differ, 
 at which their IR is the same again.
 """
 
+import copy
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from passlab import axes, cache
 from passlab.build import frontend, llvm_steps, machine_steps, root_steps
-from passlab.build.job import IR, Job, Stage, run_stage
+from passlab.build.job import IR, Job, Stage, run_stage, running
 from passlab.build.language import applicable_axes
 from passlab.build.linkable import relink
 from passlab.build.planning import check_request, inputs_digest, toolchains_needed
@@ -38,7 +40,7 @@ _LINKAGE = (*_MIDDLE, "llvm/internalize.py", "llvm/needed.py")
 _USER = ("llvm/user_code.py", "llvm/user_child.py", "llvm/patterns.py")
 _GC = ("build/root_steps.py", "ir", "collectors", "roots/lower.py", "roots/emitter.py")
 _ROOTS = (*_GC, *_LLVM, "roots", "rooting")
-_MACHINE = ("build/machine_steps.py", "build/linkable.py", "build/native.py")
+_CHECKER = ("build/root_steps.py", "ir", "roots/checker")
 
 
 def _llvm(job: Job) -> object:
@@ -78,10 +80,10 @@ STAGES = (
     Stage("expand", root_steps.expand, _collector, _GC, _in_dialect),
     # After all optimisation, which would delete root stores.
     Stage("roots", root_steps.place, root_steps.place_key, _ROOTS, _in_dialect),
-    Stage("check", root_steps.check, lambda job: None, (*_GC, "roots/checker"), _placed_late),
+    Stage("check", root_steps.check, lambda job: None, _CHECKER, _placed_late, beside="codegen"),
     Stage("lower", root_steps.lower, _collector, _GC, _in_dialect),
-    Stage("codegen", machine_steps.codegen, _llvm, (*_LLVM, *_MACHINE)),
-    Stage("executable", machine_steps.executable, machine_steps.executable_key, _MACHINE),
+    Stage("codegen", machine_steps.codegen, _llvm, (*_LLVM, "build/machine_steps.py")),
+    Stage("executable", machine_steps.executable, machine_steps.executable_key, machine_steps.CODE),
 )
 
 
@@ -93,11 +95,15 @@ def build(request: BuildRequest, on_ir: Callable[[str, Path], None] | None = Non
     frontend.run(job)
     for module in job.modules:
         report("frontend", module)
-    for stage in STAGES:
-        if stage.applies(job):
+    waiting: dict[str, AbstractContextManager[None]] = {}
+    for stage in filter(lambda stage: stage.applies(job), STAGES):
+        if stage.beside:
+            waiting[stage.beside] = running(stage, copy.copy(job))
+            continue
+        with waiting.pop(stage.name, nullcontext()):
             run_stage(stage, job)
-            if job.current == job.folders[stage.name] / IR:
-                report(stage.name, job.current)
+        if job.current == job.folders[stage.name] / IR:
+            report(stage.name, job.current)
     return gather(job)
 
 

@@ -4,14 +4,16 @@ A stage's cache entry holds its files and `facts.json`. The metrics in there, it
 are those measured when the entry was made.
 """
 
+import gc
 import json
 import resource
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ from passlab.axes import Settings
 from passlab.build import native
 from passlab.build.language import Language, language_of
 from passlab.build.request import BuildRequest, Policy, UserPass
-from passlab.errors import ToolError
+from passlab.errors import PasslabError, ToolError
 from passlab.llvm.backend import Backend, select
 from passlab.llvm.tools import Task
 
@@ -100,13 +102,18 @@ def shown(path: Path) -> str:
 @dataclass(frozen=True)
 class Stage:
     """`run` fills a folder from `job.current`. `key` gives all else that decides its output:
-    tools and settings. `code` lists the files of this package that it runs."""
+    tools and settings. `code` lists the files of this package that it runs.
+
+    A stage that makes no file and runs no tool may wait for the later stage that `beside` names,
+    and run while that one's tool does.
+    """
 
     name: str
     run: Callable[[Job, Path], Facts]
     key: Callable[[Job], object]
     code: tuple[str, ...]
     applies: Callable[[Job], bool] = lambda job: True
+    beside: str | None = None
 
 
 def run_stage(stage: Stage, job: Job) -> None:
@@ -117,30 +124,77 @@ def run_stage(stage: Stage, job: Job) -> None:
         cache.code_digest(*_SHARED_CODE, *stage.code),
         stage.key(job),
     ]
-    folder, facts = timed_entry(job.task(stage.name), key, lambda out: stage.run(job, out))
+    work = partial(stage.run, job)
+    folder, facts = timed_entry(job.task(stage.name), key, work, tools=stage.beside is None)
     job.folders[stage.name], job.facts[stage.name] = folder, facts
     if (folder / IR).exists():
         job.current = folder / IR
 
 
-def timed_entry(task: Task, key: object, work: Callable[[Path], Facts]) -> tuple[Path, Facts]:
-    """A cache entry and its facts. Unless `work` gives its own time, that is its CPU time."""
+@contextmanager
+def running(stage: Stage, job: Job) -> Iterator[None]:
+    """Run a stage in a thread during the block. Its failure comes before the block's own."""
+    failures: list[Exception] = []
+
+    def work() -> None:
+        try:
+            run_stage(stage, job)
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    try:
+        yield
+    except PasslabError as error:
+        thread.join(process.TIME_LIMIT_S)
+        failures.append(error)
+    else:
+        thread.join(process.TIME_LIMIT_S)
+    if failures:
+        raise failures[0]
+    if thread.is_alive():
+        raise _out_of_time(job.task(stage.name))
+
+
+def timed_entry(
+    task: Task, key: object, work: Callable[[Path], Facts], *, tools: bool = True
+) -> tuple[Path, Facts]:
+    """A cache entry and its facts. Unless `work` gives its own time, that is its CPU time, with
+    that of the processes that end meanwhile if it runs `tools`."""
 
     def produce(folder: Path) -> None:
-        start = _cpu_seconds()
-        with _time_limit(task):
+        start = _cpu_seconds(tools)
+        with _time_limit(task), _no_cycle_collection():
             facts = work(folder)
         metrics = facts.setdefault("metrics", {})
-        metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds() - start, 6))
+        metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds(tools) - start, 6))
         (folder / "facts.json").write_text(json.dumps(facts))
 
     folder = cache.cached(task.stage, key, produce)
     return folder, json.loads((folder / "facts.json").read_text())
 
 
-def _cpu_seconds() -> float:
-    usages = map(resource.getrusage, (resource.RUSAGE_THREAD, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+def _cpu_seconds(tools: bool) -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.thread_time() + tools * (children.ru_utime + children.ru_stime)
+
+
+def _out_of_time(task: Task) -> ToolError:
+    return ToolError(f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s", transient=True)
+
+
+@contextmanager
+def _no_cycle_collection() -> Iterator[None]:
+    """A stage makes millions of objects that live until it ends; searching them for cycles
+    meanwhile would take a quarter of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 @contextmanager
@@ -149,14 +203,12 @@ def _time_limit(task: Task) -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield  # only the main thread can be signalled
         return
-    limit = process.TIME_LIMIT_S
 
     def expire(*_: object) -> None:
-        message = f"{task}: ran past its limit of {limit:g} s"
-        raise ToolError(message, transient=True)
+        raise _out_of_time(task)
 
     previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, limit)
+    signal.setitimer(signal.ITIMER_VIRTUAL, process.TIME_LIMIT_S)
     try:
         yield
     finally:

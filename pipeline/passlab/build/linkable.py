@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from passlab.build.objects import code_sections
 from passlab.errors import PasslabError
 from passlab.files import read_text, replacing
 from passlab.llvm import tools
@@ -24,7 +25,6 @@ RECIPE = "link.json"
 PROGRAM = "program.o"
 
 _NATURAL_ORDER = "natural.ld"
-_CODE_SECTION = re.compile(r"\.text(?:\.[\w.$]+)?")
 _STACK_MAPS = (
     ".llvm_stackmaps : ALIGN(8) { PROVIDE(passlab_stackmaps_start = .); "
     "KEEP(*(.llvm_stackmaps)) PROVIDE(passlab_stackmaps_end = .); }"
@@ -47,8 +47,7 @@ def assemble(
         name = f"input{number}-{re.sub(r'[^A-Za-z0-9_.]', '_', file.name)}"
         shutil.copyfile(file, folder / name)
         inputs.append(name)
-        if file.suffix == ".o":
-            code += [f"{name}({section})" for section in _code_sections(file)]
+        code += [f"{name}({section})" for section in code_sections(file)]
     recipe = {
         "format": FORMAT,
         "inputs": inputs,
@@ -58,12 +57,6 @@ def assemble(
     }
     (folder / RECIPE).write_text(json.dumps(recipe))
     (folder / _NATURAL_ORDER).write_text(_script(recipe), encoding="utf-8")
-
-
-def _code_sections(file: Path) -> list[str]:
-    listing = run_tool(["size", "-A", file], stage="executable", subject=file).stdout
-    names = (line.partition(" ")[0] for line in listing.split("\n"))
-    return list(dict.fromkeys(filter(_CODE_SECTION.fullmatch, names)))
 
 
 def relink(linkable: Path, seed: int, output: Path) -> None:

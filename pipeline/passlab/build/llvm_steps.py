@@ -39,6 +39,8 @@ def outside_symbols(job: Job) -> list[str] | None:
         return None
     # Later stages call into the runtime, so a program's own version of any of it must stay too.
     runtime = job.runtime.undefined() | job.runtime.defined()
+    # The collector walks the section of global roots, but needs none that the program does not.
+    runtime.discard("__start_passlab_roots")
     return sorted(job.libraries.undefined() | runtime)
 
 

@@ -4,11 +4,12 @@ import shutil
 from pathlib import Path
 
 from passlab import cache
-from passlab.build import linkable, native
+from passlab.build import linkable, native, objects
 from passlab.build.job import Facts, Job
 from passlab.ir.heads import add_clause
 from passlab.llvm import inputs
 
+CODE = ("build/machine_steps.py", "build/linkable.py", "build/native.py", "build/objects.py")
 OBJECT = "program.o"
 EXECUTABLE = "program"
 LINKABLE = "linkable"
@@ -36,9 +37,9 @@ def codegen(job: Job, out: Path) -> Facts:
 
 def natives(job: Job) -> native.Natives:
     """The libraries, with passlab's runtime if the program does not bring all it needs of one."""
-    own = job.libraries
-    table = native.symbols(job.folders["codegen"] / OBJECT)
-    missing = {*table["undefined"], *own.undefined()} - own.defined() - set(table["defined"])
+    own, program = job.libraries, job.folders["codegen"] / OBJECT
+    missing = own.undefined().union(objects.undefined(program))
+    missing -= own.defined().union(objects.defined(program))
     wanted = job.request.runtime == "passlab" and not missing.isdisjoint(job.runtime.defined())
     return own + job.runtime if wanted else own
 
@@ -49,13 +50,13 @@ def executable_key(job: Job) -> object:
 
 def executable(job: Job, out: Path) -> Facts:
     program, others = job.folders["codegen"] / OBJECT, natives(job)
-    sections, exported = job.facts["codegen"]["sections"], native.symbols(program)["defined"]
+    sections, exported = job.facts["codegen"]["sections"], objects.defined(program)
 
     def gather(folder: Path) -> None:
         linkable.assemble(folder, program, sections, exported, others.files, others.flags)
 
     # An entry of its own, so that it is still there for the command of a link that fails.
-    key = [executable_key(job), cache.code_digest("build/linkable.py", "build/native.py")]
+    key = [executable_key(job), cache.code_digest(*CODE)]
     folder = cache.cached("linkable", key, gather)
     linkable.link(folder, out / EXECUTABLE, job.task("executable"))
     shutil.copytree(folder, out / LINKABLE)

@@ -3,7 +3,6 @@
 These go through no pass. The build needs only their files, and the symbols that they name.
 """
 
-import json
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -11,16 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from passlab import cache
+from passlab.build import objects
 from passlab.build.request import BuildRequest
-from passlab.build.stamps import by_stamp, content_digest
+from passlab.build.stamps import content_digest
 from passlab.errors import PasslabError
 from passlab.process import run_tool
 
 RUNTIME_HEADERS = Path(__file__).parents[1] / "runtime"
 
 _FILE = re.compile(r"[^-].*\.(?:c|s|S|o|a|so(?:\.[\d.]+)?)")
-_SHARED = re.compile(r".*\.so(?:\.[\d.]+)?")
-_MAGIC = (b"\x7fELF", b"!<arch>")
 _TAKES_A_WORD = frozenset({"-L", "-l", "-u", "-e", "-T", "-z", "-Xlinker"})
 _C_LIBRARY = frozenset({"c", "m", "pthread", "dl", "rt"})
 
@@ -49,10 +47,10 @@ class Natives:
         """The symbols that these inputs expect of others, those named in flags too."""
         words = {word for flag in self.flags for word in re.findall(r"[\w.$]+", flag)}
         named = words | {f"__wrap_{word}" for word in words}
-        return named.union(*(symbols(file)["undefined"] for file in (*self.files, *self.found)))
+        return named.union(*(objects.undefined(file) for file in (*self.files, *self.found)))
 
     def defined(self) -> set[str]:
-        return {name for file in self.files for name in symbols(file)["defined"]}
+        return {name for file in self.files for name in objects.defined(file)}
 
 
 def relative_name(file: Path, folder: Path) -> str:
@@ -111,7 +109,7 @@ def _read(words: Sequence[str], home: Path) -> Natives:
             natives.flags.append(f"-l{word}")
         elif not (path := (home / word).absolute()).is_file():
             raise PasslabError(f"{path}: no such library")
-        elif _SHARED.fullmatch(word):
+        elif objects.SHARED.fullmatch(word):
             natives.flags += [str(path), *_rpath(path.parent)]
             natives.found.append(path)
         else:
@@ -160,28 +158,3 @@ def _compiled(file: Path, home: Path, flags: Sequence[str]) -> Path:
     source = [content_digest(file), portable(cc("-E", "-fno-working-directory"))]
     key = [source, flags, cc("--version"), cache.code_digest("build/native.py")]
     return cache.cached("library", key, lambda out: cc("-c", "-o", out / "0.o")) / "0.o"
-
-
-@by_stamp
-def symbols(file: Path) -> dict[str, list[str]]:
-    """The `defined` and `undefined` global symbols of an object or a library."""
-
-    def produce(out: Path) -> None:
-        table: dict[str, list[str]] = {"defined": [], "undefined": []}
-        for name, kind in _listed_symbols(file):
-            table["undefined" if kind in "Uwv" else "defined"].append(name.partition("@")[0])
-        (out / "symbols.json").write_text(json.dumps(table))
-
-    key = [content_digest(file), cache.code_digest("build/native.py")]
-    text = (cache.cached("symbols", key, produce) / "symbols.json").read_text()
-    table: dict[str, list[str]] = json.loads(text)
-    return table
-
-
-def _listed_symbols(file: Path) -> list[tuple[str, str]]:
-    with file.open("rb") as stream:
-        if not stream.read(8).startswith(_MAGIC):
-            return []  # a linker script, as some system libraries are
-    argv = ["nm", "-P", "-D" if _SHARED.fullmatch(file.name) else "-g", str(file)]
-    listing = run_tool(argv, stage="executable", subject=file).stdout
-    return re.findall(r"^(\S+) (\w) ", listing, re.MULTILINE)

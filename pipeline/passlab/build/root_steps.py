@@ -1,6 +1,7 @@
 """The work of the stages that only programs in the GC dialect go through.
 
-Nothing optimises the IR after these, and no late placement goes further unless it is proved sound.
+Nothing optimises the IR after these, and no executable is linked from a late placement until it is
+proved sound.
 """
 
 import dataclasses
