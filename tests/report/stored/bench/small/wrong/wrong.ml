@@ -1,0 +1,1 @@
+let () = print_endline "<b>forty-two</b>"
