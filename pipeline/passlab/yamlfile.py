@@ -4,6 +4,7 @@ Scalars stay the text that was typed (`010`, `1.10` and `no` are not reinterpret
 that receives a value decides what it means. Every complaint names the file and the line.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -82,11 +83,17 @@ def read(path: Path) -> Document:
     if path.is_file() and path.stat().st_size > MAX_BYTES:
         raise PasslabError(f"{path}: larger than the limit of {MAX_BYTES} bytes")
     document = Document(path)
+    text = read_text(path)
+    if found := re.search("(?m)^[^#\"'\n]*\u00a0", text):
+        line = text.count("\n", 0, found.end()) + 1
+        raise PasslabError(f"{path}:{line}: a no-break space; type an ordinary space in its place")
     try:
-        root = yaml.compose(read_text(path), Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         words = ", ".join(filter(None, [error.context, error.problem]))
+        if "found character '\\t'" in words:
+            words = "a tab; YAML is indented and separated with spaces"
         raise PasslabError(f"{path}:{mark.line + 1 if mark else 1}: {words}") from None
     except yaml.YAMLError as error:
         raise PasslabError(f"{path}: {str(error).splitlines()[0]}") from None

@@ -3,8 +3,7 @@ executor: slurm
 jobs: 100
 latency-wait: 60
 
-# These two work on any cluster. With an accounting database, remove both and name your account.
-slurm-no-account: true
+# This works on any cluster. Remove it to ask the accounting database instead.
 slurm-status-command: squeue
 
 default-resources:

@@ -51,6 +51,8 @@ def test_sources_may_lie_outside_the_folder(tmp_path):
         ("build: make", r":1: `build` needs a `run` command"),
         ("run: x\naxes: {program: [a]}", r":2: .*taken by a column"),
         ("args: [1\ntags: x", r"bench.yaml:2: "),
+        ("tags: a\nargs:\u00a01", ":2: a no-break space"),
+        ("sizes:\n\tsmall:", ":2: a tab"),
         ("- a", r":1: expected `key: value` pairs"),
         pytest.param("args: " + "[" * 5000, "nested deeper", id="deep"),
         ("args: &a [*a]", "nested deeper"),

@@ -34,10 +34,9 @@ rule build:
         mem_mb=2000,
         runtime=15,
     params:
-        job=session.command,
         digest="{digest}",
     shell:
-        "exec {params.job:q} build {output:q} 2> {log:q}"
+        "exec {session.command:q} build {output:q} 2> {log:q}"
 
 
 rule measure:
@@ -53,10 +52,8 @@ rule measure:
     resources:
         mem_mb=session.demand("mem_mb"),
         runtime=session.demand("runtime"),
-    params:
-        job=session.command,
     shell:
-        "exec {params.job:q} measure {output:q} 2> {log:q}"
+        "exec {session.command:q} measure {output:q} 2> {log:q}"
 
 
 rule julia:
@@ -69,10 +66,8 @@ rule julia:
     resources:
         mem_mb=3000,
         runtime=120,
-    params:
-        job=session.command,
     shell:
-        "exec {params.job:q} julia {output:q} 2> {log:q}"
+        "exec {session.command:q} julia {output:q} 2> {log:q}"
 
 
 rule tables:
@@ -88,10 +83,8 @@ rule tables:
     resources:
         mem_mb=3000,
         runtime=30,
-    params:
-        job=session.command,
     shell:
-        "exec {params.job:q} tables {output.record:q} 2> {log:q}"
+        "exec {session.command:q} tables {output.record:q} 2> {log:q}"
 
 
 rule report:
@@ -113,10 +106,8 @@ rule report:
     resources:
         mem_mb=3000,
         runtime=30,
-    params:
-        job=session.command,
     shell:
-        "exec {params.job:q} report {output.record:q} 2> {log:q}"
+        "exec {session.command:q} report {output.record:q} 2> {log:q}"
 
 
 rule check:
@@ -129,7 +120,5 @@ rule check:
         session.last_log("check"),
     conda:
         "compiler.yaml"
-    params:
-        job=session.command,
     shell:
-        "exec {params.job:q} check {output:q} 2> {log:q}"
+        "exec {session.command:q} check {output:q} 2> {log:q}"
