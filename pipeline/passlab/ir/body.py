@@ -18,6 +18,8 @@ _LABEL = re.compile(rf"({NAME})\s*:")
 _SPACE = re.compile(r'("[^"]*+")|\s++')
 _PRINTED_LINE = re.compile(rf"  (?:%{NAME} = |(?:must|no)?tail )?+[a-z#]")
 _PREFIXES = ("tail", "musttail", "notail")
+_PLAINLY_VOID = re.compile(r"[a-z ]*? void [@%]")
+_NO_RESULT = (TERMINATORS - {"invoke", "callbr"}) | {"store", "fence"}
 _OPERATIONS = frozenset(DECODERS) - TERMINATORS - {"store", "call", "fence"}
 
 
@@ -54,7 +56,7 @@ def read_blocks(body: str, origin: Origin, line: int, numbered: int) -> tuple[li
         if name := instruction.name:
             if name[1] <= "9" and is_number(name[1:]):
                 numbered = int(name[1:]) + 1
-        elif " void " not in code[:16] and _has_result(instruction):
+        elif instruction.opcode not in _NO_RESULT and _has_result(instruction):
             instruction.rewrite(f"%{numbered} = {code}")
             numbered += 1
         current.append(instruction)
@@ -76,8 +78,8 @@ def _label(spelling: str) -> str:
 
 def _has_result(instruction: Instruction) -> bool:
     if instruction.is_call:
-        return instruction.type != "void"
-    return instruction.opcode in _OPERATIONS
+        return not _PLAINLY_VOID.match(instruction.text) and instruction.type != "void"
+    return True
 
 
 def _printed_statements(body: str, line: int) -> list[Statement]:
@@ -87,7 +89,10 @@ def _printed_statements(body: str, line: int) -> list[Statement]:
     statements: list[Statement] = []
     lines = iter(enumerate(body.split("\n")[1:-1], line + 1))
     for number, source in lines:
-        code = (strip_comments(source) if ";" in source else source).strip()
+        if source[:3] == "  %" and source[-1] not in ",= " and ";" not in source:
+            statements.append((number, source[2:], source))
+            continue
+        code = _without_comment(source).strip()
         if not code:
             pass
         elif code[-1] == "[" and code.startswith("switch "):
@@ -104,6 +109,10 @@ def _printed_statements(body: str, line: int) -> list[Statement]:
             return []
         statements.append((number, code, source))
     return statements
+
+
+def _without_comment(line: str) -> str:
+    return strip_comments(line) if '"' in line else line.partition(";")[0]
 
 
 def _has_one_statement_a_line(body: str) -> bool:

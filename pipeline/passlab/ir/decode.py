@@ -61,6 +61,19 @@ def labels_in(text: str) -> list[str]:
     return [label for label in _LABEL.findall(text) if label]
 
 
+def decode(opcode: str, rest: str, named: Named) -> Parts:
+    """The meaning of what follows an opcode. The result may be shared, so is not to be changed."""
+    code, _, attached = rest.partition(", !")
+    if '"' in attached or ")" in attached or "}" in attached:
+        code = rest  # that was no attachment
+    return DECODERS[opcode](code, named) if named else _decode_plain(opcode, code)
+
+
+@lru_cache(maxsize=1 << 15)
+def _decode_plain(opcode: str, code: str) -> Parts:
+    return DECODERS[opcode](code, {})
+
+
 def _pieces(rest: str, least: int) -> tuple[str, list[str]]:
     """The leading flags, and the comma-separated pieces up to the metadata."""
     match = _FLAGS.match(rest)

@@ -6,7 +6,7 @@ An entity prints as it came until it is edited. A function's body is read on fir
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from passlab.ir.body import is_number, read_blocks
@@ -167,9 +167,7 @@ class Function(Symbol):
         if self._blocks is None:
             if self.body is None:
                 return []
-            body = self.body
-            if '%"' in body or '@"' in body:
-                body = drop_needless_quotes(body)
+            body = drop_needless_quotes(self.body)
             numbered = sum(is_number(parameter.value[1:]) for parameter in self.parameters)
             line = self.line + self.head.count("\n")
             self._blocks, self._closing = read_blocks(body, self.origin, line, numbered)
@@ -249,14 +247,28 @@ def _read_signature(words: list[str]) -> Signature:
     result, at = read_type(words, skip_keywords(words, start))
     if at + 1 >= len(words) or words[at][0] != "@" or words[at + 1][0] != "(":
         raise Malformed("expected a name and parameters")
+    parameters = list(_read_parameters(words[at + 1]))
+    return Signature(result.text, parameters, join_attributes(words[at + 2 :]))
+
+
+@lru_cache(maxsize=1 << 12)
+def _read_parameters(group: str) -> tuple[Operand, ...]:
     parameters = []
     numbered = 0
-    for piece in split_commas(words[at + 1][1:-1]):
+    for piece in split_commas(group[1:-1]):
         if piece == "...":
             continue
-        inner = tokens(piece)
-        type_, end = read_type(inner, 0)
-        name = inner.pop() if end < len(inner) and inner[-1][0] == "%" else f"%{numbered}"
+        type_, attributes, name = _read_parameter(piece)
+        name = name or f"%{numbered}"
         numbered = int(name[1:]) + 1 if is_number(name[1:]) else numbered
-        parameters.append(Operand(type_.text, name, join_attributes(inner[end:])))
-    return Signature(result.text, parameters, join_attributes(words[at + 2 :]))
+        parameters.append(Operand(type_, name, attributes))
+    return tuple(parameters)
+
+
+@lru_cache(maxsize=1 << 12)
+def _read_parameter(text: str) -> tuple[str, str, str]:
+    """A parameter's type, attributes and name, which may be empty."""
+    words = tokens(text)
+    type_, end = read_type(words, 0)
+    name = words.pop() if end < len(words) and words[-1][0] == "%" else ""
+    return type_.text, join_attributes(words[end:]), name

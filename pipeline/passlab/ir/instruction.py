@@ -7,11 +7,16 @@ it came until it is rewritten.
 import re
 from collections.abc import Mapping, Sequence
 
-from passlab.ir.decode import DECODERS, Named, Parts, labels_in
+from passlab.ir.decode import DECODERS, Named, Parts, decode, labels_in
 from passlab.ir.lexer import NAME, IRError, Malformed, unquote
 from passlab.ir.operands import Operand, strip_constant_casts
 
-HEAD = re.compile(rf"(?:(%{NAME})\s*+=\s*+)?+(?:(?:must|no)?tail\s++)?+([a-z_]++)")
+_CALLS = ("call", "invoke", "callbr")
+# The result, the opcode, and a callee whose name needs no decoding.
+HEAD = re.compile(
+    rf"(?:(%{NAME})\s*+=\s*+)?+(?:(?:must|no)?tail\s++)?+([a-z_]++)"
+    r'(?:(?<=call)[^@%"]*+@([-\w$.]++)\()?'
+)
 LOCAL_OR_STRING = re.compile(rf'(%{NAME})|"[^"]*+"')
 _ATTACHMENT = re.compile(r",\s*!([-\w$.]+)\s+(!\d+|!\{[^}]*\})")
 
@@ -35,7 +40,7 @@ class Instruction:
     `line` is the line in the input, or 0 for an instruction that a pass made.
     """
 
-    __slots__ = ("_parts", "_rest", "line", "name", "opcode", "origin", "source", "text")
+    __slots__ = ("_parts", "_rest", "callee", "is_call", "line", "name", "opcode", "origin", "source", "text")
 
     def __init__(
         self, text: str, origin: Origin = _NOWHERE, line: int = 0, source: str = ""
@@ -48,9 +53,21 @@ class Instruction:
         match = HEAD.match(text)
         if match is None or match[2] not in DECODERS:
             raise self.error("not an instruction that passlab reads")
-        self.name: str = match[1] or ""
-        self.opcode: str = match[2]
-        self._rest = match.end()
+        name, opcode, callee = match.groups("")
+        self.name: str = name
+        self.opcode: str = opcode
+        self._rest = match.end(2)
+        self.is_call = opcode in _CALLS
+        self.callee: str = callee  # the name of the function called, if this is a direct call
+        if self.is_call and not callee:
+            target = self._target()
+            self.callee = unquote(target[1:]) if target[0] == "@" else ""
+
+    def _target(self) -> str:
+        try:
+            return strip_constant_casts(self.parts.callee)
+        except Malformed as problem:
+            raise self.error(str(problem)) from None
 
     def __repr__(self) -> str:
         return f"<{self.text}>"
@@ -75,38 +92,24 @@ class Instruction:
     def parts(self) -> Parts:
         if self._parts is None:
             try:
-                self._parts = DECODERS[self.opcode](self.text[self._rest :], self.origin.types)
+                self._parts = decode(self.opcode, self.text[self._rest :], self.origin.types)
             except Malformed as problem:
                 raise self.error(str(problem)) from None
         return self._parts
 
     @property
     def type(self) -> str:
-        return self.parts.type
+        return (self._parts or self.parts).type
 
     @property
     def operands(self) -> Sequence[Operand]:
-        return self.parts.operands
+        return (self._parts or self.parts).operands
 
     @property
     def incoming(self) -> list[tuple[str, str]]:
         """A phi's (value, block) pairs."""
         parts = self.parts
         return [(o.value, label) for o, label in zip(parts.operands, parts.labels, strict=True)]
-
-    @property
-    def is_call(self) -> bool:
-        return self.opcode in ("call", "invoke", "callbr")
-
-    @property
-    def callee(self) -> str:
-        """The name of the function called, or "" if this is not a direct call."""
-        if not self.is_call:
-            return ""
-        target = self.parts.callee
-        if target[0] != "@":
-            target = strip_constant_casts(target)
-        return unquote(target[1:]) if target[0] == "@" else ""
 
     @property
     def tail(self) -> str:

@@ -36,6 +36,8 @@ def _group(opening: str, closing: str) -> str:
 GROUP = re.compile(_group(r"(\[{<", r")\]}>"))
 _TOKEN = re.compile(rf'[%@!#$^c]?"[^"]*+"|[%@!#^]?[-+\w$.\\]++|;[^\n]*+|{GROUP.pattern}|\S')
 _SHALLOW_PIECE = re.compile(r'((?:[^,"(\[{<]++|"[^"]*+"|[(\[{<][^"(\[{<)\]}>]*+[)\]}>])*+)(.?)')
+_NO_INNER_COMMA = re.compile(r'(?:[^"(\[{<]++|"[^",]*+"|[(\[{<][^,"(\[{<)\]}>]*+[)\]}>])*+')
+_QUOTED_PLAIN = re.compile(r'"(?<=[%@]")[-a-zA-Z$._][-a-zA-Z$._0-9]*+"')
 _COMMENT = re.compile(r'("[^"]*+")|;[^\n]*+')
 _NEEDLESS_QUOTES = re.compile(r'([%@])"([-a-zA-Z$._][-a-zA-Z$._0-9]*+)"|"[^"]*+"|;[^\n]*+')
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*+"|;[^\n]*+')
@@ -45,7 +47,10 @@ UNBALANCED = f"unbalanced brackets or quotes, or nesting deeper than {MAX_NESTIN
 
 def tokens(text: str) -> list[str]:
     """The top-level tokens of `text`, without comments."""
-    return [match[0] for match in scan(text)]
+    words: list[str] = _TOKEN.findall(text)
+    if not _STRAY.isdisjoint(words):
+        raise Malformed(UNBALANCED)
+    return [word for word in words if word[0] != ";"] if ";" in text else words
 
 
 def scan(text: str) -> list[re.Match[str]]:
@@ -64,6 +69,8 @@ def split_commas(text: str) -> list[str]:
     """Split comment-free text at top-level commas. Blank text has no pieces."""
     if not text or text.isspace():
         return []
+    if _NO_INNER_COMMA.fullmatch(text):
+        return [piece.strip() for piece in text.split(",")]
     pieces = []
     start = position = 0
     while True:
@@ -92,6 +99,8 @@ def strip_comments(text: str) -> str:
 
 def drop_needless_quotes(text: str) -> str:
     """Respell `%"x"` as `%x`, so that one name has one spelling."""
+    if not _QUOTED_PLAIN.search(text):
+        return text
     return _NEEDLESS_QUOTES.sub(lambda m: m[1] + m[2] if m[1] else m[0], text)
 
 

@@ -90,8 +90,8 @@ class Module:
 
     def call_attributes(self, call: Instruction) -> frozenset[str]:
         """The function attributes of a call site and of its callee, if that is known."""
-        callee = self.function(call.callee)
-        inherited = callee.signature.attributes if callee else ""
+        callee = self.symbols.get(call.callee)
+        inherited = callee.signature.attributes if isinstance(callee, Function) else ""
         return self.attributes(f"{call.parts.attributes} {inherited}")
 
     @cached_property

@@ -59,15 +59,26 @@ def find_allocas(flow: ControlFlow, dialect: Dialect) -> list[Alloca]:
         for instruction in block.instructions
         if instruction.opcode == "alloca"
     ]
-    if allocas:
+    if allocas and (any(alloca.tracked for alloca in allocas) or _stores_to_stack(flow, dialect)):
         users: dict[str, list[Instruction]] = {}
         for block in flow.blocks:
             for instruction in block.instructions:
-                for name in instruction.uses:
+                text = instruction.text
+                for name in instruction.uses if "ptr" in text or "*" in text else ():
                     users.setdefault(name, []).append(instruction)
         for alloca in allocas:
             _follow(alloca, users, dialect)
     return allocas
+
+
+def _stores_to_stack(flow: ControlFlow, dialect: Dialect) -> bool:
+    """Whether a tracked pointer is stored through a plain one."""
+    return any(
+        dialect.lanes(store.operands[0].type) and not dialect.lanes(store.operands[1].type)
+        for block in flow.blocks
+        for store in block.instructions
+        if store.opcode == "store" and dialect.marker in store.text
+    )
 
 
 def is_copy(instruction: Instruction) -> bool:

@@ -47,7 +47,18 @@ _IMMUTABLE_TBAA = frozenset(
     f'!"jtbaa_{kind}"'
     for kind in ("immut", "const", "datatype", "memoryptr", "memorylen", "memoryown")
 )
-_COLD_CONVENTIONS = ("preserve_allcc", "preserve_mostcc", "coldcc")
+_COLD_CONVENTION = re.compile("preserve_allcc|preserve_mostcc|coldcc")
+
+
+class Effects(NamedTuple):
+    """What a call may do. A cold one is declared rare, as an allocation's slow path is."""
+
+    collects: bool
+    is_cold: bool = False
+    returns_twice: bool = False
+
+
+_COLLECTS, _HARMLESS = Effects(True), Effects(False)
 
 
 class Lane(NamedTuple):
@@ -69,7 +80,7 @@ class Dialect:
         self.marker = "" if any("addrspace" in t for t in module.types.values()) else "addrspace"
         self._lanes: dict[str, tuple[Lane, ...]] = {}
         self._immutable: dict[str, bool] = {}
-        self._collects: dict[tuple[str, str], bool] = {}
+        self._effects: dict[tuple[str, str, str], Effects] = {}
 
     @cached_property
     def layout(self) -> Layout:
@@ -105,26 +116,27 @@ class Dialect:
         return self._lanes[type_.text]
 
     def is_safepoint(self, call: Instruction) -> bool:
-        key = (call.callee, call.parts.attributes)
-        if key not in self._collects:
-            self._collects[key] = self._can_collect(call)
-        return self._collects[key]
+        return self.effects(call).collects
 
-    def _can_collect(self, call: Instruction) -> bool:
+    def effects(self, call: Instruction) -> Effects:
         callee = call.callee
-        if callee in INTRINSICS:
-            return callee in _COLLECTING_INTRINSICS
-        if callee.startswith("llvm.") or _RUNTIME_LEAVES.fullmatch(callee):
-            return False
-        attributes = self.module.call_attributes(call)
-        return LEAF not in attributes and not any(map(_HARMLESS_MEMORY.fullmatch, attributes))
+        if callee in INTRINSICS or callee.startswith("llvm."):
+            return _COLLECTS if callee in _COLLECTING_INTRINSICS else _HARMLESS
+        key = (callee, call.parts.attributes, call.parts.flags)
+        if key not in self._effects:
+            self._effects[key] = self._find_effects(call)
+        return self._effects[key]
 
-    def is_cold(self, call: Instruction) -> bool:
-        """Whether a call is declared rare, as an allocation's slow path is."""
-        flags = call.parts.flags
-        return any(convention in flags for convention in _COLD_CONVENTIONS) or (
-            "cold" in self.module.call_attributes(call)
+    def _find_effects(self, call: Instruction) -> Effects:
+        attributes = self.module.call_attributes(call)
+        is_leaf = (
+            LEAF in attributes
+            or _RUNTIME_LEAVES.fullmatch(call.callee)
+            or any(map(_HARMLESS_MEMORY.fullmatch, attributes))
         )
+        is_cold = "cold" in attributes or bool(_COLD_CONVENTION.search(call.parts.flags))
+        returns_twice = "returns_twice" in attributes
+        return Effects(returns_twice or not is_leaf, is_cold, returns_twice)
 
     def is_immutable(self, load: Instruction) -> bool:
         """Whether the field that `load` reads keeps its value for the life of its object."""

@@ -1,5 +1,6 @@
 """Root placement for a whole module, and its account of one function."""
 
+import gc
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -17,14 +18,15 @@ from passlab.roots.plan import Options, Plan
 
 def place(text: str, settings: Settings, name: str = "<input>") -> Placement:
     """Give every function of a module a frame of roots, if it needs one."""
-    module, dialect = _read(text, name)
     options = Options.of(settings)
     functions = []
-    for function in module.definitions:
-        with _blaming(function):
-            functions.append(emit(Plan(function, dialect, options)))
-    drop_declarations(module)
-    return Placement(str(module), functions)
+    with _without_cycle_collection():
+        module, dialect = _read(text, name)
+        for function in module.definitions:
+            with _blaming(function):
+                functions.append(emit(Plan(function, dialect, options)))
+        drop_declarations(module)
+        return Placement(str(module), functions)
 
 
 def explain(text: str, settings: Settings, function: str, name: str = "<input>") -> Explanation:
@@ -52,6 +54,18 @@ def _read(text: str, name: str) -> tuple[Module, Dialect]:
     module = parse(text, name)
     mark_leaves(module)
     return module, Dialect(module)
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Placement makes millions of objects and no cycles, so searching for some only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

@@ -93,10 +93,13 @@ class Scan:
             point.live = point.live.union(number for number in point.arguments if number >= 0)
 
     def _objects(self, operands: Iterable[Operand], user: Instruction) -> Numbers:
-        numbers, free = self._numbering.of, self._free
-        return tuple(
-            [n for operand in operands for n in numbers(operand, user) if n >= 0 and n not in free]
-        )
+        found = []
+        for operand in operands:
+            if operand.value[0] == "%" and self._dialect.marker in operand.type:
+                for number in self._numbering.of(operand, user):
+                    if number >= 0 and number not in self._free:
+                        found.append(number)
+        return tuple(found)
 
     def _scan_block(self, index: int) -> list[Step]:
         block = self._flow.blocks[index]
@@ -151,7 +154,7 @@ class Scan:
     def _scan_call(self, call: Instruction, tokens: set[str]) -> Step:
         callee, parts = call.callee, call.parts
         words = self._buffers.uses.get(call, _NO_WORDS)
-        bundled = [operand for _, operands in parts.bundles for operand in operands]
+        bundled = [o for _, operands in parts.bundles for o in operands] if parts.bundles else []
         uses = self._objects([*parts.operands, *bundled], call) + tuple(words.read)
         step = Step(self._numbering.defined.get(call, ()) + tuple(words.killed), uses)
         if callee == PRESERVE_BEGIN:
@@ -159,21 +162,21 @@ class Scan:
             tokens.add(call.name)
         elif callee == PRESERVE_END:
             tokens.discard(parts.operands[0].value)
-        returns_twice = "returns_twice" in self._dialect.module.call_attributes(call)
-        if returns_twice or self._dialect.is_safepoint(call):
+        effects = self._dialect.effects(call)
+        if effects.collects:
             if call.tail == "musttail":
                 tokens.clear()  # the regions end with the function
             preserved = tuple(n for token in tokens for n in self._preserved[token])
-            held = self._objects([*self._rooted_by_caller(call), *bundled], call)
+            held = uses and self._objects([*self._rooted_by_caller(call), *bundled], call)
             if (held or words is not _NO_WORDS) and call.tail == "musttail":
                 raise call.error("no frame is left to root the arguments of this musttail call")
-            is_cold = self._sink_stores and self._dialect.is_cold(call)
+            is_cold = self._sink_stores and effects.is_cold
             kind = Kind.COLD_SAFEPOINT if is_cold else Kind.SAFEPOINT
             step.uses += preserved
             step.point = Point(
                 kind, call, held + preserved + tuple(words.read), tuple(words.written)
             )
-            step.point.returns_twice = returns_twice
+            step.point.returns_twice = effects.returns_twice
             if in_array := parts.operands[GENERIC_CALLS.get(callee, len(parts.operands)) :]:
                 step.point.arguments = tuple(
                     (self._objects([operand], call) or (PERMANENT,))[0] for operand in in_array
