@@ -13,20 +13,24 @@ const TRACE_START = :_ZN4llvm27timeTraceProfilerInitializeEjNS_9StringRefE
 const TRACE_WRITE = :_ZN4llvm22timeTraceProfilerWriteENS_9StringRefES0_
 const TRACE_STOP = :_ZN4llvm24timeTraceProfilerCleanupEv
 
+const SHIPPED = IdDict{Module,Bool}(Base => true, Core => true, Base.Compiler => true, Main => false)
+
 function ships_with_julia(m::Module)
     root = Base.moduleroot(m)
-    return root in (Base, Core) || (root !== Main && Base.is_stdlib(Base.PkgId(root)))
+    haskey(SHIPPED, root) || (SHIPPED[root] = Base.is_stdlib(Base.PkgId(root)))
+    return SHIPPED[root]
 end
 
 plain(name) = replace(string(name), r"\s" => " ")
 
-is_harvester(m::Module) = m === PasslabHarvest
+is_julias(method::Method) = ships_with_julia(method.module)
+is_users(method::Method) = !is_julias(method) && dirname(string(method.file)) != @__DIR__
 
 "One concrete specialisation of each method that `wanted` accepts, in seeded order."
 function candidates(wanted, seed::Int)
     found = Tuple{String,Core.MethodInstance}[]
     Base.visit(Core.methodtable) do method
-        wanted(method.module) && isdefined(method, :source) && method.source !== nothing || return
+        wanted(method) && isdefined(method, :source) && method.source !== nothing || return
         place = join(
             (plain(method.module) * "." * plain(method.name), basename(plain(method.file)), method.line), "\t")
         for instance in Base.specializations(method)
@@ -86,7 +90,7 @@ end
 
 function main(folder, seed, skip, count, script=nothing)
     script === nothing || Base.include(Main, script)
-    wanted = script === nothing ? ships_with_julia : m -> !ships_with_julia(m) && !is_harvester(m)
+    wanted = script === nothing ? is_julias : is_users
     pool = Base.invokelatest(candidates, wanted, parse(Int, seed))
     Base.invokelatest(harvest, folder, pool, parse(Int, skip), parse(Int, count))
 end
