@@ -169,7 +169,9 @@ class Body:
         return self.temporary(f"icmp eq i32 {self.choice(2)}, 0")
 
     def lane(self):
-        return f"i32 {self.rng.choice([0, 1, 0, 1, None]) or self.rng.choice([0, 0, self.choice(2)])}"
+        return (
+            f"i32 {self.rng.choice([0, 1, 0, 1, None]) or self.rng.choice([0, 0, self.choice(2)])}"
+        )
 
     def see(self, address):
         self.emit(f"call void @observe(i64 {self.temporary(f'load i64, {address}')})")
@@ -216,7 +218,9 @@ class Body:
         chain = self.temporary("call ptr @julia.get_pgcstack()")
         task = self.temporary(f"getelementptr i8, ptr {chain}, i64 -152")
         children = [self.operand(), self.operand()]
-        made = self.value(T, f"call T @julia.gc_alloc_obj(ptr {task}, i64 32, T inttoptr (i64 16 to T))")
+        made = self.value(
+            T, f"call T @julia.gc_alloc_obj(ptr {task}, i64 32, T inttoptr (i64 16 to T))"
+        )
         base = f"{DERIVED} {self.temporary(f'addrspacecast T {made} to {DERIVED}')}"
         for index, child in enumerate(children):
             self.emit(f"store {child}, {self.word(base, index)}")
@@ -268,9 +272,13 @@ class Body:
             self.value(VECTOR, f"insertelement {VECTOR} {half}, {self.operand()}, i32 1")
         elif way == 2:
             mask = f"<2 x i32> <i32 {self.rng.randrange(4)}, i32 {self.rng.randrange(4)}>"
-            self.value(VECTOR, f"shufflevector {self.operand(VECTOR)}, {self.operand(VECTOR)}, {mask}")
+            self.value(
+                VECTOR, f"shufflevector {self.operand(VECTOR)}, {self.operand(VECTOR)}, {mask}"
+            )
         elif way == 3:
-            self.value(VECTOR, f"insertelement {self.operand(VECTOR)}, {self.operand()}, {self.lane()}")
+            self.value(
+                VECTOR, f"insertelement {self.operand(VECTOR)}, {self.operand()}, {self.lane()}"
+            )
         else:
             self.value(DERIVED_VECTOR, f"addrspacecast {self.operand(VECTOR)} to {DERIVED_VECTOR}")
 

@@ -17,8 +17,16 @@ def diamonds(count):
     yield from ("br label %top", "top:", f"%p0 = phi T [ %a, %0 ], [ %p{count // 2}, %end ]")
     yield "br label %b0"
     for i in range(count // 2):
-        yield from (f"b{i}:", f"%x{i} = {MAKE.format(f'%p{i}')}", f"br i1 %c, label %t{i}, label %j{i}")
-        yield from (f"t{i}:", f"%y{i} = {MAKE.format(f'%p{i}')}", f"br i1 %c, label %j{i}, label %out")
+        yield from (
+            f"b{i}:",
+            f"%x{i} = {MAKE.format(f'%p{i}')}",
+            f"br i1 %c, label %t{i}, label %j{i}",
+        )
+        yield from (
+            f"t{i}:",
+            f"%y{i} = {MAKE.format(f'%p{i}')}",
+            f"br i1 %c, label %j{i}, label %out",
+        )
         yield from (f"j{i}:", f"%p{i + 1} = phi T [ %x{i}, %b{i} ], [ %y{i}, %t{i} ]")
         yield f"br label %b{i + 1}"
     yield from (f"b{count // 2}:", "br label %end", "end:", "br i1 %c, label %top, label %out")
@@ -51,11 +59,16 @@ def immutable_chain(count):
     yield f"%v0 = {MAKE.format('null')}"
     for i in range(count):
         yield f"%d{i} = addrspacecast T %v{i} to ptr addrspace(11)"
-        yield from (f"%v{i + 1} = load T, ptr addrspace(11) %d{i}, !tbaa !2", "call void @collect()")
+        yield from (
+            f"%v{i + 1} = load T, ptr addrspace(11) %d{i}, !tbaa !2",
+            "call void @collect()",
+        )
     yield "ret T %v0"
 
 
-SHAPES = {shape.__name__: shape for shape in (straight, diamonds, buffers, all_live, immutable_chain)}
+SHAPES = {
+    shape.__name__: shape for shape in (straight, diamonds, buffers, all_live, immutable_chain)
+}
 
 
 def module(shape, count):

@@ -10,7 +10,9 @@ from passlab.process import run_tool
 from passlab.roots.lower import lower
 from tests.checker.generator import PRELUDE
 
-PLACEMENT_AXES = [axis for axis in axes.AXES.values() if axis.name != "rooting" and axis.stage == "place"]
+PLACEMENT_AXES = [
+    axis for axis in axes.AXES.values() if axis.name != "rooting" and axis.stage == "place"
+]
 EVERY_SETTING = [
     dict(zip((axis.name for axis in PLACEMENT_AXES), values, strict=True))
     for values in itertools.product(*(axis.values for axis in PLACEMENT_AXES))
@@ -31,7 +33,7 @@ def modules(cases, folder, optimiser=None):
         return {number: PRELUDE + text for number, text in cases.items()}
     (folder / "plain.ll").write_text(PRELUDE + "".join(cases.values()))
     module = ir.parse(tool(llvm("opt"), "-S", f"-passes={optimiser}", folder / "plain.ll"))
-    owned = {number: "" for number in cases}
+    owned = dict.fromkeys(cases, "")
     for function in module.definitions:
         owned[int(function.name.rpartition(".")[2])] += f"\n{function.text}\n"
     module.remove({function.name for function in module.definitions})

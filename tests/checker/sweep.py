@@ -24,7 +24,9 @@ def faults(seeds, folder, optimiser=None, features=generator.FEATURES):
     assert all(outcome.startswith("ok") for outcome in expected.values()), expected
     for seed, outcome in native.run(late, folder).items():
         if outcome != expected[seed]:
-            found[seed].append("natively: " + ("another result" if outcome[:2] == "ok" else outcome))
+            found[seed].append(
+                "natively: " + ("another result" if outcome[:2] == "ok" else outcome)
+            )
     return [f"{seed} {changed(seed)}: {fault}" for seed in found for fault in found[seed]]
 
 

@@ -184,7 +184,9 @@ def test_typed_pointers():
 
 def test_a_chain_of_parents_far_deeper_than_the_python_stack():
     text = large.module("immutable_chain", 5000)
-    text = text.replace("call void @collect()", "", 4999).replace("ret ptr addrspace(10) %v0", "ret ptr addrspace(10) %v5000")
+    text = text.replace("call void @collect()", "", 4999).replace(
+        "ret ptr addrspace(10) %v0", "ret ptr addrspace(10) %v5000"
+    )
     assert [found.value for found in check(text)] == ["%v5000"]
 
 

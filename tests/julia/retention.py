@@ -4,12 +4,21 @@ The two outputs number their values differently, so an object is known by its pl
 function's loads, or among its safepoints. A phi or select stands for all that it may be.
 """
 
+import re
+
 from passlab import ir
 from passlab.roots.checker.dialect import Dialect
 from passlab.roots.checker.keepers import Keepers
 from passlab.roots.checker.live import liveness
 from passlab.roots.checker.reader import read_function
 from passlab.roots.checker.steps import Op
+
+COMPARISON = re.compile(r'icmp \w+ (ptr addrspace\(\d+\)) (%"[^"]*"|%[^,]+), (%"[^"]*"|%[^,\s]+)')
+
+
+def comparisons_as_uses(text):
+    """A freed address may be given to another object, so what is yet to be compared is not dead."""
+    return COMPARISON.sub(r"call i1 @compare(\1 \2, \1 \3) readnone", text)
 
 
 class Side:
@@ -25,6 +34,7 @@ class Side:
         self.loads = len(loads)
         made = [(("load", number), step) for number, step in enumerate(loads)]
         made += [(("call", self.safepoints.get(s.at)), s) for s in steps if s.op is Op.DEFINE]
+        self.mortal = Keepers(program).mortal
         self.keys = {
             name: (*key, lane)
             for key, step in made
@@ -39,7 +49,11 @@ class Side:
         seen, pending = set(names), list(names)
         while pending:
             name = pending.pop()
-            more = set(self.program.choices[name].inputs.values()) if name in self.program.choices else set()
+            more = (
+                set(self.program.choices[name].inputs.values())
+                if name in self.program.choices
+                else set()
+            )
             if with_parents and name in self.program.parents:
                 more.add(self.program.parents[name])
             pending += more - seen
@@ -70,7 +84,7 @@ class Side:
 
     def _live(self):
         found = {}
-        leaving = liveness(self.program, Keepers(self.program).mortal).leaving
+        leaving = liveness(self.program, self.mortal).leaving
         for steps, names in zip(self.program.steps, map(set, leaving), strict=True):
             arguments = set()
             for step in reversed(steps):
@@ -79,7 +93,9 @@ class Side:
                 elif step.op is Op.DEFINE:
                     names.difference_update(step.objects)
                 elif step.op is Op.COLLECT:
-                    arguments = {s.objects[0] for s in steps if self._fills_array(s, step.at, steps)}
+                    arguments = {
+                        s.objects[0] for s in steps if self._fills_array(s, step.at, steps)
+                    }
                     found[self.safepoints[step.at]] = self.objects(names | arguments)
         return found
 
@@ -87,7 +103,9 @@ class Side:
     def _fills_array(store, call, steps):
         if store.op is not Op.STORE or not store.objects or store.at.line > call.line:
             return False
-        passed = [s for s in steps if s.op is Op.PASS and s.at is call and store.cells[0] in s.cells]
+        passed = [
+            s for s in steps if s.op is Op.PASS and s.at is call and store.cells[0] in s.cells
+        ]
         later = (s for s in steps if s.op is Op.STORE and store.at.line < s.at.line < call.line)
         return bool(passed) and not any(store.cells[0] in s.cells for s in later)
 
@@ -116,7 +134,7 @@ def retained(ours, julias, symbol, is_own):
 
     `is_own` tells the function's loads from any that our pass added.
     """
-    mine, theirs = Side(ours, symbol, is_own), Side(julias, symbol)
+    mine, theirs = Side(comparisons_as_uses(ours), symbol, is_own), Side(julias, symbol)
     if (len(mine.safepoints), mine.loads) != (len(theirs.safepoints), theirs.loads):
         return None
     names = {key: name for name, key in mine.keys.items()}
@@ -124,6 +142,7 @@ def retained(ours, julias, symbol, is_own):
     for number, call in mine.returning().items():
         alive = theirs.held[number] | theirs.live[number] | mine.live[number]
         for key in sorted((mine.held[number] & theirs.ever_held) - alive):
-            if alive.isdisjoint(mine.objects([names[key]], with_parents=True)):
+            keepers = mine.objects([names[key]], with_parents=True)
+            if names[key] in mine.mortal and alive.isdisjoint(keepers):
                 found.append((names[key], call))
     return found

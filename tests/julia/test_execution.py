@@ -52,5 +52,7 @@ def test_several_subjects_owe_a_smaller_frame_to_each_kind_of_sharing(folder, un
 def test_subjects_use_every_kind_of_lowering(folder):
     final = "".join(path.read_text() for path in (folder / "final").glob("*.ll"))
     for entry in ("small_alloc", "big_alloc", "queue_root"):
-        assert f"call {'void' if 'queue' in entry else 'ptr addrspace(10)'} @ijl_gc_{entry}(" in final
+        assert (
+            f"call {'void' if 'queue' in entry else 'ptr addrspace(10)'} @ijl_gc_{entry}(" in final
+        )
     assert "load volatile i64" in final

@@ -1,6 +1,6 @@
 """A long sweep of generated functions through root placement, the checker and a native run.
 
-    python -m tests.perf.generated_roots [--first SEED] [--count N] [--keep DIR]
+python -m tests.perf.generated_roots [--first SEED] [--count N] [--keep DIR]
 """
 
 import argparse

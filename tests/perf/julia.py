@@ -47,7 +47,9 @@ def placed(methods, folder, note):
     """Each method that we lower and prove sound, with its placement."""
     for method in methods:
         try:
-            placement = place(marked.marked(read_text(method.before(folder))), SETTINGS, method.stem)
+            placement = place(
+                marked.marked(read_text(method.before(folder))), SETTINGS, method.stem
+            )
             lower(placement.text, JuliaTarget(), method.stem)
             problems = check(placement.text, method.stem)
         except PasslabError as error:

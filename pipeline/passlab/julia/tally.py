@@ -45,7 +45,9 @@ def tally(text: str, symbol: str, is_added: Callable[[ir.Instruction, Cell], boo
         if is_added(step.at, cell)
     ]
     slots = sum(program.frames.values())
-    outside = sum(_tracked_words(i, dialect) for i in function.instructions() if i.opcode == "alloca")
+    outside = sum(
+        _tracked_words(i, dialect) for i in function.instructions() if i.opcode == "alloca"
+    )
     safepoints = len({step.at for step in steps if step.op is Op.COLLECT})
     return Tally(slots, slots + outside, stored.count(False), stored.count(True), safepoints)
 

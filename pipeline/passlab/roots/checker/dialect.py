@@ -128,7 +128,8 @@ class Dialect:
     def is_constant_global(self, address: str) -> bool:
         symbols = [self.module.symbols.get(name) for name in symbols_in(address)[:1]]
         return any(
-            symbol is not None and ("constant" in symbol.keywords or "!julia.constgv" in symbol.head)
+            symbol is not None
+            and ("constant" in symbol.keywords or "!julia.constgv" in symbol.head)
             for symbol in symbols
         )
 

@@ -191,7 +191,9 @@ class Stack:
             for cell in self._cells(at, place, size):
                 offset = cell.word * WORD - place.offset
                 if offset in copied or cell.word in typed or place.region not in self._typed:
-                    self._put(at, place, offset, copied.get(offset) or self._copied(at, source, offset))
+                    self._put(
+                        at, place, offset, copied.get(offset) or self._copied(at, source, offset)
+                    )
                 elif place.exact:
                     self._emit(Op.STORE, at, [cell])
 
