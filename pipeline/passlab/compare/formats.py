@@ -97,9 +97,10 @@ def _shown(judgement: Judgement) -> tuple[list[Effect], list[Effect]]:
             continue
         if effect["gate"] != "pass" or (is_time and is_mean):
             first.append(effect)
-        elif is_time or effect["verdict"] in ("better", "worse"):
+        elif is_time or (effect["verdict"] in ("better", "worse") and not is_mean):
             rest.append(effect)
     first.sort(key=lambda effect: effect["gate"] != "fail")
+    rest.sort(key=lambda effect: effect["metric"] != "wall_s")
     return (first, rest) if first else (rest, [])
 
 
@@ -128,15 +129,18 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
             if (note.gate != "pass") == newly_failing
         ]
 
-    grown = [
-        f"{quote(effect['program'])} in {quote(effect['setting'])}, {quote(effect['metric'])}: "
-        + ", ".join(f"{quote(_function(f))} {f['base']} to {f['head']}" for f in effect["grew"])
-        for effect in judgement.effects
-        if effect.get("grew") and effect["gate"] != "pass"
-    ]
+    # A function is named once, for the first of its metrics that the gate acted on.
+    grown: dict[tuple[str, str], str] = {}
+    for effect in judgement.effects:
+        for function in effect.get("grew", []) if effect["gate"] != "pass" else []:
+            grown.setdefault(
+                (effect["program"], function["function"]),
+                f"{quote(effect['program'])}, {effect['metric']}: "
+                f"{quote(_function(function))} {function['base']} to {function['head']}",
+            )
     sections = {
         "Failures": notes(True),
-        "Functions that grew most": grown,
+        "Functions that grew most": list(grown.values()),
         "Not judged": notes(False),
         "Warnings": list(map(quote, judgement.warnings)),
     }
@@ -144,7 +148,7 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
 
 
 def _function(function: dict[str, Any]) -> str:
-    name = function["source_name"] if function["source_name"] != function["function"] else None
+    name = None if str(function["source_name"]) in function["function"] else function["source_name"]
     place = function["file"] and ":".join(str(function[k]) for k in ("file", "line") if function[k])
     source = ", ".join(filter(None, [name, place]))
     return f"{function['function']} ({source})" if source else str(function["function"])
