@@ -154,16 +154,18 @@ class Expressions:
         """Any application: exact, partial or over, of a known function or not."""
         uses = [(name, *stage) for name, other in scope for stage in kinds.stages(other)]
         fitting = [use for use in uses if use[2] == kind]
+        definition = ""
         if uses and self.rng.random() < 0.8:
             callee, types, result = self.rng.choice(fitting or uses)
         else:
-            made = kinds.random_arrow(self.rng, kind)
-            callee = self.any(made, scope, depth)
+            # Named first: whether ocamlopt evaluates a function before its arguments depends on
+            # what its optimiser knows of the function.
+            made, callee = kinds.random_arrow(self.rng, kind), self.fresh()
+            definition = f"let {callee} : {kinds.spell(made)} = {self.any(made, scope, depth)} in "
             types, result = next(stage for stage in kinds.stages(made) if stage[1] == kind)
-            callee = f"({callee} : {kinds.spell(made)})"
         if self.rng.random() < 0.2:
             callee = f"(Sys.opaque_identity {callee})"
-        call = f"({callee} {self.arguments(types, scope, depth)})"
+        call = f"({definition}{callee} {self.arguments(types, scope, depth)})"
         return call if result == kind else self.bind(call, result, kind, scope, depth)
 
     def bind(self, text, bound_kind, kind, scope, depth, body=None):

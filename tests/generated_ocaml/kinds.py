@@ -5,7 +5,7 @@ SHAPE, POINT = "shape", "point"
 BASE = [INT] * 5 + [FLOAT] * 2 + [STRING] * 2 + [BOOL, INT32, INT64, SHAPE, POINT]
 MUTABLE = ("ref", "array", "cell")
 CONTAINERS = ("list", "option", "pair", "Lazy.t", *MUTABLE)
-ARITIES = [1, 1, 1, 2, 2, 3, 4, 5, 6, 7, 9, 12]
+ARITIES = [1] * 7 + [2] * 4 + [3, 3, 4, 5, 6, 7, 8, 11]
 
 LITERALS = {
     INT: ["0", "1", "2", "3", "7", "(-1)", "(-12)", "255", "100003", "max_int", "min_int"],

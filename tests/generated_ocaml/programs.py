@@ -8,7 +8,9 @@ import random
 from tests.generated_ocaml import kinds
 from tests.generated_ocaml.expressions import Expressions
 
-DEPTH = 4
+# Most programs are small, because building them is what a sweep spends its time on.
+SMALL, LARGE = {"definitions": 2, "depth": 3}, {"definitions": 6, "depth": 4}
+LARGE_EVERY = 25
 
 
 class Definitions(Expressions):
@@ -42,8 +44,10 @@ class Definitions(Expressions):
         functor, instance = self.fresh("F"), self.fresh("M")
         wanted = [(self.fresh(), self.kind(scope)) for _ in range(2)]
         signature = " ".join(f"val {name} : {kinds.spell(kind)}" for name, kind in wanted)
-        given = " ".join(f"let {n} = {self.total(k, scope, 2)}" for n, k in reversed(wanted))
-        body, defined = self.structure(scope + qualified("X", wanted), 2, depth - 1)
+        given = " ".join(
+            f"let {n} = {self.total(k, scope, depth - 2)}" for n, k in reversed(wanted)
+        )
+        body, defined = self.structure(scope + qualified("X", wanted), depth - 2, 2)
         text = (
             f"module {functor} (X : sig {signature} end) = struct\n{body}\nend\n"
             f"module {instance} = {functor} (struct {given} end)"
@@ -54,11 +58,11 @@ class Definitions(Expressions):
         choice = self.rng.random()
         if choice < 0.2:
             return self.recursive_set(kinds.random_kind(self.rng, 1), scope, depth - 2)
-        if choice < 0.32 and depth == DEPTH:
+        if choice < 0.3 and depth >= 3:
             return self.functor(scope, depth)
         return self.value(scope, depth)
 
-    def structure(self, scope, count, depth=DEPTH):
+    def structure(self, scope, count, depth):
         texts, defined = [], ()
         for _ in range(count):
             text, names = self.item(scope + defined, depth)
@@ -68,8 +72,8 @@ class Definitions(Expressions):
 
     def observations(self, scope):
         """Every value twice, so that mutation by the first round shows."""
-        digests = [self.digest(*item) for item in scope * 2]
-        return "\n".join(f"let () = observe (fun () -> {digest})" for digest in digests)
+        lines = "".join(f"observe (fun () -> {self.digest(*item)});\n" for item in scope)
+        return f"let () = for _ = 1 to 2 do\n{lines}done"
 
 
 def qualified(module, scope):
@@ -80,14 +84,15 @@ def generate(seed):
     """The program's files by name. It prints `program SEED` on a line, then its own output."""
     rng = random.Random(seed)
     generator, scope, files = Definitions(rng), (), {}
-    units = rng.choice([1, 1, 1, 2, 3])
+    size = SMALL if seed % LARGE_EVERY else LARGE
+    units = min(rng.choice([1, 1, 1, 2, 3]), size["definitions"])
     for number in range(units):
         name = f"p{seed:07}_{number}"
         # The reference to the unit before keeps them in order even if nothing else does.
         opening = (
             f"let after = P{seed:07}_{number - 1}.after" if number else f"let after = start {seed}"
         )
-        text, defined = generator.structure(scope, 6 // units)
+        text, defined = generator.structure(scope, size["definitions"] // units, size["depth"])
         ending = generator.observations(scope + defined) if number == units - 1 else ""
         files[f"{name}.ml"] = f"open Support\n{opening}\nlet () = fuel := 60\n{text}\n{ending}\n"
         scope += qualified(name.capitalize(), defined)

@@ -1,5 +1,6 @@
-"""Compares generated OCaml programs with ocamlopt, in every variant of constant lifting and closure
-layout, with and without GC stress. Exits 1 if any differs.
+"""Compares generated OCaml programs with ocamlopt, with and without GC stress. Exits 1 if any
+differs. Batches take turns at the four variants of constant lifting and closure layout, unless
+--all-variants builds each batch in all four.
 
     python -m tests.perf.generated_ocaml [--programs 2000] [--first SEED] [--keep FOLDER]
 """
@@ -17,12 +18,13 @@ from tests.generated_ocaml import differential
 BATCH = 50
 
 
-def check_batch(seeds, folder):
+def check_batch(seeds, folder, all_variants):
+    turn = seeds[0] // BATCH % len(differential.VARIANTS)
     sources = differential.write_batch(seeds, folder)
     expected = differential.expected_outputs(sources)
     assert sorted(expected) == list(seeds), "a program failed under ocamlopt"
     failed = set()
-    for variant in differential.VARIANTS:
+    for variant in differential.VARIANTS if all_variants else [differential.VARIANTS[turn]]:
         try:
             found = differential.disagreements(sources, variant, expected)
         except PasslabError as error:
@@ -42,17 +44,19 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the sources")
+    parser.add_argument("--all-variants", action="store_true")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.programs)
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as pool:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        failed = sum(pool.map(partial(check_batch, folder=folder), batches))
-    print(
-        f"{len(seeds) - failed} of {len(seeds)} programs agree with ocamlopt in "
-        f"{len(differential.VARIANTS)} variants under PASSLAB_GC={differential.GC_OPTIONS}"
-    )
+        failed = sum(
+            pool.map(
+                partial(check_batch, folder=folder, all_variants=options.all_variants), batches
+            )
+        )
+    print(f"{len(seeds) - failed} of {len(seeds)} programs agree with ocamlopt")
     return 1 if failed else 0
 
 
