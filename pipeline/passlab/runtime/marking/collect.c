@@ -22,6 +22,7 @@ static struct passlab_allocator other_allocator = {.next = other_holes};
 
 static struct passlab_counters counters;
 static size_t live_words; /* after the last full collection */
+static uint64_t allocated_when_recycled;
 
 void passlab_start_collector(void *stack_top) {
     (void)stack_top;
@@ -32,6 +33,9 @@ static uint64_t allocated_words(void) {
     return (passlab_allocator.bias + passlab_allocator.cursor + other_allocator.bias +
             other_allocator.cursor) / sizeof(value);
 }
+
+/* Allocated since the allocators last gave their pages back. */
+static size_t young_words(void) { return allocated_words() - allocated_when_recycled; }
 
 struct passlab_counters passlab_counters(void) {
     counters.allocated_words = allocated_words();
@@ -52,6 +56,7 @@ static void mark(enum passlab_collection kind) {
     passlab_empty_remembered_set(kind == PASSLAB_MINOR);
     if (kind == PASSLAB_FULL) passlab_unmark_heap();
     passlab_scan_roots(kind);
+    passlab_finish_marking();
     if (kind == PASSLAB_FULL) {
         counters.full_collections++;
         live_words = passlab_marked_words;
@@ -80,6 +85,7 @@ void passlab_collect(enum passlab_collection kind) {
     mark(kind);
     give_up_holes(&passlab_allocator);
     give_up_holes(&other_allocator);
+    allocated_when_recycled = allocated_words();
     if (kind == PASSLAB_FULL)
         passlab_sort_pages();
     else
@@ -108,17 +114,24 @@ static size_t nursery_words(void) {
 }
 
 static bool full_collection_would_pay(void) {
-    if (!GENERATIONAL) return passlab_heap.taken_words > live_words + NURSERY_WORDS;
+    if (!GENERATIONAL) return young_words() > live_words + NURSERY_WORDS;
     return passlab_marked_words > live_words + live_words / 2 + NURSERY_WORDS / 4;
 }
 
-static struct passlab_budget budget(void) {
+/* Dead old blocks break up the nursery. Once stepping round them has cost more than a full
+ * collection would, it is time for one. */
+static bool holes_cost_too_much(void) {
+    size_t full_cost = live_words + 16 * passlab_heap.pages; /* in steps to the next hole */
+    return passlab_heap.holes > full_cost && passlab_marked_words > live_words + live_words / 4;
+}
+
+static struct passlab_budget budget(size_t words) {
     size_t most = passlab_heap.max_pages;
     if (passlab_options.heap_bytes || passlab_heap.pages == most)
         return (struct passlab_budget){most, most, 2};
     size_t target = (2 * live_words + nursery_words() + NURSERY_WORDS / 2) / PAGE_WORDS;
     return (struct passlab_budget){target, full_collection_would_pay() ? target : most,
-                                   MIN_HOLE_WORDS};
+                                   MAX(MIN_HOLE_WORDS, words)};
 }
 
 /* A heap so tight that full collections free almost nothing counts as exhausted. */
@@ -151,10 +164,10 @@ static value find_room(size_t words) {
     for (unsigned tried = 0;; tried++) {
         value block = bump(allocator, bytes);
         if (block) return block;
-        if (GENERATIONAL && !tried && passlab_heap.taken_words > nursery_words()) return 0;
+        if (GENERATIONAL && !tried && young_words() >= nursery_words()) return 0;
         bool wants_empty = !small && (words > PAGE_WORDS / 2 || tried >= PAGES_TO_TRY);
-        if (!(wants_empty && passlab_take_empty(holes, pages, budget())) &&
-            !(pages == 1 && passlab_take_holes(holes, budget())))
+        if (!(wants_empty && passlab_take_empty(holes, pages, budget(words))) &&
+            !(pages == 1 && passlab_take_holes(holes, budget(words))))
             return 0;
         allocator->next = holes;
     }
@@ -167,8 +180,8 @@ value passlab_allocate(size_t bytes) {
     probe_stack();
     if (passlab_options.stress) stress();
     value block = find_room(words);
-    if (!block && GENERATIONAL && passlab_heap.taken_words > nursery_words() / 2) {
-        passlab_collect(PASSLAB_MINOR);
+    if (!block && GENERATIONAL && young_words() > nursery_words() / 2) {
+        passlab_collect(holes_cost_too_much() ? PASSLAB_FULL : PASSLAB_MINOR);
         block = find_room(words);
     }
     if (!block) {

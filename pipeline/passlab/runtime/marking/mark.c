@@ -8,6 +8,8 @@
 
 /* A larger block is scanned a slice at a time, so that the stack need not hold all its fields. */
 #define SLICE_WORDS 63
+#define FETCHES 16 /* blocks on their way from memory while others are marked */
+#define BATCH 256  /* roots that are gathered before marking from them */
 
 header_t passlab_old_colour = 0x100;
 uint64_t passlab_marked_words, passlab_promoted_words, passlab_roots_scanned;
@@ -34,12 +36,6 @@ static __attribute__((noinline)) void set_many_marks(size_t first, size_t count)
     set_few_marks(passlab_heap.marks, first, count);
 }
 
-static __attribute__((noinline)) uintptr_t *with_more_room(uintptr_t *top) {
-    size_t depth = pending.items ? (size_t)(top - pending.items) : 0;
-    passlab_grow_list(&pending);
-    return pending.items + depth;
-}
-
 /* The index of a block's first field that holds a value. */
 static inline size_t first_value(value block, header_t header) {
     if (LIKELY(Tag_hd(header) < Closure_tag)) return 0;
@@ -47,53 +43,56 @@ static inline size_t first_value(value block, header_t header) {
     return Tag_hd(header) == Closure_tag ? Start_env_closinfo(Field(block, 1)) : 0;
 }
 
-void passlab_mark_fields(const value *first, size_t count) {
-    if (UNLIKELY(!pending.items)) with_more_room(NULL);
+/* Takes at most SLICE_WORDS + 2 entries. The last field is visited last, so that a list needs no
+ * more stack than one of its elements. */
+static inline uintptr_t *push_fields(uintptr_t *top, const value *first, const value *end) {
+    if (UNLIKELY(end - first > SLICE_WORDS)) {
+        *top++ = (uintptr_t)end;
+        end = first + SLICE_WORDS;
+        *top++ = (uintptr_t)end | 1;
+    }
+    while (end > first) {
+        value field = *--end;
+        *top = (uintptr_t)field;
+        top += is_pointer(field);
+    }
+    return top;
+}
+
+static inline bool has_room(void) { return pending.count + SLICE_WORDS + 2 < pending.capacity; }
+
+/* Marks until the stack is empty or needs more room. */
+static void mark_pending(void) {
     const header_t old = passlab_old_colour;
-    const value *const heap = passlab_heap.words, *end = first + count;
+    const value *const heap = passlab_heap.words;
     uint64_t *const marks = passlab_heap.marks;
-    uintptr_t *top = pending.items, *full = top + pending.capacity - SLICE_WORDS - 2;
-    size_t marked = 0, promoted = 0;
+    uintptr_t *const bottom = pending.items, *top = bottom + pending.count;
+    uintptr_t *const full = bottom + pending.capacity - SLICE_WORDS - 2;
+    size_t marked = 0, promoted = 0, oldest = 0, newest = 0;
+    value fetching[FETCHES];
 
-    for (;;) {
-        if (UNLIKELY(top > full)) {
-            top = with_more_room(top);
-            full = pending.items + pending.capacity - SLICE_WORDS - 2;
-        }
-        if (UNLIKELY(end - first > SLICE_WORDS)) {
-            *top++ = (uintptr_t)end;
-            end = first + SLICE_WORDS;
-            *top++ = (uintptr_t)end | 1;
-        }
-        /* The last field is visited last, so that a list takes no more stack than one element. */
-        while (end > first) {
-            value field = *--end;
-            *top = (uintptr_t)field;
-            top += is_pointer(field);
-        }
-
-        value block;
-        header_t header = 0;
-        do {
-            if (top == pending.items) {
-                passlab_marked_words += marked;
-                passlab_promoted_words += promoted;
-                return;
+    while (LIKELY(top < full)) {
+        if (top > bottom) {
+            value entry = (value)*--top;
+            if (UNLIKELY(Is_long(entry))) {
+                top = push_fields(top - 1, (const value *)(entry - 1), (const value *)top[-1]);
+                continue;
             }
-            block = (value) * --top;
-            if (UNLIKELY(Is_long(block))) break;
+            __builtin_prefetch(&Hd_val(entry), 1);
+            __builtin_prefetch(&Field(entry, 2));
+            fetching[newest++ % FETCHES] = entry;
+            if (newest - oldest < FETCHES) continue;
+        } else if (oldest == newest) {
+            break;
+        }
+        value block = fetching[oldest++ % FETCHES];
+        header_t header = Hd_val(block);
+        if (UNLIKELY(Tag_hd(header) == Infix_tag)) {
+            block -= (value)Infix_offset_val(block);
             header = Hd_val(block);
-            if (UNLIKELY(Tag_hd(header) == Infix_tag)) {
-                block -= (value)Infix_offset_val(block);
-                header = Hd_val(block);
-            }
-        } while (header & old);
-
-        if (UNLIKELY(Is_long(block))) {
-            first = (const value *)(block - 1);
-            end = (const value *)*--top;
-            continue;
         }
+        if (header & old) continue;
+
         size_t words = Wosize_hd(header), index = (size_t)((const value *)block - 1 - heap);
         Hd_val(block) = (header & ~(header_t)PASSLAB_COLOUR) | old;
         if (LIKELY(words < SLICE_WORDS))
@@ -102,9 +101,26 @@ void passlab_mark_fields(const value *first, size_t count) {
             set_many_marks(index, words + 1);
         marked += words + 1;
         promoted += header & PASSLAB_COLOUR ? 0 : words + 1;
-        first = &Field(block, first_value(block, header));
-        end = &Field(block, words);
+        top = push_fields(top, &Field(block, first_value(block, header)), &Field(block, words));
     }
+    pending.count = (size_t)(top - bottom);
+    while (oldest < newest) passlab_append(&pending, (uintptr_t)fetching[oldest++ % FETCHES]);
+    passlab_marked_words += marked;
+    passlab_promoted_words += promoted;
+}
+
+void passlab_finish_marking(void) {
+    while (pending.count) {
+        if (!has_room()) passlab_grow_list(&pending);
+        mark_pending();
+    }
+}
+
+void passlab_mark_fields(const value *first, size_t count) {
+    if (UNLIKELY(!has_room())) passlab_grow_list(&pending);
+    uintptr_t *top = push_fields(pending.items + pending.count, first, first + count);
+    pending.count = (size_t)(top - pending.items);
+    if (pending.count > BATCH) passlab_finish_marking();
 }
 
 void passlab_mark_children(value block) {
@@ -114,9 +130,7 @@ void passlab_mark_children(value block) {
 
 void passlab_visit_roots(const value *first, size_t count) {
     passlab_roots_scanned += count;
-    for (const value *root = first; root < first + count; root++)
-        if (is_pointer(*root) && !(Hd_val(*root) & passlab_old_colour))
-            passlab_mark_fields(root, 1);
+    passlab_mark_fields(first, count);
 }
 
 void passlab_unmark_heap(void) {

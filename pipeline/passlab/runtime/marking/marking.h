@@ -24,7 +24,7 @@ extern struct passlab_heap {
     uint64_t *marks;      /* a bit for each word */
     uint64_t *remembered; /* a bit for each word: the field is in the remembered set */
     size_t pages, max_pages;
-    size_t taken_words; /* free words in the pages handed out since the last collection */
+    size_t holes; /* handed out since the last full collection */
 } passlab_heap;
 
 /* Addresses here are those of a first field: one word past the header that they stand for. */
@@ -58,6 +58,7 @@ extern header_t passlab_old_colour;
 extern uint64_t passlab_marked_words, passlab_promoted_words, passlab_roots_scanned;
 void passlab_mark_fields(const value *first, size_t count);
 void passlab_mark_children(value block);
+void passlab_finish_marking(void); /* the two above may leave work for this */
 void passlab_unmark_heap(void);
 
 /* barrier.c */

@@ -71,7 +71,6 @@ static bool take_run(struct passlab_hole *hole, size_t count, size_t max_pages) 
     size_t start = find_empty(count), end = start + count;
     if (end > MAX(passlab_heap.pages, MIN(max_pages, passlab_heap.max_pages))) return false;
     passlab_heap.pages = MAX(passlab_heap.pages, end);
-    passlab_heap.taken_words += count * PAGE_WORDS;
     for (size_t page = start; page < end; page++) {
         in_use[page / 64] |= (uint64_t)1 << page % 64;
         passlab_append(&taken, page);
@@ -98,15 +97,14 @@ static void list_holes(struct passlab_hole *holes, size_t page) {
     }
     if (!before) *edge++ = address_in(page, PAGE_WORDS);
     *edge = 0;
+    passlab_heap.holes += (size_t)(edge - &holes->start) / 2;
 }
 
-/* An entry of a rank's list is a page and its number of free words. */
 static bool take_ranked(struct passlab_hole *holes, unsigned rank) {
     if (!ranks[rank].count) return false;
-    uintptr_t entry = ranks[rank].items[--ranks[rank].count];
-    passlab_heap.taken_words += entry % PAGE_WORDS;
-    passlab_append(&taken, entry / PAGE_WORDS);
-    list_holes(holes, entry / PAGE_WORDS);
+    size_t page = ranks[rank].items[--ranks[rank].count];
+    passlab_append(&taken, page);
+    list_holes(holes, page);
     return true;
 }
 
@@ -137,17 +135,16 @@ static void sort_page(size_t page) {
         first_empty = MIN(first_empty, page);
     } else if (free_words >= 2 * holes) {
         size_t rank = 63 - (size_t)__builtin_clzll(free_words / holes);
-        passlab_append(&ranks[MIN(rank, TOP_RANK)], page * PAGE_WORDS + free_words);
+        passlab_append(&ranks[MIN(rank, TOP_RANK)], page);
     }
 }
 
 void passlab_return_pages(void) {
     while (taken.count) sort_page(taken.items[--taken.count]);
-    passlab_heap.taken_words = 0;
 }
 
 void passlab_sort_pages(void) {
     for (unsigned rank = 0; rank <= TOP_RANK; rank++) ranks[rank].count = 0;
     for (size_t page = passlab_heap.pages; page--;) sort_page(page);
-    taken.count = passlab_heap.taken_words = 0;
+    taken.count = passlab_heap.holes = 0;
 }
