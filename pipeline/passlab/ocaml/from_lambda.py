@@ -96,11 +96,11 @@ class _Converter:
             case ["primitive", name, parameters, args]:
                 return self.operation(name, tuple(parameters), args)
             case ["constant_block", _, _, size] if size > _LARGE_LITERAL and not self.lift:
-                return self.runtime("caml_copy_constant", self.image(index))
+                return self.runtime("caml_copy_constant", self.constant(index, size, self.image))
+            case ["constant_block", _, _, size]:
+                return self.constant(index, size, self.add)
             case ["string" | "floats", parts] if len(parts) > _LARGE_LITERAL and not self.lift:
-                return self.runtime("caml_obj_dup", self.image(index))
-            case ["constant_block", tag, fields, _]:
-                return t.MakeBlock(tag=tag, args=self.operands(fields))
+                return self.runtime("caml_obj_dup", self.constant(index, 0, self.image))
             case ["read", name]:
                 return t.Primitive(name="read", args=(self.scope[name],))
             case ["assign", name, value]:
@@ -175,18 +175,22 @@ class _Converter:
             method = self.runtime("caml_get_public_method", receiver, label, allocates=False)
         return t.Apply(args=(method, receiver, *self.operands(args)))
 
-    def image(self, index: int) -> t.Atom:
-        node = self.nodes[index]
-        if node[0] == "constant_block":
-            part: t.Node | t.Int = t.MakeBlock(
-                tag=node[1], args=tuple([self.image(f) for f in node[2]])
-            )
-        else:
-            part = _literal(node)
-        if isinstance(part, t.Int):
-            return part
+    def constant(self, index: int, size: int, place: Callable[[t.Node], t.Atom]) -> t.Atom:
+        """A constant's `size` parts lie just before it in the table, innermost first."""
+        parts: dict[int, t.Atom] = {}
+        for position in range(index - size, index + 1):
+            match self.nodes[position]:
+                case ["constant_block", tag, fields, _]:
+                    args = tuple(parts[field] for field in fields)
+                    parts[position] = place(t.MakeBlock(tag=tag, args=args))
+                case node:
+                    literal = _literal(node)
+                    parts[position] = literal if isinstance(literal, t.Int) else place(literal)
+        return parts[index]
+
+    def image(self, node: t.Node) -> t.Atom:
         symbol = self.names.fresh("image")
-        self.images[symbol] = part
+        self.images[symbol] = node
         return t.Symbol(symbol)
 
     def unit_at(self, index: int) -> str | None:
@@ -208,7 +212,8 @@ class _Converter:
 
     def operation(self, name: str, parameters: tuple[Any, ...], args: list[int]) -> t.Node | t.Atom:
         """The primitives that decide how their own arguments are evaluated."""
-        match name, *parameters:
+        form: list[Any] = [name, *parameters]
+        match form:
             case "field", index, _, _ if unit := self.unit_at(args[0]):
                 return self.own_field(index) if unit == self.unit else self.imported(unit, index)[0]
             case "set_field", index, _ if self.unit_at(args[0]) == self.unit:
@@ -236,7 +241,8 @@ class _Converter:
     def strict_operation(
         self, name: str, parameters: tuple[Any, ...], args: tuple[t.Atom, ...]
     ) -> t.Node | t.Atom:
-        match name, *parameters:
+        form: list[Any] = [name, *parameters]
+        match form:
             case ("identity",):
                 return args[0]
             case ("ignore",):

@@ -22,7 +22,7 @@ from passlab.ocaml.emit import startup
 from passlab.ocaml.tree import Origin
 
 # Passes recurse on nested branches. Each level costs a few Python frames.
-MAX_NESTING = 20_000
+MAX_NESTING = 200_000
 _FRAMES_A_LEVEL = 10
 _STACK_BYTES = 2**30
 
