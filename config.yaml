@@ -28,7 +28,7 @@ sampling:
 presets:
   # snakemake --config preset=full, or passlab run --preset full
   full:
-    sampling: {budget_s: 90}
+    sampling: {budget_s: 60}
     experiments:
       coloring: {corpus: [ocaml, ir], vary: {coloring: [on, off]}}
       pointers: {corpus: [ocaml, c], set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
@@ -46,10 +46,11 @@ presets:
       store_sinking: {corpus: ocaml, tags: default, vary: {store_sinking: [on, off]}}
       refinement: {corpus: ocaml, tags: default, vary: {refinement: [on, off]}}
       slot_reset: {corpus: ocaml, tags: default, vary: {slot_reset: [on, off]}}
-      call_frames: {peer: julia, harvest: {methods: 100}, vary: {call_frames: [merged, separate]}}
-      alloca_slots: {corpus: ir, vary: {alloca_slots: [shared, dedicated]}}
       lift_constants: {corpus: ocaml, tags: default, vary: {lift_constants: [on, off]}}
       closure_layout: {corpus: ocaml, tags: default, vary: {closure_layout: [infix, separate]}}
       llvm: {corpus: ocaml, tags: default, vary: {llvm: [15, 22]}}
       opt: {corpus: ocaml, tags: default, vary: {opt: [O2, O1, O3]}}
       julia: {peer: julia, harvest: {methods: 200}}
+      # Only Julia's code has argument arrays and many buffers of roots.
+      call_frames: {peer: julia, harvest: {methods: 100}, vary: {call_frames: [merged, separate]}}
+      alloca_slots: {peer: julia, harvest: {methods: 100}, vary: {alloca_slots: [shared, dedicated]}}

@@ -1,5 +1,6 @@
 """Programs that fail, and runs that are cut short."""
 
+import itertools
 import os
 import signal
 
@@ -110,3 +111,12 @@ def test_a_toolchain_that_is_not_there_stops_the_run_at_once(tmp_path, cli):
     assert done.returncode == 2
     assert "not an install of ocaml" in done.stderr
     assert not records(tmp_path / "results", "build")
+
+
+def test_timing_runs_alone_even_under_jobs(tmp_path, cli):
+    trace = tmp_path / "trace"
+    bench = "build: echo built >> {0}\nrun: echo {1} >> {0}; sleep 0.1"
+    scripts(tmp_path, a=bench.format(trace, "a"), b=bench.format(trace, "b"))
+    assert cli("run", *UNTIL_TIMED, "--jobs", "4", cwd=tmp_path).returncode == 0
+    turns = [name for name, _ in itertools.groupby(trace.read_text().split())]
+    assert (turns.count("a"), turns.count("b")) == (1, 1)

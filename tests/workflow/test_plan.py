@@ -12,6 +12,7 @@ from passlab import axes, config
 from passlab.corpus import load_program
 from passlab.errors import PasslabError
 from passlab.plan import make_plan
+from passlab.workflow import manifest
 from passlab.workflow.graph import make_graph
 from tests.workflow.projects import HELLO_C, HELLO_ML, REPOSITORY, planned, write
 
@@ -189,12 +190,9 @@ def test_the_shipped_presets():
     assert list(planned(REPOSITORY, experiments="peers").variants) == ["peers"]
     full = planned(REPOSITORY, preset="full")
     assert [variant.name for variant in full.variants["julia"]] == ["julia", "passlab"]
-    seen = {}
-    for cell in full.cells:
-        for axis, value in cell.settings.items():
-            seen.setdefault((cell.experiment, cell.program.name, axis), set()).add(value)
-    varied = {axis for (_, _, axis), values in seen.items() if len(values) > 1}
-    assert varied >= set(axes.AXES) - {"pass", "call_frames"}
+    experiments = manifest.outline(full)["experiments"].values()
+    varied = {axis for experiment in experiments for axis in experiment["vary"]}
+    assert varied == set(axes.AXES) - {"pass"}
 
 
 def yaml_examples(page):

@@ -4,11 +4,13 @@ The record is written last and atomically. Each kind imports only what it needs,
 and matplotlib out of build jobs.
 """
 
+import fcntl
 import shutil
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -105,11 +107,22 @@ def _drop_older_versions(record: Path) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
+@contextmanager
+def _machine(results: Path, *, alone: bool) -> Iterator[None]:
+    """Keep timing apart from other jobs, even under --jobs, where Snakemake ignores threads."""
+    if not (results / layout.MACHINE).exists():
+        yield
+        return
+    with (results / layout.MACHINE).open("r+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
 def _work(kind: str, record: Path) -> int:
     results = next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
     try:
         # A job of a run that was killed may still be ending, here or on a cluster.
-        with FileLock(record.with_name("job.lock")):
+        with FileLock(record.with_name("job.lock")), _machine(results, alone=kind == "measure"):
             if kind != "check":
                 _drop_older_versions(record)
             _KINDS[kind](record, results)

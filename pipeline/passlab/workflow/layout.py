@@ -11,6 +11,7 @@ from pydantic import BaseModel
 WORK = "work"
 INDEX = f"{WORK}/index.json"
 LOCK = f"{WORK}/lock"
+MACHINE = f"{WORK}/machine.lock"  # exists only if all of the run's jobs share one machine
 PASSED = f"{WORK}/passed"
 SPEC = "job.json"
 JOURNAL = "journal.jsonl"

@@ -100,6 +100,10 @@ class Session:
             fetch(self._graph.specs[record] for record in waiting)
             for record, spec in self._graph.specs.items():
                 _write_if_changed((self._results / record).with_name(layout.SPEC), spec)
+            if workflow.local_exec:
+                (self._results / layout.MACHINE).touch()
+            else:
+                (self._results / layout.MACHINE).unlink(missing_ok=True)
             write_atomic(self._results / layout.INDEX, self._index.model_dump_json())
         progress.show({self._path(record): self._index.nodes[record].label for record in waiting})
         atexit.register(self.summarise)
