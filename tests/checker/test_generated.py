@@ -68,5 +68,5 @@ def test_every_mutant_that_fails_natively_is_caught(tmp_path, mutate):
             number = len(mutants)
             mutants[number] = re.sub(r"@(case|body|sink)\.\d+", rf"@\1.{number}", text)
     failing = [n for n, outcome in native.run(mutants, tmp_path).items() if outcome[:2] != "ok"]
-    assert len(failing) >= len(mutants) / 3
+    assert len(failing) >= 25
     assert [number for number in failing if not check(mutants[number])] == []

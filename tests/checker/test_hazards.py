@@ -40,8 +40,8 @@ HAZARDS = {
     "deleted store": ("PUSH | %x = NEW | {{ROOT %x 0|}} | COLLECT | POP | ret T %x", "%x"),
     "store after the safepoint": (
         "PUSH | %x = NEW | {{ROOT %x 0|}} | COLLECT | ROOT %x 1 | POP | ret T %a", "%x"),
-    "overwritten slot": (
-        "PUSH | %x = NEW | ROOT %x 0 | %y = NEW | ROOT %y {{1|0}} | COLLECT | POP | ret T %x", "%x"),
+    "overwritten slot": ("""PUSH | %x = NEW | ROOT %x 0 | %y = NEW | ROOT %y {{1|0}}
+        COLLECT | POP | ret T %x""", "%x"),
     "cleared too early": (
         "PUSH | %x = NEW | ROOT %x 0 | {{|ROOT null 0}} | COLLECT | POP | ret T %x", "%x"),
     "argument during a call": (
@@ -105,7 +105,8 @@ HAZARDS = {
     "argument array outside the frame": ("""%m = alloca T | PUSH | %x = NEW | store T %x, ptr %m
         {{ROOT %x 0|}} | %y = call T @j1_reader(T %a, ptr %m, i32 1) | POP | ret T %y""", "%x"),
     "argument array that the callee rewrites": ("""PUSH | %x = NEW | ROOT %x 0
-        %y = call T {{@j1_reader|@ijl_apply_generic}}(T %a, ptr %s0, i32 1) | POP | ret T %x""", "%x"),
+        %y = call T {{@j1_reader|@ijl_apply_generic}}(T %a, ptr %s0, i32 1)
+        POP | ret T %x""", "%x"),
     "hole in an argument array": ("""PUSH | ROOT %a 0 | {{ROOT %a 1|}}
         %y = call T @j1_reader(T %a, ptr %s0, i32 2) | POP | ret T %y""", "slot 1"),
     "store before the push": (
