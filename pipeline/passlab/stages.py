@@ -13,12 +13,13 @@ from pathlib import Path
 
 from passlab import axes, cache
 from passlab.build import frontend, llvm_steps, machine_steps, root_steps
-from passlab.build.job import IR, Job, Stage, run_stage, running
+from passlab.build.job import IR, Job, Stage, run_stage
 from passlab.build.language import applicable_axes
 from passlab.build.linkable import relink
 from passlab.build.planning import check_request, inputs_digest, toolchains_needed
 from passlab.build.request import BuildRequest, Policy, UserPass
 from passlab.build.result import Build, gather
+from passlab.llvm.speed import beside
 
 __all__ = [
     "STAGES",
@@ -98,7 +99,8 @@ def build(request: BuildRequest, on_ir: Callable[[str, Path], None] | None = Non
     waiting: dict[str, AbstractContextManager[None]] = {}
     for stage in filter(lambda stage: stage.applies(job), STAGES):
         if stage.beside:
-            waiting[stage.beside] = running(stage, copy.copy(job))
+            work = functools.partial(run_stage, stage, copy.copy(job))  # on the IR as it is now
+            waiting[stage.beside] = beside(work, job.task(stage.name))
             continue
         with waiting.pop(stage.name, nullcontext()):
             run_stage(stage, job)

@@ -4,7 +4,6 @@ A stage's cache entry holds its files and `facts.json`. The metrics in there, it
 are those measured when the entry was made.
 """
 
-import gc
 import json
 import resource
 import signal
@@ -22,8 +21,8 @@ from passlab.axes import Settings
 from passlab.build import native
 from passlab.build.language import Language, language_of
 from passlab.build.request import BuildRequest, Policy, UserPass
-from passlab.errors import PasslabError, ToolError
 from passlab.llvm.backend import Backend, select
+from passlab.llvm.speed import no_cycle_collection, out_of_time
 from passlab.llvm.tools import Task
 
 IR = "module.ll"
@@ -131,32 +130,6 @@ def run_stage(stage: Stage, job: Job) -> None:
         job.current = folder / IR
 
 
-@contextmanager
-def running(stage: Stage, job: Job) -> Iterator[None]:
-    """Run a stage in a thread during the block. Its failure comes before the block's own."""
-    failures: list[Exception] = []
-
-    def work() -> None:
-        try:
-            run_stage(stage, job)
-        except Exception as error:
-            failures.append(error)
-
-    thread = threading.Thread(target=work, daemon=True)
-    thread.start()
-    try:
-        yield
-    except PasslabError as error:
-        thread.join(process.TIME_LIMIT_S)
-        failures.append(error)
-    else:
-        thread.join(process.TIME_LIMIT_S)
-    if failures:
-        raise failures[0]
-    if thread.is_alive():
-        raise _out_of_time(job.task(stage.name))
-
-
 def timed_entry(
     task: Task, key: object, work: Callable[[Path], Facts], *, tools: bool = True
 ) -> tuple[Path, Facts]:
@@ -165,7 +138,7 @@ def timed_entry(
 
     def produce(folder: Path) -> None:
         start = _cpu_seconds(tools)
-        with _time_limit(task), _no_cycle_collection():
+        with _time_limit(task), no_cycle_collection():
             facts = work(folder)
         metrics = facts.setdefault("metrics", {})
         metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds(tools) - start, 6))
@@ -180,23 +153,6 @@ def _cpu_seconds(tools: bool) -> float:
     return time.thread_time() + tools * (children.ru_utime + children.ru_stime)
 
 
-def _out_of_time(task: Task) -> ToolError:
-    return ToolError(f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s", transient=True)
-
-
-@contextmanager
-def _no_cycle_collection() -> Iterator[None]:
-    """A stage makes millions of objects that live until it ends; searching them for cycles
-    meanwhile would take a quarter of its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
 @contextmanager
 def _time_limit(task: Task) -> Iterator[None]:
     """Limits the CPU time of work in this process; tools have a limit of their own."""
@@ -205,7 +161,7 @@ def _time_limit(task: Task) -> Iterator[None]:
         return
 
     def expire(*_: object) -> None:
-        raise _out_of_time(task)
+        raise out_of_time(task)
 
     previous = signal.signal(signal.SIGVTALRM, expire)
     signal.setitimer(signal.ITIMER_VIRTUAL, process.TIME_LIMIT_S)

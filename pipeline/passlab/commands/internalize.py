@@ -1,5 +1,6 @@
 """`passlab internalize`: one module in, and out again with only its linkages changed."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from passlab.llvm.calls import check_calls
 from passlab.llvm.internalize import internalize
 from passlab.llvm.needed import needed_symbols
 from passlab.llvm.patterns import glob_predicate
+from passlab.llvm.speed import no_cycle_collection
 from passlab.llvm.tools import Task
 
 
@@ -32,9 +34,12 @@ def command(
     """Make a module's symbols internal, but for main, those preserved and those LLVM needs."""
     task = Task("internalize", str(source))
     backend = select(axes.resolve({"llvm": llvm}))
-    text = inputs.verified(source, backend, task)
-    module = inputs.parse(text, task)
-    check_calls(module, str(task))
-    needed, matches = needed_symbols(module, text), glob_predicate(preserve or ())
-    internalize(module, lambda name: name in needed or matches(name))
-    write_atomic(output, str(module))
+    matches = glob_predicate(preserve or ())
+    with no_cycle_collection(), inputs.verified(source, backend, task) as text:
+        module = inputs.parse(text, task)
+        check_calls(module, str(task))
+        needed = needed_symbols(module, text)
+        internalize(module, lambda name: name in needed or matches(name))
+        result = str(module)
+        gc.freeze()  # the process is about to end, so nothing is worth collecting
+    write_atomic(output, result)

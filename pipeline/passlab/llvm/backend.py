@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import llvmlite
-import yaml
 
 from passlab import target, toolchains
 from passlab.errors import PasslabError, ToolError
@@ -277,4 +276,8 @@ def _drop_module_id(file: Path) -> None:
 
 
 def _scalar(text: str) -> str:
-    return text if _PLAIN_SCALAR.fullmatch(text) else str(yaml.load(text, yaml.BaseLoader))
+    if _PLAIN_SCALAR.fullmatch(text):
+        return text
+    import yaml
+
+    return str(yaml.load(text, yaml.BaseLoader))

@@ -7,51 +7,58 @@ import re
 
 from passlab import ir
 from passlab.errors import PasslabError
+from passlab.ir.lexer import NAME, strip_comments
 
+_DIRECT_CALL = re.compile(
+    rf"(?:^|= )[ \t]*+(?:\w*tail )?+((?:call|invoke) [^@\n]*+@({NAME}).*)", re.MULTILINE
+)
+_VALUE = re.compile(rf"@{NAME}| (?:%[-\w$]++|-?[0-9]++)(?=[,)])")
 _CONVENTION = re.compile(r"\b(?:\w+cc|cc ?\d+)\b")
 _RENAMED_TYPE = re.compile(r"\.\d+$")
 
 
 def check_calls(module: ir.Module, where: str) -> None:
-    """Refuse the first such call in a module that LLVM printed."""
-    signatures = {function.name: _declared(function) for function in module.functions}
+    """Refuse the first such call that is written on one line, as LLVM prints calls."""
+    agreeing = set()
     for caller in module.definitions:
-        for call in _direct_calls(caller):
-            callee = module.function(call.callee)
-            if callee and not _agrees(call, signatures[callee.name]):
+        for line, name in _DIRECT_CALL.findall(caller.body or ""):
+            callee = module.function(ir.unquote(name))
+            if callee is None:
+                continue
+            # Few pairs differ in more than their values, and decoding one is slow.
+            pair = _VALUE.sub("", f"{line}\n{callee.head}")
+            if pair not in agreeing and not _agrees(module, caller, line):
                 raise PasslabError(
                     f"{where}: Called function is not the same type as the call, "
-                    f"in {caller.spelling}:\n  {call.text}\nThe callee is:\n  {callee.head.strip()}"
+                    f"in {caller.spelling}:\n  {line}\nThe callee is:\n  {callee.head.strip()}"
                 )
+            agreeing.add(pair)
 
 
-def _direct_calls(function: ir.Function) -> list[ir.Instruction]:
-    # Decoding only these lines keeps the check linear in the calls, not in the instructions.
-    pattern = r"^  ((?:%\S+ = )?(?:\w*tail )?(?:call|invoke) .*@.*)$"
-    lines = re.findall(pattern, function.body or "", re.MULTILINE)
-    return [function.instruction(line) for line in lines]
+def _agrees(module: ir.Module, caller: ir.Function, line: str) -> bool:
+    """C without prototypes calls fixed functions as variadic ones, so only arguments count."""
+    try:
+        call = caller.instruction(strip_comments(line).strip())
+        callee = module.function(call.callee)
+    except ir.IRError:
+        return True  # the call goes on past this line
+    if callee is None:
+        return True  # the function that the line names is an argument
+    parameters = [_shape(parameter.type) for parameter in callee.parameters]
+    arguments = [_shape(operand.type) for operand in call.operands]
+    if _is_variadic(callee):
+        del arguments[len(parameters) :]
+    return (
+        _convention(call.parts.flags) == _convention(" ".join(callee.keywords))
+        and _shape(call.type) == _shape(callee.signature.result)
+        and arguments == parameters
+    )
 
 
-def _declared(function: ir.Function) -> tuple[str, str, list[str], bool]:
+def _is_variadic(function: ir.Function) -> bool:
     words = function.words
     parameters = next(words[at + 1] for at, word in enumerate(words) if word[0] == "@")
-    return (
-        _convention(" ".join(function.keywords)),
-        _shape(function.signature.result),
-        [_shape(parameter.type) for parameter in function.parameters],
-        parameters.endswith("...)"),
-    )
-
-
-def _agrees(call: ir.Instruction, declared: tuple[str, str, list[str], bool]) -> bool:
-    """C without prototypes calls fixed functions as variadic ones, so only arguments count."""
-    convention, result, parameters, variadic = declared
-    arguments = [_shape(operand.type) for operand in call.operands]
-    return (
-        _convention(call.parts.flags) == convention
-        and _shape(call.type) == result
-        and (arguments[: len(parameters)] if variadic else arguments) == parameters
-    )
+    return parameters[:-1].rstrip().endswith("...")
 
 
 def _convention(keywords: str) -> str:

@@ -5,6 +5,8 @@ What comes out has been verified, is printed by the chosen LLVM, and is for our 
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +16,7 @@ from passlab.files import read_text
 from passlab.ir.lexer import MAX_NESTING, MAX_TEXT_BYTES
 from passlab.llvm import pointers
 from passlab.llvm.backend import Backend
+from passlab.llvm.speed import beside
 from passlab.llvm.tools import Task
 
 _BITCODE = (b"BC", b"\xde\xc0\x17\x0b")
@@ -50,18 +53,25 @@ def text_of(file: Path, task: Task) -> str | None:
     return text
 
 
-def verified(file: Path, backend: Backend, task: Task) -> str:
-    """The text of a valid module, as its author wrote it if it is not bitcode."""
+@contextmanager
+def verified(file: Path, backend: Backend, task: Task) -> Iterator[str]:
+    """A module's text, as its author wrote it if it is not bitcode. LLVM reads the module during
+    the block, which ends in an error if it is not valid."""
     text = text_of(file, task)
     if text is None:
         with TemporaryDirectory(prefix="passlab-") as folder:
-            return reprinted(file, Path(folder, "module.ll"), backend, task)
+            yield reprinted(file, Path(folder, "module.ll"), backend, task)
+        return
     _check_header(text, backend, task)
-    try:
-        backend.verify(_as_llvm_reads(file, text), task)
-    except ToolError as error:
-        raise _explained(error, text, task) from None
-    return text
+
+    def verify() -> None:
+        try:
+            backend.verify(_as_llvm_reads(file, text), task)
+        except ToolError as error:
+            raise _explained(error, text, task) from None
+
+    with beside(verify, task):
+        yield text
 
 
 def reprinted(file: Path, scratch: Path, backend: Backend, task: Task) -> str:

@@ -4,10 +4,11 @@ Internalize decides as `opt -passes=internalize` does. It keeps no state between
 the predicate about every symbol before it edits any, so an exception leaves the module as it was.
 """
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from passlab import ir
 from passlab.ir.entities import LINKAGES
@@ -29,40 +30,46 @@ _ALWAYS_PRESERVED = frozenset(
         "__stack_chk_guard",
     }
 )
-_NOT_DEFINED_HERE = frozenset({"available_externally", "extern_weak"})
-_SEEN_OUTSIDE = frozenset({"dllexport", "externally_initialized"})
+_PINNED = frozenset({"available_externally", "dllexport", "externally_initialized"})
 
-# The words that most heads start with: reading them needs no tokens.
-_FUNCTION_KEYWORDS = re.compile(r"define((?: [a-z_]++(?= ))*+) (?!\s*+;)")
-_VARIABLE_KEYWORDS = re.compile(
-    rf"@{NAME} =((?: (?!global |constant )[a-z_]++(?= ))*+) (?=glo|con)"
-)
+# Most heads have one space between words, and then finding their keywords needs no tokens.
+_SPACED_KEYWORDS = {
+    "function": re.compile(r"define((?: [a-z_]++(?= ))*+) (?=[%@{\[<]|\w++[ *(])"),
+    "variable": re.compile(rf"@{NAME} =((?: [a-z_]++)*?) (?=global |constant )"),
+}
 
 
-@dataclass(slots=True)
-class _Definition:
+class _Keywords(NamedTuple):
+    """What the words before a symbol's type say of it."""
+
+    local: bool
+    discardable: bool
+    defined_elsewhere: bool
+    pinned: bool  # it stays visible whatever the predicate says
+    declares: bool  # if it is a variable
+    as_internal: str
+
+
+class _Definition(NamedTuple):
     symbol: ir.Symbol
-    keywords: list[str]
+    keywords: _Keywords
     comdat: str | None
-
-    @property
-    def is_local(self) -> bool:
-        return not LOCAL.isdisjoint(self.keywords)
+    spaced: re.Match[str] | None
 
 
 def internalize(module: ir.Module, preserve: Predicate) -> list[str]:
     """Give internal linkage to the definitions that `preserve` rejects, and return their names."""
     definitions = _definitions(module)
-    used = set(module.symbols["llvm.used"].references) if "llvm.used" in module.symbols else set()
+    used = module.symbols.get("llvm.used")
+    exempt = _ALWAYS_PRESERVED.union(used.references if used else ())
     groups: dict[str, list[_Definition]] = defaultdict(list)
     hidden: list[_Definition] = []
     for definition in definitions:
         if definition.comdat is not None:
             groups[definition.comdat].append(definition)
         elif not (
-            definition.is_local
-            or definition.symbol.name in used
-            or definition.symbol.name in _ALWAYS_PRESERVED
+            definition.keywords.local
+            or definition.symbol.name in exempt
             or _must_stay(definition, preserve)
         ):
             hidden.append(definition)
@@ -70,12 +77,16 @@ def internalize(module: ir.Module, preserve: Predicate) -> list[str]:
     closed = {
         name: members
         for name, members in groups.items()
-        if not any([_must_stay(member, preserve) for member in members])  # noqa: C419
+        if not any(_must_stay(member, preserve) for member in members)
     }
-    hidden += [member for members in closed.values() for member in members if not member.is_local]
+    hidden += [m for members in closed.values() for m in members if not m.keywords.local]
 
-    for definition in hidden:
-        make_internal(definition.symbol)
+    for symbol, keywords, _, spaced in hidden:
+        if spaced:
+            start, end = spaced.span(1)
+            symbol.head = symbol.head[:start] + keywords.as_internal + symbol.head[end:]
+        else:
+            make_internal(symbol)
     _close_comdats(module, closed)
     return [definition.symbol.name for definition in hidden]
 
@@ -85,19 +96,13 @@ def visible_definitions(module: ir.Module) -> list[str]:
     return [
         definition.symbol.name
         for definition in _definitions(module)
-        if not definition.is_local
-        and _NOT_DEFINED_HERE.isdisjoint(definition.keywords)
+        if not (definition.keywords.local or definition.keywords.defined_elsewhere)
         and not definition.symbol.name.startswith("llvm.")
     ]
 
 
 def make_internal(symbol: ir.Symbol) -> None:
-    if match := _simple_keywords(symbol):
-        rest = [word for word in match[1].split() if word not in _NOT_FOR_LOCALS]
-        head = symbol.head
-        symbol.head = " ".join([head[: match.start(1)], "internal", *rest, head[match.end() :]])
-    else:
-        symbol.replace_keywords(_NOT_FOR_LOCALS, "internal")
+    symbol.replace_keywords(_NOT_FOR_LOCALS, "internal")
 
 
 def remove_dead(module: ir.Module) -> None:
@@ -107,7 +112,7 @@ def remove_dead(module: ir.Module) -> None:
     roots = [name for name in module.symbols if name.isdecimal()]  # their numbers may have no gaps
     for definition in _definitions(module):
         name = definition.symbol.name
-        if _DISCARDABLE.isdisjoint(definition.keywords):
+        if not definition.keywords.discardable:
             roots.append(name)
         if definition.comdat is not None:
             group_of[name] = groups[definition.comdat]
@@ -134,25 +139,31 @@ def _reachable(roots: Iterable[str], successors: Callable[[str], list[str]]) -> 
     return seen
 
 
-def _simple_keywords(symbol: ir.Symbol) -> re.Match[str] | None:
-    """The keywords of a head in which one space parts each from the next; None for other heads."""
-    if symbol.kind == "variable":
-        return _VARIABLE_KEYWORDS.match(symbol.head)
-    match = _FUNCTION_KEYWORDS.match(symbol.head)
-    plain = match and not re.match(r"\s|[a-z_]++(?:[\t\n;]|\s*+$)", symbol.head[match.end() :])
-    return match if plain else None
+@functools.lru_cache(maxsize=1024)
+def _keywords(text: str) -> _Keywords:
+    words = text.split()
+    return _Keywords(
+        local=not LOCAL.isdisjoint(words),
+        discardable=not _DISCARDABLE.isdisjoint(words),
+        defined_elsewhere="available_externally" in words,
+        pinned=not _PINNED.isdisjoint(words),
+        declares="external" in words or "extern_weak" in words,
+        as_internal="".join([" internal", *(f" {w}" for w in words if w not in _NOT_FOR_LOCALS)]),
+    )
 
 
 def _definitions(module: ir.Module) -> list[_Definition]:
     found = []
+    any_comdat = any(entity.kind == "comdat" for entity in module.entities)
     for symbol in module.symbols.values():
-        if symbol.kind == "ifunc" or (isinstance(symbol, ir.Function) and symbol.body is None):
+        kind = symbol.kind
+        if kind == "ifunc" or (kind == "function" and symbol.is_declaration):
             continue
-        match = _simple_keywords(symbol)
-        keywords = match[1].split() if match else symbol.keywords
-        if symbol.kind == "variable" and ("external" in keywords or "extern_weak" in keywords):
-            continue
-        found.append(_Definition(symbol, keywords, _comdat(module, symbol)))
+        spaced = None if kind == "alias" else _SPACED_KEYWORDS[kind].match(symbol.head)
+        keywords = _keywords(spaced[1] if spaced else " ".join(symbol.keywords))
+        if not (keywords.declares and kind == "variable"):
+            comdat = _comdat(module, symbol) if any_comdat else None
+            found.append(_Definition(symbol, keywords, comdat, spaced))
     return found
 
 
@@ -168,9 +179,7 @@ def _comdat(module: ir.Module, symbol: ir.Symbol) -> str | None:
 
 def _must_stay(definition: _Definition, preserve: Predicate) -> bool:
     keywords = definition.keywords
-    if not (_NOT_DEFINED_HERE.isdisjoint(keywords) and _SEEN_OUTSIDE.isdisjoint(keywords)):
-        return True
-    return not definition.is_local and bool(preserve(definition.symbol.name))
+    return keywords.pinned or (not keywords.local and bool(preserve(definition.symbol.name)))
 
 
 def _close_comdats(module: ir.Module, closed: dict[str, list[_Definition]]) -> None:

@@ -43,17 +43,12 @@ def needed_symbols(module: ir.Module, text: str, outside: Iterable[str] = ()) ->
         names.update(_WORD.findall(ir.unquote(assembly)))
     bounds = [name for name in (*names, *module.symbols) if name.startswith("__start_")]
     walked = {name.removeprefix("__start_") for name in bounds}
-    needed = set()
-    for name, symbol in module.symbols.items():
-        # LLVM's mark for a name that is already as the assembler spells it.
-        plain = name.removeprefix("\x01")
-        if plain in names or (plain.startswith(("__", "mcount")) and _is_helper(plain)):
-            needed.add(name)
+    # A leading \x01 marks a name that is already as the assembler spells it.
+    names.update([f"\x01{name}" for name in names])
+    needed = names & module.symbols.keys()
+    needed.update(filter(_COMPILER_HELPER.fullmatch, module.symbols))
+    for name, symbol in module.symbols.items() if "section" in text else ():
         section = symbol.section or ""
         if section in walked or section.startswith(_RUN_BY_THE_LOADER):
             needed.add(name)
     return needed
-
-
-def _is_helper(name: str) -> bool:
-    return _COMPILER_HELPER.fullmatch(name) is not None

@@ -1,0 +1,52 @@
+"""Two ways to spend less time on a large module, neither of which changes a result or an error."""
+
+import gc
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from passlab import process
+from passlab.errors import PasslabError, ToolError
+from passlab.llvm.tools import Task
+
+
+@contextmanager
+def beside(check: Callable[[], object], task: Task) -> Iterator[None]:
+    """Run `check` in a thread during the block. Its failure is raised before the block's own."""
+    failures: list[Exception] = []
+
+    def work() -> None:
+        try:
+            check()
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    own: list[Exception] = []
+    try:
+        yield
+    except PasslabError as error:
+        own.append(error)
+    thread.join(process.TIME_LIMIT_S)
+    if thread.is_alive():
+        raise out_of_time(task)
+    if failures or own:
+        raise (failures + own)[0]
+
+
+def out_of_time(task: Task) -> ToolError:
+    return ToolError(f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s", transient=True)
+
+
+@contextmanager
+def no_cycle_collection() -> Iterator[None]:
+    """A pass makes millions of objects that live until it ends; searching them for cycles
+    meanwhile would take a quarter of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
