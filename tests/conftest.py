@@ -1,5 +1,7 @@
 """Fixtures that every area's tests share."""
 
+import os
+import shutil
 import subprocess
 import sys
 
@@ -23,3 +25,16 @@ def cli():
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Find a program that `make test` does not install. CI never skips a test for lack of one."""
+
+    def find(name):
+        if path := shutil.which(name):
+            return path
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        return give_up(f"{name} is not installed")
+
+    return find
