@@ -113,7 +113,7 @@ def test_three_clicks_reach_a_functions_slots(drawn, tab, follow):
     follow("Branches.mirror")
     rows = stored("functions", experiment="coloring", source_name="Branches.mirror")
     for picture, row in zip(tab.locator("table.slots").all(), rows, strict=True):
-        assert picture.locator("thead th").count() - 1 == int(row["root_slots"])
+        assert picture.locator("th.slot").count() == int(row["root_slots"])
         assert picture.locator("tbody tr").count() == int(row["safepoints"])
         assert picture.locator("td.held").count() >= int(row["root_slots"])
     assert (

@@ -6,6 +6,7 @@ import zlib
 from collections import defaultdict
 from pathlib import Path
 
+import pandas as pd
 from pydantic import BaseModel, ValidationError
 
 from passlab.analysis import schema
@@ -102,8 +103,18 @@ def _wanted(study: Study) -> dict[tuple[str, str], list[str]]:
     cells = changes["safepoints"] * changes["root_slots"].clip(lower=1)
     framed = changes.filter(like="root_slots").max(axis="columns") > 0
     changes = changes[((cells <= _MOST_CELLS) & framed).fillna(False)]
-    each = max(_FOR_A_PROGRAM, 15 // len(study.programs))
-    chosen = changes.groupby("program").head(each).head(_FOR_AN_EXPERIMENT)
+    # Library functions would fill every program's list, so each also gets some of its own.
+    own = changes[changes["own"]]
+    rank = own.groupby("program").cumcount()
+    each = _FOR_A_PROGRAM if study.frames_changed else 1
+    by_priority = [
+        changes[changes.index.isin(study.distinct_changes.index)].head(3 * each),
+        own.loc[rank[rank < each].sort_values(kind="stable").index],
+        changes.groupby("program").head(1),
+    ]
+    chosen = (
+        pd.concat(by_priority).drop_duplicates(["program", "function"]).head(_FOR_AN_EXPERIMENT)
+    )
     wanted = defaultdict(list)
     for program, function, variant in records(chosen, ["program", "function", "variant"]):
         for side in dict.fromkeys((study.baseline, variant)):

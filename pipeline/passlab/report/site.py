@@ -37,6 +37,7 @@ class Site:
             lstrip_blocks=True,
         )
         environment.filters["kind"] = lambda block: type(block).__name__
+        environment.filters["short"] = canvas.short
         self._template = environment.get_template("page.html")
         (root / "figures").mkdir(parents=True)
         for asset in (_HERE / "static").iterdir():

@@ -106,9 +106,9 @@ class Study:
         mine, base = self.settings[variant], self.settings[self.baseline]
         words = [f"{a} {mine[a]}" for a in self.vary if a in mine and mine[a] != base.get(a)]
         alike = sum(settings == mine for settings in self.settings.values())
-        return (
-            sentence_case(", ".join(words).replace("_", " ")) if words and alike == 1 else variant
-        )
+        if words and base and alike == 1:
+            return sentence_case(", ".join(words).replace("_", " "))
+        return f"{variant} against {self.label(self.baseline)}"
 
     def program_folder(self, program: str) -> str:
         return f"{self.folder}/programs/{slug(program)}"
@@ -197,12 +197,15 @@ class Study:
 
         Each comes once, with the variant that changed it most; the baseline's columns end in
         `_before`. If no frame differs, these are the baseline's functions, the largest first.
+        `own` marks a function that no other program has, as opposed to a library's.
         """
         keys = ["program", "function"]
         shown = [*keys, "variant", "source_name", "file", "line", "safepoints", "lower_bound"]
         functions = self.table("functions")[shown + FRAME_COLUMNS]
         is_baseline = functions["variant"] == self.baseline
         before = functions.loc[is_baseline, keys + FRAME_COLUMNS].drop_duplicates(keys)
+        once = before["function"].drop_duplicates(keep=False)
+        functions = functions.assign(own=functions["function"].isin(once))
         pairs = functions[~is_baseline].merge(before, on=keys, suffixes=("", "_before"))
         moves = pd.DataFrame({c: (pairs[c] - pairs[f"{c}_before"]).abs() for c in FRAME_COLUMNS})
         moves = moves[(moves.fillna(0) > 0).any(axis="columns")]

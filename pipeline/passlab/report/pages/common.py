@@ -14,6 +14,7 @@ from passlab.report.table import Cell, Heading, Table
 
 HOME = ("Overview", ".")
 
+_NO_MEAN = table.effect(None)._replace(text="no mean", aside="to or from 0")
 _LOG_END = 3000  # bytes that a page shows from each end of a log
 
 
@@ -41,10 +42,16 @@ def summary(study: Study, *, exact: bool, program: str | None = None) -> list[Ta
             else study.overall(metric, variant)
             for variant in study.others
         ]
+        cells = [
+            _NO_MEAN
+            if not (effect or program) and study.by_program(metric, variant)
+            else table.effect(effect)
+            for variant, effect in zip(study.others, found, strict=True)
+        ]
         first = next(filter(None, found), None)
         if first or not program:
             base = [table.number(first.baseline_value, metric)] if program and first else []
-            rows.append([table.text(study.metric_label(metric)), *base, *map(table.effect, found)])
+            rows.append([table.text(study.metric_label(metric)), *base, *cells])
     headings = [
         Heading("Metric"),
         *([Heading(study.label(study.baseline), "number")] if program else []),

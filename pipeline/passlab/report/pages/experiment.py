@@ -1,5 +1,6 @@
 """An experiment's page: its answer, its plots, and every metric of every program."""
 
+import math
 from collections.abc import Container
 
 from passlab.analysis import schema
@@ -9,18 +10,21 @@ from passlab.report.pages import common, factors
 from passlab.report.plots import forest, frames, times
 from passlab.report.study import JULIA, TIME, Study, records
 from passlab.report.table import Cell, Heading, Table
-from passlab.report.wording import Effect, count, sentence_case
+from passlab.report.wording import Effect, change, count, sentence_case
 
 _MOST_FOREST_ROWS = 64
 _MOST_FUNCTIONS = 15
+
+_SIZES, _FRAMES, _COMPILER = "Code and data", "Frames", "Compile time and memory"
 
 # Each group of columns starts at one of these, and runs to the next in the schema's order.
 _GROUPS = {
     TIME: "Time and memory",
     "gc_s": "Collector",
-    "text_bytes": "Code and data",
-    "root_slots": "Frames",
-    "frontend_s": "Compile time and memory",
+    "text_bytes": _SIZES,
+    "root_slots": _FRAMES,
+    "min_heap_bytes": "Collector",
+    "frontend_s": _COMPILER,
 }
 
 
@@ -53,7 +57,10 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         ),
         Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
         Section("Collector", common.gallery(collector)),
-        Section("Compiler", common.beside(study, times.compile_time(study), *_totals(study))),
+        Section(
+            "Compiler", common.beside(study, times.compile_time(study), *_totals(study, _COMPILER))
+        ),
+        Section("Totals", common.beside(study, *_totals(study, _SIZES), *_totals(study, _FRAMES))),
         Section("Values", _values(study), "Medians of the runs, and the figures of each build."),
         Section("Variants", [_variants(study)]),
     ]
@@ -86,7 +93,7 @@ def _effects(study: Study, metric: str) -> Table:
     def row(effect: Effect) -> list[Cell]:
         is_mean = effect.program == schema.GEOMEAN
         left_out = f"without {effect.missing}" if effect.missing else ""
-        values = [float("nan")] * 2 if is_mean else [effect.baseline_value, effect.value]
+        values = [math.nan] * 2 if is_mean else [effect.baseline_value, effect.value]
         return [
             _program(study, effect.program)._replace(aside=left_out),
             table.text(study.label(effect.variant)),
@@ -151,36 +158,44 @@ def _beside_julia(study: Study) -> list[Block]:
     ]
 
 
-def _totals(study: Study) -> list[Table]:
+def _totals(study: Study, title: str) -> list[Table]:
+    """One group of the builds' columns, each over the programs that have it in every variant."""
     rows = []
-    for column in schema.TABLES["builds"]:
-        values = study.shared_values(column.name)
+    for column in _groups(study)[title]:
+        values = study.shared_values(column)
         if values.empty:
             continue
-        is_peak = column.name.endswith(("rss_bytes", "heap_bytes"))
-        totals = values.max() if is_peak else values.sum()
-        label = study.metric_label(column.name) + (" time" if column.name.endswith("_s") else "")
-        numbers = [table.number(totals.get(v, float("nan")), column.name) for v in study.variants]
-        rows.append([table.text(label), *numbers, table.number(len(values))])
-    headings = [
-        Heading("Metric"),
-        *(Heading(study.label(v), "number") for v in study.variants),
-        Heading("Programs", "number"),
-    ]
-    note = "Sums over the programs that worked in every variant; for memory, the largest."
-    return [Table("totals", "Totals of the builds", headings, rows, note)] if rows else []
+        totals = values.max() if column.endswith(("rss_bytes", "heap_bytes")) else values.sum()
+        base, *others = (totals.get(variant, math.nan) for variant in study.variants)
+        cells = [
+            table.number(total, column)._replace(
+                aside=change(total / base) if base > 0 and total != base and total >= 0 else ""
+            )
+            for total in others
+        ]
+        some = "" if len(values) == len(study.programs) else count(len(values), "program")
+        label = table.text(study.metric_label(column))._replace(aside=some)
+        rows.append([label, table.number(base, column), *cells])
+    headings = [Heading("Metric"), *(Heading(study.label(v), "number") for v in study.variants)]
+    note = "Sums over programs" + ("; for memory, the largest." if title == _COMPILER else ".")
+    return (
+        [Table(f"totals-{title.split()[0].lower()}", title, headings, rows, note)] if rows else []
+    )
 
 
-def _values(study: Study) -> list[Block]:
+def _groups(study: Study) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     title = _GROUPS[TIME]
     for column in (*schema.TABLES["samples"], *schema.TABLES["builds"]):
         title = _GROUPS.get(column.name, title)
         groups.setdefault(title, []).append(column.name)
-    groups["Reported by the programs"] = list(study.manifest.get("extra_metrics", {}))
+    return groups | {"Reported by the programs": list(study.manifest.get("extra_metrics", {}))}
+
+
+def _values(study: Study) -> list[Block]:
     values = study.values.reset_index()
     tables = []
-    for title, names in groups.items():
+    for title, names in _groups(study).items():
         if columns := [name for name in dict.fromkeys(names) if name in study.values]:
             rows = [
                 [

@@ -14,7 +14,7 @@ from passlab.report.wording import sentence_case
 
 _NOTE = (
     "A row for each safepoint, in the order of the IR, and a column for each slot. "
-    "A bar is a value that must stay alive; a blank cell is a slot with nothing to hold."
+    "A bar is a value that must stay alive; a grey cell is a slot with nothing to hold."
 )
 
 

@@ -14,7 +14,7 @@ from passlab.report.study import Study, records
 from passlab.report.table import Heading, Table
 from passlab.report.wording import sentence_case
 
-_MOST_FUNCTIONS = 20
+_MOST_FUNCTIONS = 10
 
 
 class _ByProgram:
@@ -37,7 +37,7 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
     for program in study.programs:
         plot = times.run_order(study, samples[program])
         measured, exact = (common.summary(study, exact=e, program=program) for e in (False, True))
-        most = changes[program].head(_MOST_FUNCTIONS)
+        most = _most_changed(changes[program], pictured)
         sections = [
             Section("Failures", list(common.failures(study, failures[program], results_dir))),
             Section("Samples", common.beside(study, plot, *measured)),
@@ -49,6 +49,13 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
             Section("Build and run it again", _commands(study, builds[program])),
         ]
         yield Page(study.program_folder(program), "program", study.label(program), sections, trail)
+
+
+def _most_changed(changes: pd.DataFrame, pictured: Container[tuple[str, str]]) -> pd.DataFrame:
+    """The first functions overall, the first of the program's own, and any with a page."""
+    first = [*changes.index[:_MOST_FUNCTIONS], *changes.index[changes["own"]][:_MOST_FUNCTIONS]]
+    has_page = [key in pictured for key in records(changes, ["program", "function"])]
+    return changes[changes.index.isin(first) | pd.Series(has_page, changes.index, dtype=bool)]
 
 
 def _values(study: Study, program: str) -> list[Table]:
@@ -71,31 +78,33 @@ def _values(study: Study, program: str) -> list[Table]:
 
 
 def _symbols(study: Study, symbols: pd.DataFrame) -> list[Block]:
+    """For the first variant of each policy."""
     if symbols.empty:
         return []
-    fates = symbols.drop_duplicates(["symbol", "variant"]).pivot(
-        index="symbol", columns="variant", values="fate"
-    )
-    fates = fates[[variant for variant in study.variants if variant in fates]]
+    present = set(symbols["variant"].unique())
+    of_policy: dict[str | None, str] = {}
+    for variant in filter(present.__contains__, study.variants):
+        of_policy.setdefault(study.settings[variant].get("internalize"), variant)
+    variants = list(of_policy.values())
+    symbols = symbols.loc[symbols["variant"].isin(variants), ["symbol", "variant", "fate"]]
+    fates = symbols.groupby(["symbol", "variant"])["fate"].first().unstack()[variants].fillna("")
     counts = [
         [table.text(study.label(v)), *(table.number((fates[v] == f).sum()) for f in schema.FATES)]
-        for v in fates.columns
+        for v in variants
     ]
-    fates = fates.loc[(fates != "kept").sum(axis="columns").sort_values(kind="stable").index]
-    rows = [list(map(table.text, row)) for row in fates.fillna("").itertuples()]
     numbers = [Heading(sentence_case(fate), "number") for fate in schema.FATES]
-    variants = [Heading(study.label(variant)) for variant in fates.columns]
+    kept = [
+        Listing(f"Kept by {study.label(v)}", "\n".join(fates.index[fates[v] == "kept"]), open=False)
+        for v in variants
+    ]
+    headings = [Heading("Symbol", "code"), *(Heading(study.label(v)) for v in variants)]
+    every = [list(map(table.text, row)) for row in fates.itertuples()]
     return [
         Table(
             "symbol-counts", "What became of the symbols", [Heading("Variant"), *numbers], counts
         ),
-        Table(
-            "symbols",
-            "Every symbol",
-            [Heading("Symbol", "code"), *variants],
-            rows,
-            "Those that most variants kept come first.",
-        ),
+        *kept,
+        Table("symbols", "Every symbol", headings, every),
     ]
 
 

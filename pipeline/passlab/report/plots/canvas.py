@@ -51,6 +51,8 @@ _STYLE: dict[Any, Any] = {
     "axes.labelcolor": MUTED,
     "axes.linewidth": 0.6,
     "axes.axisbelow": True,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.spines.left": False,

@@ -32,9 +32,11 @@ class Row:
     behind: Sequence[float] = ()  # ratios shown as faint ticks
 
 
-def of_metric(study: Study, metric: str, name: str, most_rows: int) -> Plot:
+def of_metric(study: Study, metric: str, name: str, most_rows: int) -> Plot | None:
     """Every program if that fits in `most_rows`, or else a row for each variant."""
     rows = _by_program(study, metric)
+    if not any(row.effect and row.effect.ratio > 0 for row in rows):
+        return None
     note = f"Against {study.label(study.baseline)}."
     if len(rows) > most_rows:
         rows = _by_variant(study, metric)
@@ -69,11 +71,11 @@ def draw(rows: Sequence[Row], axis_label: str) -> Figure:
     effects = [row.effect for row in rows if row.effect]
     figure, axes = canvas.rows(
         [row.label if row.effect else "" for row in rows],
-        right=canvas.text_width([str(effect) for effect in effects]) * 0.92 + 0.05,
+        right=canvas.text_width([str(effect) for effect in effects]) * 0.8 + 0.06,
         legend=_legend({effect.verdict for effect in effects}),
     )
     ends = [end for effect in effects for end in (effect.ratio, effect.low, effect.high)]
-    canvas.ratio_axis(axes, ends + [ratio for row in rows for ratio in row.behind])
+    canvas.ratio_axis(axes, ends + [ratio for row in rows for ratio in row.behind], most=5)
     axes.set_xlabel(canvas.short(axis_label, 44))
     for y, row in enumerate(rows):
         _annotate(axes, y, row)
@@ -90,7 +92,7 @@ def _annotate(axes: Axes, y: int, row: Row) -> None:
         canvas.heading(axes, y, row.label)
         return
     colour = canvas.INK if row.strong else canvas.MUTED
-    canvas.margin_text(axes, y, str(row.effect), right=True, color=colour)
+    canvas.margin_text(axes, y, str(row.effect), right=True, color=colour, size=8.5)
     if row.strong:
         band = canvas.margin_span(axes)
         axes.axhspan(

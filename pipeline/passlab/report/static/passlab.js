@@ -49,3 +49,12 @@ for (const select of document.querySelectorAll(".choice select")) {
   select.parentElement.hidden = false;
   show();
 }
+
+// The two pictures of a function keep the same safepoints level with each other.
+const pictures = document.querySelectorAll(".paired");
+for (const picture of pictures) {
+  picture.addEventListener("scroll", () => {
+    if (!picture.matches(":hover, :focus")) return;
+    for (const other of pictures) if (other !== picture) other.scrollTop = picture.scrollTop;
+  });
+}
