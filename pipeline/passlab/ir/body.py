@@ -17,6 +17,7 @@ Statement = tuple[int, str, str]  # line, code, and the source that prints it
 _LABEL = re.compile(rf"({NAME})\s*:")
 _SPACE = re.compile(r'("[^"]*+")|\s++')
 _PRINTED_LINE = re.compile(rf"  (?:%{NAME} = |(?:must|no)?tail )?+[a-z#]")
+_CONTINUATION = re.compile(r" {10}(?:to label|cleanup|catch |filter )")
 _PREFIXES = ("tail", "musttail", "notail")
 _PLAINLY_VOID = re.compile(r"[a-z ]*? void [@%]")
 _NO_RESULT = (TERMINATORS - {"invoke", "callbr"}) | {"store", "fence"}
@@ -105,6 +106,9 @@ def _printed_statements(body: str, line: int) -> list[Statement]:
             code = " ".join(part.strip() for part in strip_comments(source).split("\n"))
         elif source.startswith("    #dbg_"):
             pass
+        elif statements and _CONTINUATION.match(source):
+            number, start, first = statements.pop()
+            code, source = f"{start} {code}", f"{first}\n{source}"
         elif code[-1] in ",=" or not (_PRINTED_LINE.match(source) or _LABEL.fullmatch(code)):
             return []
         statements.append((number, code, source))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from passlab.ir.lexer import NAME, Malformed, group_end, split_commas, tokens, unquote
+from passlab.ir.lexer import NAME, Malformed, group_end, split_commas, tokens, unquote, word_set
 from passlab.ir.operands import (
     BINARY,
     CASTS,
@@ -346,4 +346,4 @@ DECODERS: dict[str, Callable[[str, Named], Parts]] = {
     "va_arg": _va_arg,
     "landingpad": _landingpad,
 }
-TERMINATORS = frozenset("ret br switch indirectbr invoke callbr resume unreachable".split())
+TERMINATORS = word_set("ret br switch indirectbr invoke callbr resume unreachable")

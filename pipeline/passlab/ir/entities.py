@@ -23,6 +23,7 @@ from passlab.ir.lexer import (
     symbols_in,
     tokens,
     unquote,
+    word_set,
 )
 from passlab.ir.operands import Operand, join_attributes, skip_keywords
 from passlab.ir.types import read_type
@@ -31,9 +32,9 @@ Kind = Literal[
     "function", "variable", "alias", "ifunc", "comdat", "type", "attributes", "metadata", "other"
 ]
 
-LINKAGES = frozenset(
+LINKAGES = word_set(
     "private internal available_externally linkonce weak common appending extern_weak "
-    "linkonce_odr weak_odr external".split()
+    "linkonce_odr weak_odr external"
 )
 _LOCAL_OR_SKIPPED = re.compile(rf'(%{NAME}|"[^"]*+"|;[^\n]*+)')
 _NUMBERED_LABEL = re.compile(r"^[ \t]*[0-9]+[ \t]*:", re.MULTILINE)

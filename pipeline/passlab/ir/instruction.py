@@ -40,7 +40,18 @@ class Instruction:
     `line` is the line in the input, or 0 for an instruction that a pass made.
     """
 
-    __slots__ = ("_parts", "_rest", "callee", "is_call", "line", "name", "opcode", "origin", "source", "text")
+    __slots__ = (
+        "_parts",
+        "_rest",
+        "callee",
+        "is_call",
+        "line",
+        "name",
+        "opcode",
+        "origin",
+        "source",
+        "text",
+    )
 
     def __init__(
         self, text: str, origin: Origin = _NOWHERE, line: int = 0, source: str = ""

@@ -45,6 +45,10 @@ _STRAY = frozenset('()[]{}<>"')
 UNBALANCED = f"unbalanced brackets or quotes, or nesting deeper than {MAX_NESTING}"
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def tokens(text: str) -> list[str]:
     """The top-level tokens of `text`, without comments."""
     words: list[str] = _TOKEN.findall(text)

@@ -36,6 +36,14 @@ _SYMBOL_KIND = re.compile(r"(?:[a-z_]++\s*+(?:\([^)]*+\)\s*+)?+)*?(global|consta
 _ATTRIBUTE_GROUP = re.compile(r"attributes\s*(#[0-9]+)\s*=\s*\{(.*)\}", re.DOTALL)
 _ATTRIBUTE = re.compile(r'"[^"]*+"(?:="[^"]*+")?|[#\w]++(?:\([^)]*+\))?')
 _NODE = re.compile(r"^[ \t]*(![-\w$.]++)\s*+=\s*+(.*(?:\n(?!\s*![-\w$.]++\s*=).*)*)", re.MULTILINE)
+_REST_OF_LINE = r'(?:[^\n";]++|"[^"\n]*+")*+'
+_BEFORE_NEXT = rf"(?={_TRIVIA.pattern}(?:{_STARTS}))"
+_PRINTED = re.compile(
+    rf"(?P<trivia>{_TRIVIA.pattern})("
+    rf"@({NAME}) = (?:[a-z_]++ )*?(global|constant|alias) {_REST_OF_LINE}(?=\n){_BEFORE_NEXT}"
+    rf'|declare [^@"\n;]*+@({NAME})\({_REST_OF_LINE}(?=\n){_BEFORE_NEXT}'
+    rf'|define [^@"\n;]*+@({NAME})\([^\n;{{}}]*+(?=\{{\n))'
+)
 _TYPED_POINTER = re.compile(r'(?:[^";*]++|"[^"]*+"|;[^\n]*+)*+\*')
 
 
@@ -139,22 +147,44 @@ def parse(text: str, name: str = "<input>") -> Module:
 def _read_entities(module: Module, text: str) -> str:
     """Add the entities of `text` to `module`, and return what follows the last."""
     position, counted, line = 0, 0, 1
-    while (start := _skip(_TRIVIA, text, position)) < len(text):
+    while True:
+        printed = _PRINTED.match(text, position)
+        start = printed.end("trivia") if printed else _skip(_TRIVIA, text, position)
+        if start == len(text):
+            return text[position:]
         line += text.count("\n", counted, start)
         counted = start
         try:
-            entity, end = _read_entity(module, text, start, line)
+            found = printed and _printed_symbol(printed, module.origin, line)
+            entity, end = found or _read_entity(module, text, start, line)
         except Malformed as problem:
             excerpt = text[start : start + 80].partition("\n")[0]
             raise IRError(f"{module.name}:{line}: {problem}: {excerpt!r}") from None
         entity.leading = text[position:start]
         module.entities.append(entity)
-        if isinstance(entity, Symbol):
-            if entity.name in module.symbols:
-                raise entity.error(f"{entity.spelling} is defined twice")
-            module.symbols[entity.name] = entity
+        if (
+            isinstance(entity, Symbol)
+            and module.symbols.setdefault(entity.name, entity) is not entity
+        ):
+            raise entity.error(f"{entity.spelling} is defined twice")
         position = end
-    return text[position:]
+
+
+def _printed_symbol(match: re.Match[str], origin: Origin, line: int) -> tuple[Symbol, int] | None:
+    """A symbol in LLVM's own layout, which needs no matching of brackets."""
+    _, head, variable, keyword, declared, defined = match.groups()
+    if variable:
+        kind: Kind = "alias" if keyword == "alias" else "variable"
+        return Symbol(kind, unquote(variable), head, origin, line), match.end()
+    if declared:
+        return Function(unquote(declared), head, None, origin, line), match.end()
+    text, start = match.string, match.end() + 1
+    following = text.find("define ", start)
+    end = text.find("\n}", start, following if following >= 0 else len(text)) + 1
+    body = text[start:end]
+    if not end or body.count("{") != body.count("}") or body.count('"') % 2:
+        return None
+    return Function(unquote(defined), head, body, origin, line), end + 1
 
 
 def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:

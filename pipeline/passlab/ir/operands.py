@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from passlab.ir.lexer import Malformed, split_commas, tokens
+from passlab.ir.lexer import Malformed, split_commas, tokens, word_set
 from passlab.ir.types import read_type, starts_type
 
-CASTS = frozenset(
+CASTS = word_set(
     "trunc zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint ptrtoaddr inttoptr "
-    "bitcast addrspacecast".split()
+    "bitcast addrspacecast"
 )
-BINARY = frozenset(
-    "add fadd sub fsub mul fmul udiv sdiv fdiv urem srem frem shl lshr ashr and or xor".split()
+BINARY = word_set(
+    "add fadd sub fsub mul fmul udiv sdiv fdiv urem srem frem shl lshr ashr and or xor"
 )
-_LITERALS = frozenset("null true false undef poison zeroinitializer none".split())
+_LITERALS = word_set("null true false undef poison zeroinitializer none")
 _EXPRESSIONS = (
     CASTS
     | BINARY
-    | frozenset(
+    | word_set(
         "getelementptr select icmp fcmp extractelement insertelement shufflevector extractvalue "
-        "insertvalue fneg blockaddress splat ptrauth".split()
+        "insertvalue fneg blockaddress splat ptrauth"
     )
 )
 _INTEGER = re.compile(r"-?[0-9]{1,40}")

@@ -1,8 +1,8 @@
 """Computes what is live at each point, and which part of that must be in slots.
 
-A phi's inputs are used on its edges, and only if the phi is. An object or buffer word that must
-keep its slot for the whole call is *pinned* and takes no further part: the buffers live at a call
-that returns twice, and whatever is in a live set so large that tracking it would take quadratic time.
+A phi's inputs are used on its edges, and only if the phi is. A number that keeps its slot for
+the whole call is *pinned* and takes no further part: the words of a buffer that is live at a call
+that returns twice, and whatever is in a live set so large that tracking it would be quadratic.
 """
 
 import heapq
@@ -48,6 +48,20 @@ class Liveness:
         for number in self.live_in[0]:
             if number < len(self._roots) and (source := self._roots[number].instruction):
                 raise source.error("this value is used on a path that does not define it")
+
+    def pinned_at_safepoints(self, kept: Container[int]) -> dict[Point, int]:
+        """How many pinned numbers each safepoint needs, counting only the uses in its block."""
+        counts: dict[Point, int] = {}
+        for steps in self._scan.steps if self.pinned else ():
+            live: set[int] = set()
+            for step in reversed(steps):
+                live.difference_update(step.defs)
+                if step.point:
+                    live.update(n for n in step.point.held if n in self.pinned and n not in kept)
+                    counts[step.point] = len(live)
+                if not step.is_select:
+                    live.update(n for n in step.uses if n in self.pinned and n not in kept)
+        return counts
 
     def _solve(self) -> None:
         while self._pending:
@@ -117,13 +131,14 @@ def find_needs(
     safepoints = [point for point in points if point.is_safepoint]
     keepers, pinned = refinement.keepers, liveness.pinned
     bound = 0
+    crowds = liveness.pinned_at_safepoints(keepers)
     for point in safepoints:
         known: dict[int, bool] = {}
         kept = [n for n in point.live if n in keepers and refinement.is_kept(n, point.live, known)]
         point.need = point.live.difference(kept) if kept else point.live
         if point.array:
             point.need = point.need.union(point.array.words)
-        bound = max(bound, len(point.need))
+        bound = max(bound, len(point.need - pinned) + crowds[point] if crowds else len(point.need))
     for point in safepoints:
         if point.returns_twice:
             pinned.update(number for number in point.need if number >= values)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from passlab.ir import ControlFlow, Function, Instruction, Operand, constant_elements, integer
+from passlab.ir.lexer import word_set
 from passlab.roots.dialect import (
     CALLEE_ROOTED,
     LOADED,
@@ -23,9 +24,9 @@ from passlab.roots.provenance import EXTERNAL, PERMANENT, Provenance
 Numbers = tuple[int, ...]
 
 _NO_RESULT_LANES = frozenset({"icmp", "alloca", "ptrtoint"})
-_CARRIERS = frozenset(
+_CARRIERS = word_set(
     "phi select freeze bitcast addrspacecast getelementptr extractvalue insertvalue "
-    "extractelement insertelement shufflevector".split()
+    "extractelement insertelement shufflevector"
 )
 
 

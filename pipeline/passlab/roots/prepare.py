@@ -8,11 +8,11 @@ import re
 
 from passlab.errors import suggest
 from passlab.ir import ControlFlow, Function, Instruction, set_incoming, split_edges
-from passlab.ir.lexer import NAME
+from passlab.ir.lexer import NAME, word_set
 from passlab.roots.dialect import FRAME_INTRINSICS, GENERIC_CALLS, INTRINSICS, Dialect
 
 _UNDEFINED = re.compile(rf'[%@!]{NAME}|"[^"]*+"|([)*] )?\b(undef|poison)\b')
-_CARRIERS = frozenset("phi select freeze insertvalue insertelement shufflevector store ret".split())
+_CARRIERS = word_set("phi select freeze insertvalue insertelement shufflevector store ret")
 
 
 def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str, Instruction]]:

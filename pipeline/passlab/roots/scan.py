@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from passlab.ir import ControlFlow, Instruction, Operand
+from passlab.ir.lexer import word_set
 from passlab.roots.buffers import Buffer, Buffers, WordUse
 from passlab.roots.dialect import (
     CALLEE_ROOTED,
@@ -20,7 +21,7 @@ from passlab.roots.numbering import Numbering, Numbers
 from passlab.roots.provenance import PERMANENT
 from passlab.roots.refinement import Refinement
 
-_USERS = frozenset("load store cmpxchg atomicrmw ret resume icmp va_arg".split())
+_USERS = word_set("load store cmpxchg atomicrmw ret resume icmp va_arg")
 _NO_WORDS = WordUse()
 
 

@@ -69,7 +69,7 @@ class _Shadow:
         alloca, dialect = self._alloca, self._dialect
         if alloca.size is None:
             raise stores[0].instruction.error(
-                "a tracked pointer is stored in an alloca outside the entry block or of no fixed size"
+                "a tracked pointer is stored in an alloca that is not fixed in the entry block"
             )
         reloaded = sorted({at for copy in copies for at in _covered(copy, alloca)})
         if all(store.offset is not None for store in stores):
