@@ -93,6 +93,11 @@ def test_the_heap_limit_holds(program, collector):
         assert "out of heap" in done.stderr
 
 
+@pytest.mark.parametrize("collector", ["generational", "full"])
+def test_scattered_survivors_leave_room_for_a_large_block(program, collector):
+    assert run(program("shapes", collector), "sparse", 200_000, gc="heap=8M").stdout == "200000\n"
+
+
 @pytest.mark.parametrize("words", [1 << 45, -1])
 def test_an_impossible_block_is_a_clear_error(program, words):
     done = run(program("shapes"), "block", words)

@@ -56,6 +56,17 @@ static long written_by_callee(void) {
     return sum;
 }
 
+/* One survivor in every few hundred blocks, and then a large block. */
+static long scattered(void) {
+    value list = Val_unit;
+    PASSLAB_ROOTS(&list);
+    for (long i = 0; i < 10000000; i++) {
+        value cell = pair(Val_unit, list);
+        if (i % 500 == 0) list = cell;
+    }
+    return (long)Wosize_val(passlab_alloc((size_t)size, 0));
+}
+
 static long large_garbage(void) {
     for (long i = 0; i < size; i++) passlab_alloc_raw(100000 + 1000 * (size_t)(i % 50), String_tag);
     return size;
@@ -66,6 +77,7 @@ static int body(void) {
                   : !strcmp(shape, "leftward") ? chain(0)
                   : !strcmp(shape, "stack")    ? descend(size, NULL)
                   : !strcmp(shape, "callee")   ? written_by_callee()
+                  : !strcmp(shape, "sparse")   ? scattered()
                   : !strcmp(shape, "large")    ? large_garbage()
                                                : (long)Wosize_val(passlab_alloc((size_t)size, 0));
     printf("%ld\n", result);

@@ -125,13 +125,28 @@ static bool holes_cost_too_much(void) {
     return passlab_heap.holes > full_cost && passlab_marked_words > live_words + live_words / 4;
 }
 
+/* One survivor is enough to spoil a page for large blocks, so small ones keep to the lower half
+ * while it has holes, and take the last quarter only when nothing else is left. */
+static struct passlab_budget fixed_budget(size_t words) {
+    size_t all = passlab_heap.max_pages, most = all - all / 4;
+    bool can_collect = full_collection_would_pay();
+    return (struct passlab_budget){
+        .free_pages = all / 2,
+        .max_pages = can_collect && words <= PAGE_WORDS ? most : all,
+        .min_hole_words = can_collect || passlab_heap.pages < most ? MIN_HOLE_WORDS : 2,
+    };
+}
+
 static struct passlab_budget budget(size_t words) {
-    size_t most = passlab_heap.max_pages;
-    if (passlab_options.heap_bytes || passlab_heap.pages == most)
-        return (struct passlab_budget){most, most, 2};
-    size_t target = (2 * live_words + nursery_words() + NURSERY_WORDS / 2) / PAGE_WORDS;
-    return (struct passlab_budget){target, full_collection_would_pay() ? target : most,
-                                   MAX(MIN_HOLE_WORDS, words)};
+    if (passlab_options.heap_bytes || passlab_heap.pages == passlab_heap.max_pages)
+        return fixed_budget(words);
+    size_t wanted = (2 * live_words + nursery_words() + NURSERY_WORDS / 2) / PAGE_WORDS;
+    size_t target = MAX(wanted, passlab_heap.pages);
+    return (struct passlab_budget){
+        .free_pages = target,
+        .max_pages = full_collection_would_pay() ? target : passlab_heap.max_pages,
+        .min_hole_words = MAX(MIN_HOLE_WORDS, words),
+    };
 }
 
 /* A heap so tight that full collections free almost nothing counts as exhausted. */

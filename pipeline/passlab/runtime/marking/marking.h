@@ -41,7 +41,7 @@ struct passlab_allocator {
 
 /* How far the heap may go to find a page. */
 struct passlab_budget {
-    size_t free_pages; /* up to this size, growing is better than filling small holes */
+    size_t free_pages; /* an empty page below this one is better than small holes */
     size_t max_pages;
     size_t min_hole_words; /* pages whose mean hole is smaller are left alone */
 };

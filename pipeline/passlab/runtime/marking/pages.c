@@ -69,7 +69,7 @@ static size_t find_empty(size_t count) {
 
 static bool take_run(struct passlab_hole *hole, size_t count, size_t max_pages) {
     size_t start = find_empty(count), end = start + count;
-    if (end > MAX(passlab_heap.pages, MIN(max_pages, passlab_heap.max_pages))) return false;
+    if (end > MIN(max_pages, passlab_heap.max_pages)) return false;
     passlab_heap.pages = MAX(passlab_heap.pages, end);
     for (size_t page = start; page < end; page++) {
         in_use[page / 64] |= (uint64_t)1 << page % 64;
