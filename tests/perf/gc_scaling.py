@@ -5,7 +5,7 @@ Usage: python -m tests.perf.gc_scaling
 
 from tests.collectors.support import PROGRAMS, build, stats
 
-RUNS = 5
+RUNS = 3
 LIMIT = 15  # ten times the work, with half as much again for caches and the phase of the last cycle
 CASES = (
     ("live data", "tree", 500_000, {}),

@@ -60,7 +60,15 @@ def _compile(source: Path, flags: list[str]) -> Path:
     name = "runtime-" + "-".join(relative.with_suffix(".o").parts)
 
     def produce(folder: Path) -> None:
-        argv = [*shlex.split(compiler), *flags, "-I.", "-c", str(relative), "-o", folder / name]
+        argv = [
+            *shlex.split(compiler),
+            *flags,
+            "-I.",
+            "-c",
+            str(relative),
+            "-o",
+            f"{folder}/{name}",
+        ]
         run_tool(argv, stage="runtime", subject=source, cwd=FOLDER)
 
     key = [digest, flags, compiler, _compiler_identity(compiler)]

@@ -33,7 +33,7 @@
 
 /* void *passlab_refill(size_t bytes). Most calls only step to the page's next hole. */
 function passlab_refill
-    .globl passlab_refill_wide /* the name under which functions with AVX call it, as preserve_mostcc */
+    .globl passlab_refill_wide /* what functions with AVX call, as preserve_mostcc */
 passlab_refill_wide:
     mov NEXT_HOLE, %r11
     cmp $SMALL_BYTES, %rdi

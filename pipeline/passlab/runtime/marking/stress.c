@@ -20,14 +20,17 @@ void passlab_note_old_marks(void) {
 static void poison_young(void) {
     for (size_t i = 0; i < young.count; i += 2)
         for (size_t word = young.items[i]; word < young.items[i + 1]; word++)
-            if (!(passlab_heap.marks[word / 64] >> word % 64 & 1)) passlab_heap.words[word] = POISON;
+            if (!(passlab_heap.marks[word / 64] >> word % 64 & 1))
+                passlab_heap.words[word] = POISON;
     young.count = 0;
 }
 
 static void poison_old(void) {
-    for (size_t i = 0; i < old_marks.count; i++)
-        for (uint64_t freed = old_marks.items[i] & ~passlab_heap.marks[i]; freed; freed &= freed - 1)
+    for (size_t i = 0; i < old_marks.count; i++) {
+        uint64_t freed = old_marks.items[i] & ~passlab_heap.marks[i];
+        for (; freed; freed &= freed - 1)
             passlab_heap.words[i * 64 + (size_t)__builtin_ctzll(freed)] = POISON;
+    }
 }
 
 void passlab_poison_freed(enum passlab_collection kind) {

@@ -1,4 +1,4 @@
-/* `rooting: late`: every stack root is in a frame on the chain, so there is nothing more to scan. */
+/* `rooting: late`: every stack root is in a frame on the chain, so nothing is left to scan. */
 #include "internal.h"
 
 void passlab_scan_stack(enum passlab_collection kind) { (void)kind; }
