@@ -20,6 +20,7 @@ from passlab.build.planning import check_request, inputs_digest, toolchains_need
 from passlab.build.request import BuildRequest, Policy, UserPass
 from passlab.build.result import Build, gather
 from passlab.llvm.speed import beside
+from passlab.llvm.tools import reproducible
 
 __all__ = [
     "STAGES",
@@ -72,7 +73,7 @@ def _user_pass(when: str) -> Stage:
 
 # The front end comes before these; it caches each source by itself.
 STAGES = (
-    Stage("link", llvm_steps.link, lambda job: [_llvm(job), job.language], _MIDDLE),
+    Stage("link", llvm_steps.link, llvm_steps.link_key, _LINKAGE),
     Stage("internalize", llvm_steps.internalize, llvm_steps.internalize_key, (*_LINKAGE, *_USER)),
     _user_pass("before"),
     Stage("optimise", llvm_steps.optimise, lambda job: [_llvm(job), job.settings["opt"]], _LINKAGE),
@@ -91,8 +92,19 @@ STAGES = (
 def build(request: BuildRequest, on_ir: Callable[[str, Path], None] | None = None) -> Build:
     """Build one executable. `on_ir` is given each IR file, with its stage, as soon as it exists."""
     check_request(request)
-    report = on_ir or (lambda stage, file: None)
-    job = Job(request)
+    with reproducible("build", *_arguments(request)):
+        return _run(Job(request), on_ir or (lambda stage, file: None))
+
+
+def _arguments(request: BuildRequest) -> list[str | Path]:
+    words: list[str | Path] = [request.folder] if request.folder else [*request.sources]
+    for name, value in request.settings.items():
+        if value != axes.AXES[name].default:
+            words += ["--set", f"{name}={value}"]
+    return [*words, "-o", "a.out"]
+
+
+def _run(job: Job, report: Callable[[str, Path], None]) -> Build:
     frontend.run(job)
     for module in job.modules:
         report("frontend", module)

@@ -109,6 +109,7 @@ def test_the_commands_exit_with_2_and_keep_the_old_output(cli, tmp_path, command
     assert done.returncode == 2
     assert "bad.ll" in done.stderr
     assert re.search(words, done.stderr), done.stderr
+    assert "To reproduce: " in done.stderr
     assert output.read_text() == "old"
 
 

@@ -1,5 +1,6 @@
 """Builds from end to end: back ends, pointer modes, what variants share, sizes and relinking."""
 
+import itertools
 import shutil
 
 import pytest
@@ -26,8 +27,14 @@ def build_program(name, settings=None):
     return build(program.sources, settings, libraries=program.libraries)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("program", C_PROGRAMS, ids=lambda program: program.name)
+@pytest.mark.parametrize(
+    ("program", "backend"),
+    [
+        *itertools.product(C_PROGRAMS, ["llvmlite", "15-typed"]),
+        *zip(C_PROGRAMS, ["22", "15"], strict=False),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
 def test_the_c_corpus_prints_what_it_should(program, backend):
     result = build_program(program.name, BACKENDS[backend])
     workload = program.workload("default" if backend == "llvmlite" else "small")

@@ -84,7 +84,7 @@ def test_main_only_leaves_main_alone_and_halves_an_ocaml_program(tmp_path):
     assert [name for name, fate in least.symbols.items() if fate == "kept"] == ["main"]
     assert 2 * least.metrics["text_bytes"] <= everything.metrics["text_bytes"]
     assert least.ir["link"] == everything.ir["link"]
-    rows = [row for row in everything.functions if row.get("source_name") == "upto"]
+    rows = [row for row in everything.functions if row.get("source_name") == "Greeting.upto"]
     assert {row["line"] for row in rows} == {1}
     assert max(row["stack_bytes"] for row in rows) > 0
 

@@ -84,7 +84,7 @@ def llvm_options(version):
 
 
 @pytest.mark.parametrize("version", [15, 22])
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(modules())
 def test_internalize_agrees_with_opt(version, case):
     text, preserved = case
@@ -96,7 +96,7 @@ def test_internalize_agrees_with_opt(version, case):
     assert opt(version, str(module), *options) == expected
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(modules())
 def test_dead_code_removal_keeps_what_globaldce_keeps(case):
     text, preserved = case

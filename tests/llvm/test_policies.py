@@ -161,3 +161,14 @@ def test_a_program_that_looks_itself_up_keeps_everything(tmp_path):
         int main(void) { return ((int (*)(void))dlsym(dlopen(0, RTLD_NOW), "seven"))(); }"""
     result = build(write(tmp_path, {"main.c": text}), libraries=["-rdynamic", "dl"])
     assert run(result.executable).returncode == 7
+
+
+@pytest.mark.parametrize("llvm", ["llvmlite", "22"])
+def test_a_linkonce_definition_waits_for_a_later_module(tmp_path, llvm):
+    files = {
+        "a.ll": "@first = global i8 0\n",
+        "b.ll": "define linkonce_odr i32 @seven() {\n  ret i32 7\n}\n",
+        "c.ll": "declare i32 @seven()\n"
+        "define i32 @main() {\n  %r = call i32 @seven()\n  ret i32 %r\n}\n",
+    }
+    assert run(build(write(tmp_path, files), {"llvm": llvm}).executable).returncode == 7

@@ -18,15 +18,39 @@ _POINTER_CAST = re.compile(r" = (?:addrspacecast |inttoptr |ptrtoint |bitcast .*
 _DEAD_ARGUMENT_CRASH_FIXED = 17
 
 
+def link_key(job: Job) -> object:
+    return [job.backend.identity, job.language, sorted(job.libraries.undefined())]
+
+
 def link(job: Job, out: Path) -> Facts:
     task = job.task("link")
-    job.backend.link(job.modules, out / IR, task)
+    job.backend.link(job.modules if job.language == "ocaml" else _pinned(job), out / IR, task)
     if job.language == "ocaml":
         return {"dialect": True, "runtime": True}
     text = (out / IR).read_text(encoding="utf-8")
     _check_calls(text, task)
     dialect = job.language == "ir" and in_dialect(text)
     return {"dialect": dialect, "runtime": dialect or "@passlab_" in text}
+
+
+def _pinned(job: Job) -> list[Path]:
+    """The modules, with each `linkonce` definition that is wanted outside its module made `weak`.
+
+    Unlike the system's linker, LLVM's drops one unless an earlier module has asked for it.
+    """
+    texts = {file: file.read_text(encoding="utf-8") for file in job.modules}
+    if not any("linkonce" in text for text in texts.values()):
+        return job.modules
+    modules = {file: inputs.parse(text, job.task("link")) for file, text in texts.items()}
+    wanted = job.libraries.undefined()
+    for file, module in modules.items():
+        wanted |= needed_symbols(module, texts[file])
+        wanted.update(name for name, symbol in module.symbols.items() if symbol.is_declaration)
+    for module in modules.values():
+        for symbol in map(module.symbols.__getitem__, module.symbols.keys() & wanted):
+            if (old := symbol.linkage).startswith("linkonce"):
+                symbol.replace_keywords(frozenset({old}), old.replace("linkonce", "weak"))
+    return [inputs.stash(str(modules[file]), file.name) for file in job.modules]
 
 
 def _check_calls(text: str, task: Task) -> None:

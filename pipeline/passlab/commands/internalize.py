@@ -15,7 +15,7 @@ from passlab.llvm.internalize import internalize
 from passlab.llvm.needed import needed_symbols
 from passlab.llvm.patterns import glob_predicate
 from passlab.llvm.speed import no_cycle_collection
-from passlab.llvm.tools import Task
+from passlab.llvm.tools import Task, reproducible
 
 
 def command(
@@ -35,7 +35,8 @@ def command(
     task = Task("internalize", str(source))
     backend = select(axes.resolve({"llvm": llvm}))
     matches = glob_predicate(preserve or ())
-    with no_cycle_collection(), inputs.verified(source, backend, task) as text:
+    again = reproducible("internalize", source, "-o", output, "--llvm", llvm)
+    with again, no_cycle_collection(), inputs.verified(source, backend, task) as text:
         module = inputs.parse(text, task)
         check_calls(module, str(task))
         needed = needed_symbols(module, text)

@@ -16,7 +16,7 @@ from passlab.files import read_text
 from passlab.ir.lexer import MAX_NESTING, MAX_TEXT_BYTES
 from passlab.llvm import pointers
 from passlab.llvm.backend import Backend
-from passlab.llvm.speed import beside
+from passlab.llvm.speed import beside, no_cycle_collection
 from passlab.llvm.tools import Task
 
 _BITCODE = (b"BC", b"\xde\xc0\x17\x0b")
@@ -142,4 +142,5 @@ def _nests_too_deeply(text: str) -> bool:
 
 def parse(text: str, task: Task) -> ir.Module:
     """`text` as a module whose errors name the stage and the user's file."""
-    return ir.parse(text, str(task))
+    with no_cycle_collection():
+        return ir.parse(text, str(task))

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from passlab import axes
+from passlab import axes, ir
 from passlab.errors import PasslabError, ToolError
 from passlab.llvm import inputs, pointers
 from passlab.llvm.backend import Backend, select
@@ -22,7 +22,7 @@ from passlab.llvm.internalize import Predicate, internalize, remove_dead
 from passlab.llvm.tools import Task
 
 Source = str | bytes | os.PathLike[str]
-_Pass = Callable[[str, Path, str], str]  # the module's text, a scratch folder, the module's name
+_Pass = Callable[[ir.Module, Path, str], ir.Module]  # with a scratch folder and the module's name
 
 
 class PassManager:
@@ -76,10 +76,11 @@ class PassManager:
             files = [_as_file(source, folder, n) for n, source in enumerate((module, *others))]
             name = ", ".join(name for _, name in files)
             text = _linked(files, folder, self._backend, Task("link", name))
-            check_calls(inputs.parse(text, Task("link", name)), f"link: {name}")
+            linked = inputs.parse(text, Task("link", name))
+            check_calls(linked, f"link: {name}")
             for run_pass in passes:
-                text = run_pass(text, folder, name)
-        return text
+                linked = run_pass(linked, folder, name)
+        return str(linked)
 
     def close(self) -> None:
         """Let go of the predicates. A run under way finishes; any later use is an error."""
@@ -139,20 +140,20 @@ def _linked(files: list[tuple[Path, str]], folder: Path, backend: Backend, task:
     return (folder / "linked.ll").read_text(encoding="utf-8")
 
 
-def _internalize(preserve: Predicate, text: str, folder: Path, name: str) -> str:
-    module = inputs.parse(text, Task("internalize", name))
+def _internalize(preserve: Predicate, module: ir.Module, folder: Path, name: str) -> ir.Module:
     internalize(module, preserve)
-    return str(module)
+    return module
 
 
-def _remove_dead(text: str, folder: Path, name: str) -> str:
-    module = inputs.parse(text, Task("remove-dead", name))
+def _remove_dead(module: ir.Module, folder: Path, name: str) -> ir.Module:
     remove_dead(module)
-    return str(module)
+    return module
 
 
-def _optimise(backend: Backend, pipeline: str, text: str, folder: Path, name: str) -> str:
-    source, output = folder / "unoptimised.ll", folder / "optimised.ll"
-    source.write_text(inputs.with_our_target(text), encoding="utf-8")
-    backend.optimise(source, output, pipeline, Task("optimise", name))
-    return output.read_text(encoding="utf-8")
+def _optimise(
+    backend: Backend, pipeline: str, module: ir.Module, folder: Path, name: str
+) -> ir.Module:
+    source, output, task = folder / "before.ll", folder / "after.ll", Task("optimise", name)
+    source.write_text(inputs.with_our_target(str(module)), encoding="utf-8")
+    backend.optimise(source, output, pipeline, task)
+    return inputs.parse(output.read_text(encoding="utf-8"), task)

@@ -43,10 +43,11 @@ def out_of_time(task: Task) -> ToolError:
 def no_cycle_collection() -> Iterator[None]:
     """A pass makes millions of objects that live until it ends; searching them for cycles
     meanwhile would take a quarter of its time."""
-    enabled = gc.isenabled()
+    if not gc.isenabled():
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if enabled:
-            gc.enable()
+        gc.enable()

@@ -1,13 +1,15 @@
 """Running a stage's tool: with its cost measured, and with a failure that can be run again."""
 
 import os
+import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from passlab.errors import ToolError
+from passlab.errors import PasslabError, ToolError
 from passlab.process import TIME_LIMIT_S, run_tool
 
 _METER = Path(__file__).with_name("meter.py")
@@ -60,3 +62,15 @@ def run(
             raise ToolError(message, transient=error.transient) from None
         seconds, peak = report.read().split()
     return Usage(round(float(seconds), 6), int(peak), done.stderr)
+
+
+@contextmanager
+def reproducible(*arguments: str | Path) -> Iterator[None]:
+    """An error that gives no tool's command gets the `passlab` command with these arguments."""
+    try:
+        yield
+    except PasslabError as error:
+        if "To reproduce: " not in str(error):
+            command = shlex.join(["passlab", *map(str, arguments)])
+            error.args = (f"{error}\nTo reproduce: {command}",)
+        raise
