@@ -1,5 +1,6 @@
 """`passlab check`: prove that late-stage IR keeps its objects alive."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ def command(
     ],
 ) -> None:
     """Prove that every object used after a safepoint is rooted at it, or say which is not."""
+    gc.set_threshold(100_000)  # Reading IR makes millions of objects and little garbage.
     unsound = 0
     for path in inputs:
         violations = check(read_text(path), str(path))

@@ -79,7 +79,7 @@ class Julia:
         cpu: str = "native",
     ) -> None:
         """Run `script FOLDER ARGUMENTS`. A script that fails says why in FOLDER/error."""
-        julia = [self.executable, "--startup-file=no", "--threads=1", f"--cpu-target={cpu}"]
+        julia = [str(self.executable), "--startup-file=no", "--threads=1", f"--cpu-target={cpu}"]
         try:
             run_tool(
                 ["sh", "-c", _LIMITED, "sh", *julia, script, folder, *arguments],

@@ -113,7 +113,7 @@ class _Reader:
 
     def _load(self, at: Instruction) -> None:
         address = at.operands[0]
-        places = self._stack.places.get(address.value)
+        places = self._stack.places.get(address.value, ())
         self._objects.use(at, at.operands)
         names = self._objects.load(at, address, from_stack=bool(places) and places[0].exact)
         if places:
