@@ -57,7 +57,7 @@ def behaviour(executable, unit, folder, gc_options=""):
         env={"PATH": os.defpath, "GREETING": "hello", "TZ": "EST5EDT", "PASSLAB_GC": gc_options},
         timeout=300,
     )
-    return done.stdout.splitlines(keepends=True), done.stderr, done.returncode
+    return done.stdout.decode("latin-1"), done.stderr.decode("latin-1"), done.returncode
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,11 @@ let rec eval : type a. a term -> a = function
   | Pair (a, b) -> (eval a, eval b)
   | Fst p -> fst (eval p)
 
+(* The front end gives such a function the result kind of its first case. *)
+type _ kind = Float : float kind | Text : string kind
+
+let example : type a. a kind -> a = function Float -> 1.5 | Text -> String.make 3 'x'
+
 let describe = function
   | Renamed -> "ping"
   | Data (n, s) -> s ^ string_of_int n
@@ -27,4 +32,5 @@ let run () =
     | #small as v -> (0, Obj.repr v)
     | `Long_name s -> (1, Obj.repr s)
     | other -> (2, Obj.repr other));
+  show (example (opaque Float), example (opaque Text));
   show (eval (Fst (Pair (Pair (Int 1, Int 2), Int 3))), [| Wrapped 1.; opaque (Wrapped 2.) |])

@@ -1,4 +1,4 @@
-/* Array and Float.Array. An array of floats is always flat, and an empty array is always the atom.
+/* Array and Float.Array. An array of floats is always flat, and an empty array is always an atom.
  * The standard library checks the ranges that it passes to sub, blit and fill. */
 #include "values.h"
 
@@ -62,7 +62,7 @@ PRIMITIVE value caml_make_array(value literal) {
 }
 
 PRIMITIVE value caml_array_sub(value array, value first, value count) {
-    if (Long_val(count) == 0) return Atom(0);
+    if (Long_val(count) == 0) return Atom(Tag_val(array));
     return ml_block(Tag_val(array), Long_val(count), &Field(array, Long_val(first)));
 }
 

@@ -46,8 +46,16 @@ value ml_invalid_argument(const char *message) {
     return raise_with(Exception(Invalid_argument), ml_copy_string(message));
 }
 
-value ml_sys_error(const char *subject) {
+static value sys_error_about(const char *subject, size_t length) {
     const char *reason = strerror(errno);
-    value message = subject ? ml_sprintf("%s: %s", subject, reason) : ml_copy_string(reason);
+    value message = ml_new_string(length + 2 + strlen(reason));
+    stpcpy(stpcpy(mempcpy(String_val(message), subject, length), ": "), reason);
     return raise_with(Exception(Sys_error), message);
 }
+
+value ml_sys_error(const char *subject) {
+    if (subject) return sys_error_about(subject, strlen(subject));
+    return raise_with(Exception(Sys_error), ml_copy_string(strerror(errno)));
+}
+
+value ml_path_error(value path) { return sys_error_about(String_val(path), ml_length(path)); }

@@ -12,7 +12,7 @@
 static const char *c_path(value path) { return ml_is_c_string(path) ? String_val(path) : ""; }
 
 static value checked(int status, value path) {
-    return status < 0 ? ml_sys_error(String_val(path)) : Val_unit;
+    return status < 0 ? ml_path_error(path) : Val_unit;
 }
 
 PRIMITIVE value caml_sys_open(value path, value flag_list, value permissions) {
@@ -23,7 +23,7 @@ PRIMITIVE value caml_sys_open(value path, value flag_list, value permissions) {
     for (value cell = flag_list; cell != Val_emptylist; cell = Field(cell, 1))
         flags |= flag_bits[Long_val(Field(cell, 0))];
     int fd = open(c_path(path), flags, (mode_t)Long_val(permissions));
-    return fd < 0 ? ml_sys_error(String_val(path)) : Val_long(fd);
+    return fd < 0 ? ml_path_error(path) : Val_long(fd);
 }
 
 PRIMITIVE value caml_sys_close(value descriptor) {
@@ -38,7 +38,7 @@ PRIMITIVE value caml_sys_file_exists(value path) {
 
 static value has_type(value path, mode_t type) {
     struct stat status;
-    if (stat(c_path(path), &status) < 0) return ml_sys_error(String_val(path));
+    if (stat(c_path(path), &status) < 0) return ml_path_error(path);
     return Val_bool((status.st_mode & S_IFMT) == type);
 }
 
@@ -63,7 +63,7 @@ PRIMITIVE value caml_sys_getcwd(UNUSED value unit) {
 
 PRIMITIVE value caml_sys_read_directory(value path) {
     DIR *folder = opendir(c_path(path));
-    if (!folder) return ml_sys_error(String_val(path));
+    if (!folder) return ml_path_error(path);
     value reversed = Val_emptylist, name = Val_unit;
     PASSLAB_ROOTS(&reversed, &name);
     size_t count = 0;

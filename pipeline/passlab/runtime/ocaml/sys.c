@@ -42,7 +42,7 @@ PRIMITIVE value caml_sys_getenv(value name) {
 PRIMITIVE value caml_sys_system_command(value command) {
     errno = EINVAL;
     int status = ml_is_c_string(command) ? system(String_val(command)) : -1;
-    if (status < 0) return ml_sys_error(String_val(command));
+    if (status < 0) return ml_path_error(command);
     return Val_long(WIFEXITED(status) ? WEXITSTATUS(status) : 255);
 }
 

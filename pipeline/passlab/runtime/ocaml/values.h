@@ -125,6 +125,8 @@ value ml_failwith(const char *message);
 value ml_invalid_argument(const char *message);
 /* Sys_error for errno, after "SUBJECT: " unless the subject is NULL. */
 value ml_sys_error(const char *subject);
+/* The same about an OCaml string, which may hold zero bytes. */
+value ml_path_error(value path);
 
 /* The arguments of the process, for Sys.argv. */
 extern char **ml_argv;
