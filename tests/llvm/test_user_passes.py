@@ -65,10 +65,11 @@ def test_a_command_may_print_bitcode(tmp_path):
     assert "call" not in result.ir["pass"].read_text()
 
 
-def test_a_plugin(tmp_path):
+def test_a_plugin(tmp_path, tool):
+    compiler = tool("c++")
     headers = toolchains.prefix("llvmdev15") / "include"
     flags = ["-std=c++17", "-fno-rtti", "-shared", "-fpic", "-w", f"-I{headers}"]
-    subprocess.run(["c++", *flags, EXAMPLES / "plugin.cpp", "-o", tmp_path / "a.so"], check=True)
+    subprocess.run([compiler, *flags, EXAMPLES / "plugin.cpp", "-o", tmp_path / "a.so"], check=True)
     assert status(with_pass(tmp_path, {"llvm": 15}, plugin="a.so", pipeline="answer")) == 84
     with pytest.raises(PasslabError, match="llvmlite cannot load a pass plugin"):
         stages.check_request(with_pass(tmp_path, plugin="a.so", pipeline="answer"))
