@@ -105,7 +105,12 @@ def drop_needless_quotes(text: str) -> str:
     """Respell `%"x"` as `%x`, so that one name has one spelling."""
     if not _QUOTED_PLAIN.search(text):
         return text
-    return _NEEDLESS_QUOTES.sub(lambda m: m[1] + m[2] if m[1] else m[0], text)
+    return _NEEDLESS_QUOTES.sub(_without_quotes, text)
+
+
+def _without_quotes(match: re.Match[str]) -> str:
+    is_as_printed = match[1] == "@" and "$" in match[2]  # LLVM reads $ bare, but prints it quoted
+    return match[1] + match[2] if match[1] and not is_as_printed else match[0]
 
 
 def unquote(spelling: str) -> str:

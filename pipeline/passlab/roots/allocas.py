@@ -11,7 +11,7 @@ from typing import Literal
 
 from passlab.ir import ControlFlow, Instruction, Operand, integer
 from passlab.ir.layout import WORD
-from passlab.ir.lexer import group_end
+from passlab.ir.lexer import Malformed, group_end
 from passlab.roots.dialect import PRESERVE_BEGIN, TRACKED, Dialect
 
 Effect = Literal["read", "overwrite", "update", "marker"]
@@ -95,10 +95,14 @@ def is_return_roots(call: Instruction, position: int, dialect: Dialect) -> bool:
 
 def _read_alloca(instruction: Instruction, in_entry: bool, dialect: Dialect) -> Alloca:
     held = instruction.parts.element_type
-    lanes = dialect.lanes(held)
+    count = integer(instruction.operands[0].value) if instruction.operands else 1
+    try:
+        lanes = dialect.lanes(held)
+        dialect.lanes(f"[{max(count or 0, 0)} x {held}]")  # refuses too many
+    except Malformed as problem:
+        raise instruction.error(str(problem)) from None
     if any(lane.space != TRACKED for lane in lanes):
         raise instruction.error("derived pointers cannot be kept in memory")
-    count = integer(instruction.operands[0].value) if instruction.operands else 1
     if count is None or not in_entry:
         if lanes:
             raise instruction.error(
@@ -106,7 +110,6 @@ def _read_alloca(instruction: Instruction, in_entry: bool, dialect: Dialect) -> 
             )
         return Alloca(instruction, None, [])
     size = dialect.layout.size(held)
-    dialect.lanes(f"[{max(count, 0)} x {held}]")  # refuses too many
     offsets = [dialect.layout.offset(held, lane.path) for lane in lanes]
     tracked = [copy * size + at for copy in range(count if lanes else 0) for at in offsets]
     return Alloca(instruction, size * count, tracked)

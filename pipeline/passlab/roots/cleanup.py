@@ -52,7 +52,8 @@ def _is_needless(barrier: Instruction, young: tuple[int, ...], plan: Plan) -> bo
         return True
     return all(
         plan.refinement.is_permanent(number) or (number >= 0 and (number,) == parent)
-        for child in children
+        for child, operand in zip(children, barrier.operands[1:], strict=True)
+        if operand.value != barrier.operands[0].value
         for number in child
     )
 

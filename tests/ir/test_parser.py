@@ -1,0 +1,111 @@
+"""The parser and printer, held to LLVM's own."""
+
+import subprocess
+
+import llvmlite.binding as llvm
+import pytest
+
+from passlab import ir, toolchains
+from passlab.ir.layout import Layout
+from passlab.ir.lexer import MAX_NESTING
+from tests.ir.mutations import sweep
+
+
+def stress(version, seed):
+    argv = [
+        toolchains.prefix(f"llvm{version}") / "bin" / "llvm-stress",
+        "-size=300",
+        f"-seed={seed}",
+    ]
+    return subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("version", [15, 22])
+def test_what_llvm_prints_is_read_and_printed_unchanged(version):
+    for seed in range(3):
+        text = stress(version, seed)
+        module = ir.parse(text)
+        assert all(i.type for f in module.definitions for i in f.instructions())
+        assert str(module) == text
+
+
+def test_types_and_operand_counts_are_llvms():
+    text = stress(22, 7)
+    (theirs,) = llvm.parse_assembly(text).functions
+    expected = [str(i.type) for block in theirs.blocks for i in block.instructions]
+    assert [i.type for i in ir.parse(text).definitions[0].instructions()] == expected
+
+
+SYMBOLS = r"""
+$shared = comdat any
+@"a b\22" = linkonce_odr hidden constant { ptr, [3 x i8] } {
+    ptr @f, [3 x i8] c"@g;" }, section "s", comdat($shared)
+@outside = external global i32 ; not @f
+@other = weak alias i32, ptr @outside
+define internal void @f() #0 { call void @g(ptr @other) ret void }
+declare void @g(ptr) cold
+attributes #0 = { nounwind "key"="a value" }
+!0 = distinct !{!"x, y", !0}
+"""
+
+
+def test_symbols():
+    module = ir.parse(SYMBOLS)
+    assert str(module) == SYMBOLS
+    assert [(s.name, s.kind, s.linkage, s.references) for s in module.symbols.values()] == [
+        ('a b"', "variable", "linkonce_odr", ["f"]),
+        ("outside", "variable", "external", []),
+        ("other", "alias", "weak", ["outside"]),
+        ("f", "function", "internal", ["g", "other"]),
+        ("g", "function", "external", []),
+    ]
+    first, function = module.symbols['a b"'], module.function("f")
+    assert (first.visibility, first.section, first.comdat) == ("hidden", "s", "shared")
+    assert '"key"="a value"' in module.attributes(function.signature.attributes)
+    assert "cold" in module.call_attributes(next(function.instructions()))
+    assert module.metadata_operands("!0") == ['!"x, y"', "!0"]
+
+
+def test_numbers_are_put_back_in_sequence():
+    module = ir.parse(
+        "define i32 @f(i32) {\n  %2 = add i32 1, 1\n  %3 = add i32 %0, 1\n  br label %4\n"
+        "4:\n  %5 = phi i32 [ %3, %1 ]\n  ret i32 %5\n}\n"
+    )
+    del module.definitions[0].blocks[0].instructions[0]
+    assert "br label %3\n3:\n  %4 = phi i32 [ %2, %1 ]\n  ret i32 %4" in str(module)
+
+
+def test_a_split_edge_takes_all_of_a_switchs_cases():
+    module = ir.parse(
+        "define i32 @f(i32 %n) {\na:\n switch i32 %n, label %b [ i32 0, label %c i32 1, label %c ]"
+        "\nb:\n br label %c\nc:\n %r = phi i32 [ 1, %a ], [ 1, %a ], [ 2, %b ]\n ret i32 %r\n}"
+    )
+    function = module.definitions[0]
+    ir.split_edges(function, [(function.blocks[0], function.blocks[2])])
+    assert function.blocks[-1].phis[0].incoming == [("2", "%b"), ("1", "%edge.0")]
+    llvm.parse_assembly(str(module)).verify()
+
+
+@pytest.mark.parametrize(
+    "type_",
+    ["{ i8, i64 }", "<{ i8, i64 }>", "[3 x { i32, i1 }]", "{ i1, <3 x ptr> }", "{ i8, i24 }"],
+)
+def test_sizes_are_llvms(type_):
+    variable = llvm.parse_assembly(f"@g = external global {type_}").get_global_variable("g")
+    expected = llvm.create_target_data("e-i64:64").get_abi_size(variable.global_value_type)
+    assert Layout(ir.parse("")).size(type_) == expected
+
+
+def test_nesting_has_a_limit():
+    def nested(depth):
+        return "@g = external global " + "[1 x " * depth + "i8" + "]" * depth
+
+    assert "g" in ir.parse(nested(MAX_NESTING)).symbols
+    with pytest.raises(ir.IRError, match=f"deep.ll:1: .* deeper than {MAX_NESTING}"):
+        ir.parse(nested(100_000), "deep.ll")
+
+
+def test_damaged_ir_never_crashes():
+    refused, crashes = sweep(range(400))
+    assert crashes == []
+    assert 100 < refused < 400
