@@ -1,6 +1,5 @@
 """Builds a batch of generated programs with passlab and with ocamlopt, and compares the outputs."""
 
-import itertools
 import os
 import re
 import subprocess
@@ -10,9 +9,10 @@ from passlab import axes, stages
 from passlab.ocaml import build_with_ocamlopt
 from tests.generated_ocaml.programs import generate
 
+# Each of the two pairs has both values of both axes.
 VARIANTS = [
     {"lift_constants": lift, "closure_layout": layout}
-    for lift, layout in itertools.product(("on", "off"), ("infix", "separate"))
+    for lift, layout in [("on", "infix"), ("off", "separate"), ("on", "separate"), ("off", "infix")]
 ]
 GC_OPTIONS = ("", "stress=1", "stress=7")
 

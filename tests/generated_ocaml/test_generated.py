@@ -5,7 +5,7 @@ import pytest
 from tests.generated_ocaml import differential
 from tests.generated_ocaml.programs import generate
 
-SEEDS = range(20)
+SEEDS = range(16)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,6 @@
 """Compares generated OCaml programs with ocamlopt, with and without GC stress. Exits 1 if any
-differs. Batches take turns at the four variants of constant lifting and closure layout, unless
---all-variants builds each batch in all four.
+differs. Batches take turns at the four variants of constant lifting and closure layout. With
+--builds 2 each program meets both values of both axes, and with 4 every combination.
 
     python -m tests.perf.generated_ocaml [--programs 2000] [--first SEED] [--keep FOLDER]
 """
@@ -18,13 +18,16 @@ from tests.generated_ocaml import differential
 BATCH = 50
 
 
-def check_batch(seeds, folder, all_variants):
-    turn = seeds[0] // BATCH % len(differential.VARIANTS)
+def check_batch(seeds, folder, builds):
+    turn = seeds[0] // BATCH * builds
+    variants = [
+        differential.VARIANTS[(turn + i) % len(differential.VARIANTS)] for i in range(builds)
+    ]
     sources = differential.write_batch(seeds, folder)
     expected = differential.expected_outputs(sources)
     assert sorted(expected) == list(seeds), "a program failed under ocamlopt"
     failed = set()
-    for variant in differential.VARIANTS if all_variants else [differential.VARIANTS[turn]]:
+    for variant in variants:
         try:
             found = differential.disagreements(sources, variant, expected)
         except PasslabError as error:
@@ -44,18 +47,14 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--keep", type=Path, help="a folder in which to leave the sources")
-    parser.add_argument("--all-variants", action="store_true")
+    parser.add_argument("--builds", type=int, choices=(1, 2, 4), default=1, help="of each program")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.programs)
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as pool:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        failed = sum(
-            pool.map(
-                partial(check_batch, folder=folder, all_variants=options.all_variants), batches
-            )
-        )
+        failed = sum(pool.map(partial(check_batch, folder=folder, builds=options.builds), batches))
     print(f"{len(seeds) - failed} of {len(seeds)} programs agree with ocamlopt")
     return 1 if failed else 0
 
