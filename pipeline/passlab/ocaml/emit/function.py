@@ -44,11 +44,11 @@ _PRIMITIVES: dict[str, Callable[..., Value]] = {
 Destination = Join | None
 
 
-def define_function(module: Module, function: t.Function, body: t.Body) -> None:
+def define_function(module: Module, function: t.Function, body: t.Body, *, inline: bool) -> None:
     signature = Signature.of(module, function.symbol)
     b = Callee(module, function.symbol, signature, [_stem(param) for param in body.params])
     _Emitter(b, function).function_body(body)
-    b.close(NEVER_INLINE if function.never_inline else FUNCTION)
+    b.close(FUNCTION if inline else NEVER_INLINE)
     module.origins[function.symbol] = origin = function.origin
     if not signature.is_generic:
         entry = Callee(

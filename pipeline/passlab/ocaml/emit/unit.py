@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from passlab.ocaml import inlining
 from passlab.ocaml import tree as t
 from passlab.ocaml.constants.toplevel import Program
 from passlab.ocaml.emit import calls, data
@@ -25,9 +26,11 @@ def emit(
     for node in t.within(program.nodes()):
         if isinstance(node, t.Initialise):
             data.define_global(module, node.target)
+    cuts = inlining.cuts(sets)
     for node in sets:
         for function, body in zip(node.functions, node.bodies, strict=True):
-            define_function(module, function, body)
+            inline = not function.never_inline and function.symbol not in cuts
+            define_function(module, function, body, inline=inline)
 
     entry = f"{unit_prefix(unit)}$start"
     module.visible.add(entry)
