@@ -8,8 +8,6 @@ import sys
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests")
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
