@@ -1,15 +1,20 @@
 """Removes what only root placement needed, and the write barriers that can have no effect."""
 
-from passlab.ir import Edits, Instruction, Module
+import re
+
+from passlab.ir import Edits, Function, Instruction, Module
 from passlab.ir.lexer import scan, split_commas
 from passlab.roots.dialect import ALLOCATIONS, GENERIC_CALLS, PRESERVE_BEGIN, PRESERVE_END
 from passlab.roots.plan import Plan
 
 _MARKERS = frozenset({PRESERVE_BEGIN, PRESERVE_END, "julia.gcroot_flush"})
+_TOKEN_RECORD = re.compile(r" *#dbg_value\(token %.*\n")
 _CASTS = {"julia.pointer_from_objref": 0, "julia.gc_loaded": 1}  # the operand that is cast
 
 
 def clean_up(plan: Plan, edits: Edits) -> None:
+    if "token %" in (plan.function.body or ""):
+        _forget_tokens(plan.function, edits)
     for block in plan.flow.blocks:
         young: tuple[int, ...] = ()  # allocated since the last safepoint
         for call in block.instructions:
@@ -44,6 +49,15 @@ def call_with_array(call: Instruction, array: str, array_type: str) -> None:
     attributes = call.parts.attributes.partition(", !")[0]
     words = (result, "call", call.parts.flags, call.type, f"{target.value}({', '.join(arguments)})")
     call.rewrite(" ".join(filter(None, (*words, attributes))) + call.attachments)
+
+
+def _forget_tokens(function: Function, edits: Edits) -> None:
+    """Debug info may not describe a token that is about to go."""
+    for instruction in function.instructions():
+        if "#dbg_" in instruction.source:
+            instruction.source = _TOKEN_RECORD.sub("", instruction.source)
+        if instruction.callee.startswith("llvm.dbg.") and "metadata token %" in instruction.text:
+            edits.removed.add(instruction)
 
 
 def _is_needless(barrier: Instruction, young: tuple[int, ...], plan: Plan) -> bool:
