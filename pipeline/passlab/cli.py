@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import signal
 import sys
 
 import typer
@@ -25,6 +26,8 @@ def _application(first_word: str) -> typer.Typer:
 
 
 def main() -> None:
+    # Unwinding ends the tools in progress and removes their unfinished files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         _application("".join(sys.argv[1:2]))(prog_name="passlab")
     except PasslabError as error:

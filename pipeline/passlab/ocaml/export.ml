@@ -181,6 +181,32 @@ let rec constant = function
       let fields = each constant fields in
       node "constant_block" [ int tag; fields; int (!count - first) ]
 
+(* Lambda gives a [function] the result kind of its first case, though under a GADT the others may
+   differ. These are the places of such functions. *)
+let mixed_results : Location.t list ref = ref []
+
+let find_mixed_results structure =
+  let result (case : _ Typedtree.case) = Typeopt.value_kind case.c_rhs.exp_env case.c_rhs.exp_type in
+  let expr iterator (e : Typedtree.expression) =
+    (match e.exp_desc with
+    | Texp_function (_, Tfunction_cases { cases = first :: others; loc; _ })
+      when List.exists (fun case -> result case <> result first) others ->
+        mixed_results := loc :: !mixed_results
+    | _ -> ());
+    Tast_iterator.default_iterator.expr iterator e
+  in
+  let iterator = { Tast_iterator.default_iterator with expr } in
+  iterator.structure iterator structure
+
+let result_kind (f : lfunction) =
+  let place = Debuginfo.Scoped_location.to_location f.loc in
+  let may_be (mixed : Location.t) =
+    Location.is_none place
+    || place.loc_start.pos_cnum < mixed.loc_end.pos_cnum
+       && mixed.loc_start.pos_cnum < place.loc_end.pos_cnum
+  in
+  if List.exists may_be !mixed_results then Pgenval else f.return
+
 let rec term = function
   | Lvar x -> node "var" [ ident x ]
   | Lmutvar x -> node "read" [ ident x ]
@@ -230,7 +256,7 @@ and func (f : lfunction) =
       (text name) (text start.pos_fname) start.pos_lnum (f.kind = Tupled) f.attr.is_a_functor
       (f.attr.inline = Never_inline)
   in
-  node "function" [ about; each binder f.params; kind f.return; term f.body ]
+  node "function" [ about; each binder f.params; kind (result_kind f); term f.body ]
 
 let field_names signature =
   each (fun id -> text (Ident.name id)) (Types.bound_value_identifiers signature)
@@ -238,6 +264,7 @@ let field_names signature =
 let implementation (info : Compile_common.info) =
   let typed = Compile_common.(typecheck_impl info (parse_impl info)) in
   let name = Unit_info.modname info.target in
+  find_mixed_results typed.structure;
   let program = Translmod.transl_store_implementation name (typed.structure, typed.coercion) in
   let root = term (Simplif.simplify_lambda program.code) in
   Warnings.check_fatal ();
