@@ -13,6 +13,10 @@ let run () =
   Bytes.blit b 0 b 1 5;
   Bytes.fill b 0 2 '!';
   show (b, Bytes.cat b b, Bytes.escaped b, Bytes.is_valid_utf_8 b);
+  pairs (List.init 35 Fun.id) (fun count shift ->
+      let b = Bytes.init 70 Char.chr in
+      Bytes.blit b 17 b shift count;
+      Hashtbl.hash b);
   each [ -1; 0; 7; 8; max_int ] (fun n -> Bytes.length (Bytes.create n));
   pairs (List.map Bytes.of_string [ ""; "a"; "b" ]) (fun a b ->
       (a = b, a <> b, a < b, a <= b, a > b, a >= b, Bytes.compare a b, Bytes.equal a b))

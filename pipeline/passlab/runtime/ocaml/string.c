@@ -13,8 +13,28 @@ PRIMITIVE value caml_fill_bytes(value bytes, value first, value count, value byt
     return Val_unit;
 }
 
+/* Moves `count` bytes, from one to two widths of them, as a first and a last piece. */
+static inline void move_ends(unsigned char *to, const unsigned char *from, size_t count,
+                             size_t width) {
+    unsigned char first[16], last[16];
+    memcpy(first, from, width);
+    memcpy(last, from + count - width, width);
+    memcpy(to, first, width);
+    memcpy(to + count - width, last, width);
+}
+
+/* memmove, without the call for the short strings that are most common. */
+static inline void move(unsigned char *to, const unsigned char *from, size_t count) {
+    if (count > 32) memmove(to, from, count);
+    else if (count >= 16) move_ends(to, from, count, 16);
+    else if (count >= 8) move_ends(to, from, count, 8);
+    else if (count >= 4) move_ends(to, from, count, 4);
+    else if (count >= 2) move_ends(to, from, count, 2);
+    else if (count == 1) *to = *from;
+}
+
 PRIMITIVE value caml_blit_bytes(value source, value from, value target, value to, value count) {
-    memmove(Bytes_val(target) + Long_val(to), Bytes_val(source) + Long_val(from), Long_val(count));
+    move(Bytes_val(target) + Long_val(to), Bytes_val(source) + Long_val(from), Long_val(count));
     return Val_unit;
 }
 
