@@ -7,11 +7,10 @@ import pytest
 
 from passlab import axes
 from passlab.errors import PasslabError
-from passlab.julia import harvest, host, tabulate
+from passlab.julia import harvest, host, marked, tabulate
 from passlab.julia.tally import added_by_julia, tally
 from passlab.roots import place
 from passlab.roots.checker import check
-from tests.julia import marked
 from tests.julia.retention import retained
 
 SCRIPT = """
@@ -48,7 +47,10 @@ def sample(tmp_path_factory):
 
 
 def test_batches_join_up_without_repeats(sample):
-    assert len({(method.name, method.file, method.line) for method, _, _ in sample}) == 40
+    # Default arguments make several methods on one line; their parameters differ.
+    parameters = [re.search(r"^define .*?_\d+\"?\((.*)", text, re.M)[1] for _, text, _ in sample]
+    places = [(method.name, method.file, method.line) for method, _, _ in sample]
+    assert len(set(zip(places, parameters, strict=True))) == 40
     assert all(method.pass_s > 0 for method, _, _ in sample)
 
 
@@ -60,12 +62,13 @@ def test_julias_output_is_sound_until_its_root_stores_go(sample):
     assert caught >= 20
 
 
-def test_our_output_is_sound_and_our_statistics_are_true(sample):
+def test_our_output_is_sound_and_its_frames_are_as_reported(sample):
     for method, before, _ in sample:
         placement = place(marked.marked(before), axes.resolve(), method.name)
         assert check(placement.text, method.name) == []
         counted = asdict(tally(placement.text, method.symbol, marked.is_added))
-        assert counted == {name: getattr(placement.functions[0], name) for name in counted}
+        for name in ("root_slots", "frame_words", "safepoints"):
+            assert counted[name] == getattr(placement.functions[0], name)
 
 
 def test_julias_stores_are_counted(sample):

@@ -17,14 +17,13 @@ from pathlib import Path
 from passlab import axes
 from passlab.errors import PasslabError
 from passlab.files import read_text
-from passlab.julia import harvest, host
+from passlab.julia import harvest, host, marked
 from passlab.julia.tally import added_by_julia, tally
 from passlab.julia.target import JuliaTarget
 from passlab.roots import place
 from passlab.roots.checker import check
 from passlab.roots.lower import lower
 from tests.checker import large
-from tests.julia import marked
 from tests.julia.retention import retained
 
 SETTINGS = axes.resolve()
@@ -100,7 +99,7 @@ def times(methods, folder, julia):
         for _ in range(3):
             # A process a round, so that no cache of ours is warmer than for a user.
             ours.append(child("--time", folder, out)["seconds"])
-            script = Path(marked.__file__).with_name("read_time.jl")
+            script = Path(__file__).parents[1] / "julia" / "read_time.jl"
             julia.run(script, out, [Path(host.__file__).parent, folder])
             reading.append(float(read_text(out / "seconds")))
     passing = sum(method.pass_s for method in methods)

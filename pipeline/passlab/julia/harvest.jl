@@ -24,7 +24,7 @@ end
 plain(name) = replace(string(name), r"\s" => " ")
 
 is_julias(method::Method) = ships_with_julia(method.module)
-is_users(method::Method) = !is_julias(method) && dirname(string(method.file)) != @__DIR__
+is_users(method::Method, world::UInt) = method.primary_world > world && !is_julias(method)
 
 "One concrete specialisation of each method that `wanted` accepts, in seeded order."
 function candidates(wanted, seed::Int)
@@ -89,8 +89,9 @@ function harvest(folder::String, pool, skip::Int, count::Int)
 end
 
 function main(folder, seed, skip, count, script=nothing)
+    world = Base.get_world_counter()
     script === nothing || Base.include(Main, script)
-    wanted = script === nothing ? is_julias : is_users
+    wanted = script === nothing ? is_julias : method -> is_users(method, world)
     pool = Base.invokelatest(candidates, wanted, parse(Int, seed))
     Base.invokelatest(harvest, folder, pool, parse(Int, skip), parse(Int, count))
 end

@@ -16,6 +16,7 @@ from passlab.ir import IRError
 from passlab.julia.frames import stack_bytes
 from passlab.julia.harvest import Method, harvest, unreadable
 from passlab.julia.host import Julia, find, identity, toolchains_needed
+from passlab.julia.marked import is_added, marked
 from passlab.julia.tally import added_by_julia, tally
 from passlab.roots import place
 from passlab.roots.checker import check
@@ -26,8 +27,6 @@ JULIA = "julia"
 """The variant that stands for Julia's own pass."""
 
 Row = dict[str, object]
-
-_COUNTS = ("root_slots", "root_stores", "clearing_stores", "safepoints", "frame_words")
 
 
 def tabulate(
@@ -64,12 +63,12 @@ def _julias(method: Method, folder: Path) -> tuple[str, Row]:
 
 
 def _ours(method: Method, folder: Path, settings: Settings) -> tuple[str, Row]:
-    text = read_text(method.before(folder))
+    text = marked(read_text(method.before(folder)))
     start = time.perf_counter()
     placement = place(text, settings, method.name)
     seconds = time.perf_counter() - start
     if violations := check(placement.text, method.name):
         raise Finding(f"roots are unsound in Julia's {method.name}: {violations[0]}")
     (stats,) = placement.functions
-    counts: Row = {name: getattr(stats, name) for name in (*_COUNTS, "lower_bound")}
-    return placement.text, {**counts, "pass_s": seconds}
+    counts = asdict(tally(placement.text, method.symbol, is_added))
+    return placement.text, {**counts, "lower_bound": stats.lower_bound, "pass_s": seconds}

@@ -2,17 +2,20 @@
 
 import re
 
+from passlab.ir import Instruction
+from passlab.roots.checker.steps import Cell
+
 _ACCESS = re.compile(r"^  (?:store |\S.* = load |call void @llvm\.memset).*$", re.MULTILINE)
 _MARK = ", !own !{}"
 
 
-def marked(text):
+def marked(text: str) -> str:
     return _ACCESS.sub(lambda match: match[0] + _MARK, text)
 
 
-def is_own(instruction):
+def is_own(instruction: Instruction) -> bool:
     return _MARK in instruction.text
 
 
-def is_added(store, cell):
+def is_added(store: Instruction, cell: Cell) -> bool:
     return not is_own(store)
