@@ -18,8 +18,8 @@ from passlab.measure.model import Sampling
 
 # Run time is what most people come for, so it gets the largest share, and so the most power.
 # Controls are checks on the method, not findings: they take no share and use their family's rate.
-# A fifth is left unspent, because far in the tails the intervals are only approximate.
-_SHARES = {"run time": 0.45, "mean run time": 0.05, "other": 0.3}
+# Some is left unspent, because far in the tails the intervals are only approximate.
+_SHARES = {"run time": 0.55, "mean run time": 0.05, "other": 0.25}
 
 Effect = dict[str, Any]
 
