@@ -7,3 +7,5 @@ scheduler: greedy
 nolock: true
 # A job writes its record last and atomically, so one that a killed run left behind is whole.
 ignore-incomplete: true
+# Changes to sources, settings and code are in the digests that name each job's files.
+rerun-triggers: [mtime]

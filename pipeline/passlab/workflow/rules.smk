@@ -34,9 +34,10 @@ rule build:
         mem_mb=2000,
         runtime=15,
     params:
+        job=session.command,
         digest="{digest}",
     shell:
-        "exec {session.command:q} build {output:q} 2> {log:q}"
+        "exec {params.job:q} build {output:q} 2> {log:q}"
 
 
 rule measure:
@@ -52,8 +53,10 @@ rule measure:
     resources:
         mem_mb=session.demand("mem_mb"),
         runtime=session.demand("runtime"),
+    params:
+        job=session.command,
     shell:
-        "exec {session.command:q} measure {output:q} 2> {log:q}"
+        "exec {params.job:q} measure {output:q} 2> {log:q}"
 
 
 rule julia:
@@ -66,8 +69,10 @@ rule julia:
     resources:
         mem_mb=3000,
         runtime=120,
+    params:
+        job=session.command,
     shell:
-        "exec {session.command:q} julia {output:q} 2> {log:q}"
+        "exec {params.job:q} julia {output:q} 2> {log:q}"
 
 
 rule tables:
@@ -83,8 +88,10 @@ rule tables:
     resources:
         mem_mb=3000,
         runtime=30,
+    params:
+        job=session.command,
     shell:
-        "exec {session.command:q} tables {output.record:q} 2> {log:q}"
+        "exec {params.job:q} tables {output.record:q} 2> {log:q}"
 
 
 rule report:
@@ -106,8 +113,10 @@ rule report:
     resources:
         mem_mb=3000,
         runtime=30,
+    params:
+        job=session.command,
     shell:
-        "exec {session.command:q} report {output.record:q} 2> {log:q}"
+        "exec {params.job:q} report {output.record:q} 2> {log:q}"
 
 
 rule check:
@@ -120,5 +129,7 @@ rule check:
         session.last_log("check"),
     conda:
         "compiler.yaml"
+    params:
+        job=session.command,
     shell:
-        "exec {session.command:q} check {output:q} 2> {log:q}"
+        "exec {params.job:q} check {output:q} 2> {log:q}"
