@@ -1,7 +1,5 @@
 """A headless Chromium in which any console message or network request fails the test."""
 
-import shutil
-
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -16,10 +14,8 @@ FLAGS = [
 
 
 @pytest.fixture(scope="module")
-def browser():
-    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    executable = next(filter(None, found), None)
-    assert executable, "the report's tests need chromium on PATH"
+def browser(tool):
+    executable = tool("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
 

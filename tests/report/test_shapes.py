@@ -88,11 +88,25 @@ def test_two_axes_heap_curves_and_a_long_table(tmp_path, tab, follow, monkeypatc
     assert tab.locator("tbody tr").count() == 10
 
 
+def test_julia_beside_our_pass_and_the_lower_bound(tmp_path, tab, follow):
+    made_up.write(tmp_path, {"e": {"coloring": ["off", "on"]}}, ["methods"], rounds=0)
+    for path in [tmp_path / "manifest.json", *tmp_path.glob("tables/*.csv")]:
+        path.write_text(path.read_text().replace("coloring=off", "julia"))
+    headline = opened(tab, tmp_path)
+    assert "0.50× the frame words" in headline
+    assert "1.00× the lower bound" in headline
+    assert "6 functions, equal in 2 and larger in 0" in tab.locator("figcaption").inner_text()
+    follow("Every metric")
+    largest = tab.locator("[data-name=frame-words] tbody tr").first
+    assert largest.inner_text().split() == ["Main.f6", "12", "6", "6"]
+
+
 def test_unsure_never_looks_like_same(tmp_path, tab, follow):
     opened(tab, made_up.write(tmp_path, COLORING, rounds=2))
     assert "unsure" in tab.locator(".headline .unsure").inner_text()
     follow("Every metric")
-    shape = "e => [e.textContent, getComputedStyle(e, '::before').content, getComputedStyle(e).fontStyle]"
+    shape = """e => [e.textContent, getComputedStyle(e, '::before').content,
+        getComputedStyle(e).fontStyle]"""
     same, unsure = (
         tab.locator(f"[data-verdict={v}]").first.evaluate(shape) for v in ("same", "unsure")
     )

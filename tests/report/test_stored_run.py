@@ -66,8 +66,10 @@ def test_overview_leads_with_failures_then_the_tables_figures(drawn, tab):
 def test_every_effect_on_the_page_equals_the_table(drawn, tab):
     tab.goto((drawn / "experiments/coloring/index.html").as_uri())
     rows = stored("effects", experiment="coloring", variant="coloring=off")
-    cells = """rows => rows.map(row => [row.closest('.table').dataset.name, row.cells[0].textContent,
-        ...[2, 3, 4].map(i => row.cells[i].dataset.value), row.querySelector('.verdict').textContent])"""
+    cells = """rows => rows.map(row => [
+        row.closest('.table').dataset.name, row.cells[0].textContent,
+        ...[2, 3, 4].map(i => row.cells[i].dataset.value),
+        row.querySelector('.verdict').textContent])"""
     shown = tab.locator("[data-name^=effects-] tbody tr").evaluate_all(cells)
     fields = ("ratio", "baseline_value", "value", "verdict")
     expected = [

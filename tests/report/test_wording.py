@@ -120,3 +120,11 @@ def test_docs_list_the_schemas_columns():
     assert table_docs.PAGE.read_text() == table_docs.current_page(), (
         "run python -m tests.report.table_docs"
     )
+
+
+def test_identical_executables_are_pointed_out(results):
+    assert not any("identical" in note for note in headline.notes(studies(results)[0]))
+    results.builds.loc[1, "timed_as"] = "coloring=on"
+    assert any(
+        "1 program, variants built identical" in n for n in headline.notes(studies(results)[0])
+    )

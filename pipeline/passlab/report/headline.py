@@ -38,7 +38,9 @@ def headlines(study: Study) -> list[Sentence]:
 
 def notes(study: Study) -> list[str]:
     """What a reader needs beside the headlines."""
-    return list(filter(None, [_also_changed(study), _scope(study), _noise_floor(study)]))
+    return list(
+        filter(None, [_also_changed(study), _scope(study), _identical(study), _noise_floor(study)])
+    )
 
 
 def _also_changed(study: Study) -> str:
@@ -52,8 +54,19 @@ def _also_changed(study: Study) -> str:
     return f"Also: {', '.join(changes)}." if changes else ""
 
 
+def _identical(study: Study) -> str:
+    builds = study.table("builds")
+    shared = builds["timed_as"].isin(study.variants) & (builds["timed_as"] != builds["variant"])
+    if not (programs := builds.loc[shared, "program"].nunique()):
+        return ""
+    return f"In {count(programs, 'program')}, variants built identical executables and share one timing."
+
+
 def _scope(study: Study) -> str:
     """What the headlines were computed from, and what they leave out."""
+    if JULIA in study.variants:
+        functions = int((study.table("functions")["variant"] == JULIA).sum())
+        return f"Totals over {count(functions, 'function')} that Julia compiled."
     parts = [f"{count(len(study.programs), 'program')}, {count(len(study.variants), 'variant')}."]
     if study.others:
         kind = "Geometric means" if len(study.programs) > 1 else "Changes"

@@ -96,17 +96,20 @@ def _summaries(study: Study) -> list[Summary]:
         worked = builds[(builds["variant"] == variant) & (builds["status"] == schema.OK)]
         timed = samples[samples["variant"] == variant]
         found = {name: values[name].dropna() for name in metrics if values[name].notna().any()}
+        # A counter that differed between runs would show steps that no commit caused.
+        varied = timed.groupby("program")[[n for n in found if n in timed]].nunique().max() > 1
+        exact = [name for name in found if metrics[name].exact and not varied.get(name, False)]
         summary = Summary(
             experiment=study.name,
             variant=str(variant),
             host=", ".join(sorted(timed["host"].dropna().unique())),
             programs=_digest(worked[["program", "source_digest"]]),
             placement=_digest(timed[["program", "host"]]),
-            totals={name: column.sum() for name, column in found.items() if metrics[name].exact},
+            totals={name: found[name].sum() for name in exact},
             means={
                 name: float(f"{statistics.geometric_mean(column):.5g}")
                 for name, column in found.items()
-                if not metrics[name].exact and column.min() > 0
+                if name not in exact and column.min() > 0
             },
         )
         summaries.append(summary)

@@ -101,12 +101,10 @@ def functions(
         *([Heading("Variant")] if changed and len(study.others) > 1 else []),
         *(_frame_heading(study, column) for column in columns),
     ]
-    title = (
-        "Functions whose frames changed most" if changed else "Functions with the largest frames"
-    )
-    note = (
-        "" if changed or not study.others else "No function's frame differs between the variants. "
-    )
+    title, note = "Functions whose frames changed most", ""
+    if not changed:
+        title = f"The largest frames of {study.label(study.baseline)}"
+        note = "No function that another variant also has differs there. " if study.others else ""
     if any(row[0].link for row in rows):
         note += "A linked name opens the picture of its slots."
     return [Table("functions", title, headings, rows, note)]

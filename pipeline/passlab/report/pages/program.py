@@ -55,7 +55,7 @@ def _most_changed(changes: pd.DataFrame, pictured: Container[tuple[str, str]]) -
     """The first functions overall, the first of the program's own, and any with a page."""
     first = [*changes.index[:_MOST_FUNCTIONS], *changes.index[changes["own"]][:_MOST_FUNCTIONS]]
     has_page = [key in pictured for key in records(changes, ["program", "function"])]
-    return changes[changes.index.isin(first) | pd.Series(has_page, changes.index, dtype=bool)]
+    return changes[pd.Series(has_page, changes.index, dtype=bool) | changes.index.isin(first)]
 
 
 def _values(study: Study, program: str) -> list[Table]:

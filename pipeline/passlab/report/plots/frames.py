@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
 from passlab.report.study import JULIA, TIME, Study
-from passlab.report.wording import Effect, sentence_case
+from passlab.report.wording import Effect, count, sentence_case
 
 # The upper ends of a histogram's bins; one more bin takes the rest.
 _BINS = {"root_slots": (0, 1, 2, 4, 8, 16, 32), "stack_bytes": (8, 32, 64, 128, 256, 512)}
@@ -37,7 +37,7 @@ def distribution(study: Study, column: str) -> Plot | None:
     def draw() -> Figure:
         looks: list[canvas.Look] = [
             {"facecolor": canvas.SERIES[i], "hatch": canvas.HATCHES[i], "edgecolor": canvas.PAPER}
-            for i in range(len(groups))
+            for i in map(variants.index, groups)
         ]
         legend = [
             (study.label(v), Patch(lw=0, **look)) for v, look in zip(groups, looks, strict=True)
@@ -129,7 +129,7 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
         axes.scatter(
             points[:, 0],
             points[:, 1],
-            s=9 * np.sqrt(counts),
+            s=20 * np.sqrt(counts),
             color=canvas.SERIES[1],
             alpha=0.6,
             lw=0,
@@ -145,8 +145,8 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
 
     other, own = pairs.T
     note = (
-        f"Smaller in {(own < other).sum():,} functions, equal in {(own == other).sum():,} "
+        f"Smaller in {count(int((own < other).sum()), 'function')}, equal in {(own == other).sum():,} "
         f"and larger in {(own > other).sum():,}: {own.sum():,} words against {other.sum():,}. "
         "A larger dot holds more functions."
     )
-    return Plot(name, f"Frames of {ours} against {theirs}", note, draw)
+    return Plot(name, f"{ours} against {theirs}", note, draw)

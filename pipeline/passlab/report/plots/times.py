@@ -22,10 +22,11 @@ def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[f
     """Rows for each program under its name, or if those are too many, medians over programs."""
     if len(values) + values.index.get_level_values("program").nunique() > _MOST_ROWS:
         wide = values.unstack("variant").dropna()
+        medians = pd.DataFrame(wide).median().to_dict()
         rows = [
             (
                 study.label(variant),
-                wide.xs(variant, axis="columns", level="variant").median().tolist(),
+                [medians[column, variant] for column in values.columns],
             )
             for variant in study.variants
             if len(wide) and (values.columns[0], variant) in wide
@@ -127,7 +128,9 @@ def compile_time(study: Study) -> Plot | None:
     variants = study.notable(6)
 
     def draw() -> Figure:
-        figure, axes = canvas.rows(list(means), legend=canvas.key(list(map(study.label, variants))))
+        keyed = zip(variants, canvas.key(list(map(study.label, variants))), strict=True)
+        legend = [entry for variant, entry in keyed if any(variant in m for m in means.values())]
+        figure, axes = canvas.rows(list(means), legend=legend)
         for index, variant in enumerate(variants):
             ys = np.arange(len(means)) + 0.5 * ((index + 0.5) / len(variants) - 0.5)
             times = [mean.get(variant, np.nan) for mean in means.values()]
