@@ -59,7 +59,8 @@ def _identical(study: Study) -> str:
     shared = builds["timed_as"].isin(study.variants) & (builds["timed_as"] != builds["variant"])
     if not (programs := builds.loc[shared, "program"].nunique()):
         return ""
-    return f"In {count(programs, 'program')}, variants built identical executables and share one timing."
+    where = count(programs, "program")
+    return f"In {where}, variants built identical executables and share one timing."
 
 
 def _scope(study: Study) -> str:

@@ -144,8 +144,9 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
         return figure
 
     other, own = pairs.T
+    smaller = count(int((own < other).sum()), "function")
     note = (
-        f"Smaller in {count(int((own < other).sum()), 'function')}, equal in {(own == other).sum():,} "
+        f"Smaller in {smaller}, equal in {(own == other).sum():,} "
         f"and larger in {(own > other).sum():,}: {own.sum():,} words against {other.sum():,}. "
         "A larger dot holds more functions."
     )
