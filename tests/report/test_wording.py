@@ -128,3 +128,11 @@ def test_identical_executables_are_pointed_out(results):
     assert any(
         "1 program, variants built identical" in n for n in headline.notes(studies(results)[0])
     )
+
+
+def test_builds_without_any_metric_are_not_called_failures(tmp_path):
+    made_up.write(tmp_path, COLORING, ["a"], rounds=0)
+    (tmp_path / "tables/builds.csv").write_text(
+        "experiment,program,variant,status\ne,a,coloring=on,ok\n"
+    )
+    assert "nothing to compare" in sentences(passlab.load(tmp_path))[0]

@@ -29,8 +29,10 @@ class Sentence:
 
 def headlines(study: Study) -> list[Sentence]:
     if study.values.empty:
-        failed = Clause(f"{count(len(study.failures), 'build')} failed and none worked")
-        return [Sentence("No result", [failed])]
+        failed = f"{count(len(study.failures), 'build')} failed and none worked"
+        all_failed = len(study.failures) == len(study.table("builds")) > 0
+        why = failed if all_failed else "nothing was measured, so there is nothing to compare"
+        return [Sentence("No result", [Clause(why)])]
     if not study.others:
         return [_single_variant(study)]
     return [_sentence(study, variant) for variant in _spoken_of(study)]
