@@ -53,3 +53,8 @@ def test_each_axis_changes_the_result(axis, case, column, default, changed):
         for value in axes.AXES[axis].values
     ]
     assert counts == [default, changed]
+
+
+def test_stores_to_shadows_are_counted():
+    functions = placed(CASES[0].with_name("mixed-alloca.ll").read_text()).functions
+    assert [(f.root_stores, f.clearing_stores) for f in functions] == [(1, 0), (1, 1)]

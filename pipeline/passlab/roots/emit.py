@@ -29,7 +29,8 @@ class _Emitter:
             plan.function, plan.flow, plan.numbering, plan.refinement.free, self._edits
         )
         self._frame = plan.function.fresh("frame") if plan.size else ""
-        self._root_stores = self._clearing_stores = self._array_words = 0
+        self._root_stores, self._clearing_stores = plan.shadow_stores
+        self._array_words = 0
         self._edge_code: list[tuple[int, int, list[str]]] = []
 
     def run(self) -> FunctionStats:

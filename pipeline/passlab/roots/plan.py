@@ -59,7 +59,8 @@ class Plan:
         function, dialect, options = self.function, self.dialect, self.options
         self.flow, definitions = prepare(function, dialect)
         allocas = find_allocas(self.flow, dialect)
-        if add_shadows(function, allocas, dialect):
+        self.shadow_stores = add_shadows(function, allocas, dialect)
+        if any(self.shadow_stores):
             self.flow, definitions = prepare(function, dialect)
             allocas = find_allocas(self.flow, dialect)
         self.numbering = Numbering(function, self.flow, definitions, dialect)

@@ -13,10 +13,10 @@ from passlab.roots.values import extract_lane
 _MAX_RELOADS = 256
 
 
-def add_shadows(function: Function, allocas: list[Alloca], dialect: Dialect) -> bool:
-    """Returns whether the function changed."""
+def add_shadows(function: Function, allocas: list[Alloca], dialect: Dialect) -> tuple[int, int]:
+    """Returns how many root stores and clearing stores that took."""
     edits = Edits(function)
-    changed = False
+    shadows = []
     for alloca in allocas:
         if alloca.holds_only_roots:
             continue
@@ -24,11 +24,11 @@ def add_shadows(function: Function, allocas: list[Alloca], dialect: Dialect) -> 
         stores = [a for a in writes if _stored_offsets(a.instruction, dialect)]
         copies = [a for a in writes if alloca.tracked and _may_copy_roots(a, alloca, dialect)]
         if stores or copies:
-            _Shadow(function, alloca, dialect, edits).mirror(stores, copies)
-            changed = True
-    if changed:
+            shadows.append(_Shadow(function, alloca, dialect, edits))
+            shadows[-1].mirror(stores, copies)
+    if shadows:
         edits.apply()
-    return changed
+    return sum(s.root_stores for s in shadows), sum(s.clearing_stores for s in shadows)
 
 
 def _stored_offsets(store: Instruction, dialect: Dialect) -> list[int]:
@@ -62,6 +62,7 @@ class _Shadow:
         self._alloca = alloca
         self._dialect = dialect
         self._edits = edits
+        self.root_stores = self.clearing_stores = 0
         self._name = function.fresh("shadow")
         self._words: dict[int, int] = {}  # from an offset in the allocation
 
@@ -88,6 +89,7 @@ class _Shadow:
         for at in reloaded:
             setup.append(f"store {dialect.tracked} null, {self._field(setup, at)}, align 1")
         if reloaded:
+            self.clearing_stores += len(reloaded)
             self._edits.removed.update(
                 a.instruction for a in alloca.accesses if a.effect == "marker"
             )
@@ -150,6 +152,8 @@ class _Shadow:
     def _set(self, code: list[str], word: str, value: str) -> None:
         tracked, pointer = self._dialect.tracked, self._dialect.slot_pointer
         address = self._function.fresh("shadow")
+        self.clearing_stores += value == "null"
+        self.root_stores += value != "null"
         code += [
             f"{address} = getelementptr {tracked}, {pointer} {self._name}, i64 {word}",
             f"store {tracked} {value}, {pointer} {address}, align 8",
