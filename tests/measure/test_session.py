@@ -170,7 +170,8 @@ def test_a_program_reports_its_own_metrics(written, complaint):
         assert [row["spills"] for row in result.samples] == [7] * 6
 
 
-def test_cachegrind_counts_instructions(tmp_path):
+def test_cachegrind_counts_instructions(tmp_path, tool):
+    tool("valgrind")
     source = "int main(void) { for (volatile int i = 0; i < N; i++); }"
     variants = [
         Variant(f"n{n}", compiled(tmp_path, f"n{n}", source, f"-DN={n}")) for n in (0, 10**5)
