@@ -20,6 +20,5 @@ def test_program_prints_its_recorded_outputs(program):
     assert mismatches(program, build(program), [("default", ""), ("small", "stress=3")]) == []
 
 
-def test_another_program_does_not_match():
-    other = build_with_ocamlopt(PROGRAMS[0].sources).executable
-    assert mismatches(PROGRAMS[1], other, [("small", "")]) == [("small", "")]
+def test_a_wrong_output_is_caught():
+    assert mismatches(PROGRAMS[0], "echo", [("small", "")]) == [("small", "")]
