@@ -8,6 +8,7 @@ from passlab.build.job import Facts, Job, shown, timed_entry
 from passlab.build.language import glances, is_c
 from passlab.llvm import inputs, pointers
 from passlab.llvm.backend import TYPED_POINTERS, Backend, toolchain_identity
+from passlab.llvm.speed import no_cycle_collection
 from passlab.llvm.tools import Task
 from passlab.process import run_tool
 
@@ -30,7 +31,8 @@ def run(job: Job) -> None:
 def _ocaml(job: Job) -> Facts:
     from passlab import ocaml
 
-    translation = ocaml.translate(job.request.sources, job.request.flags, job.settings)
+    with no_cycle_collection():
+        translation = ocaml.translate(job.request.sources, job.request.flags, job.settings)
     job.modules = list(translation.modules)
     origins = {
         symbol: (origin.name, str(origin.file), origin.line)
