@@ -8,6 +8,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from passlab.analysis import schema
+from passlab.errors import PasslabError
+
 WORK = "work"
 INDEX = f"{WORK}/index.json"
 LOCK = f"{WORK}/lock"
@@ -17,6 +20,11 @@ SPEC = "job.json"
 JOURNAL = "journal.jsonl"
 LOG = "{attempt}.log"
 RECORD = "{attempt}.json"
+
+_REPLACED = (
+    *(schema.MANIFEST, schema.TABLES_DIR, schema.PYPERF_DIR, schema.LOGS_DIR),
+    *(schema.IR_DIR, schema.DETAILS_DIR, schema.REPORT_DIR),
+)
 
 
 class Node(BaseModel):
@@ -34,6 +42,21 @@ class Index(BaseModel):
     nodes: dict[str, Node] = {}
     tables: str = ""
     report: str = ""
+
+
+def check_ours(results: Path) -> None:
+    """Refuse a folder in which a run would replace files that no run wrote."""
+    if results.exists() and not results.is_dir():
+        raise PasslabError(f"{results} is a file; the results need a folder")
+    stored = (results / schema.MANIFEST, results / schema.TABLES_DIR / "builds.csv")
+    if (results / INDEX).exists() or all(path.exists() for path in stored):
+        return
+    for name in _REPLACED:
+        if (results / name).exists():
+            raise PasslabError(
+                f"a run would replace {results / name}, which passlab did not write; "
+                "give the results a folder of their own"
+            )
 
 
 def retry_mark(record: Path) -> Path:

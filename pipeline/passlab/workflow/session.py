@@ -5,6 +5,7 @@ Reading the rules changes nothing on disk; only `start` does. Jobs on a cluster 
 """
 
 import atexit
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -62,8 +63,9 @@ class Session:
             settings = workflow.config_settings
             project = config.load(Path.cwd(), settings.config, settings.configfiles)
             project.use_toolchains()
-            results = project.config.results.expanduser()
+            results = Path(os.path.expanduser(project.config.results))  # noqa: PTH111
             if workflow.is_main_process:
+                layout.check_ours(results)
                 graph = make_graph(make_plan(project))
                 session = cls(results, graph.index, graph)
             else:
