@@ -8,13 +8,13 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from passlab import axes, toolchains, yamlfile
 from passlab.build.request import Policy, UserPass
-from passlab.corpus import DEFAULT_SIZE, Names, Section
+from passlab.corpus import DEFAULT_SIZE, Choice, Names, Section, comma_list
 from passlab.errors import PasslabError, suggest
 from passlab.measure.model import Sampling
 from passlab.toolchains import JULIA_VERSION
@@ -23,13 +23,6 @@ from passlab.yamlfile import Document
 CONFIG_FILE = "config.yaml"
 DEFAULT_PRESET = "default"
 _COMMAND_LINE = Path("the command line")
-
-
-def _commas(value: Any) -> Any:
-    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
-
-
-Choice = Annotated[tuple[str, ...], BeforeValidator(_commas)]
 
 
 class Harvest(Section):
@@ -50,6 +43,14 @@ class Experiment(Section):
     variants: dict[str, dict[str, str] | None] = Field(default_factory=dict)
     peer: Literal["ocamlopt", "julia"] | None = None
     harvest: Harvest = Harvest()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_bare_axis(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key in axes.AXES:
+                raise ValueError(f"{key!r} is an axis: put it under `vary` or `set`")
+        return data
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -89,7 +90,8 @@ class Project:
     document: Document
 
     def path(self, path: Path | str) -> Path:
-        return self.folder / Path(path).expanduser()
+        # Path.expanduser raises on an unknown user; like a shell, this leaves the name as typed.
+        return self.folder / os.path.expanduser(path)  # noqa: PTH111
 
     def use_toolchains(self) -> None:
         """Point this process and its children at the installs that the config names."""
@@ -109,7 +111,7 @@ def load(
     _apply_preset(document)
     document.overlay(Document(_COMMAND_LINE, given))
     if chosen:
-        _choose_experiments(document, _commas(chosen))
+        _choose_experiments(document, comma_list(chosen))
     config = document.parse(Config)
     anchored = {
         "policies": {name: policy.anchored(folder) for name, policy in config.policies.items()},
@@ -168,6 +170,7 @@ def _choose_experiments(document: Document, names: Sequence[str]) -> None:
     chosen = {}
     for name in names:
         if name not in homes:
+            document.parse(Config)  # A mistake in the file may be what hides the experiment.
             raise PasslabError(f"there is no experiment {name!r}: {suggest(name, homes)}")
         chosen[name] = homes[name].data["experiments"][name]
         origins = homes[name].origins.items()

@@ -30,6 +30,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def comma_list(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
 def _split(value: Any) -> Any:
     return shlex.split(value) if isinstance(value, str) else value
 
@@ -37,6 +41,7 @@ def _split(value: Any) -> Any:
 # Where a list is expected, one name needs no brackets and a command line needs no commas.
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Choice = Annotated[tuple[str, ...], BeforeValidator(comma_list)]
 
 
 class Section(BaseModel):
@@ -70,7 +75,7 @@ class Bench(Size):
     flags: Words = ()
     libraries: Words = ()
     runtime: Literal["passlab", "own"] = "passlab"
-    tags: Names = ("default",)
+    tags: Choice = ("default",)
     sizes: dict[str, Size] = {}
     env: dict[str, str] = {}
     time_limit_s: float = Field(default=60, gt=0)
@@ -116,6 +121,14 @@ class Program(BaseModel, frozen=True):
             hint = suggest(size, list(self.workloads))
             raise PasslabError(f"{self.folder / BENCH_FILE}: no size {size!r}: {hint}")
         return self.workloads[size]
+
+    def check_expected(self, size: str) -> None:
+        """A file of expected output may be absent only if `bench.yaml` does not name it."""
+        named = self.bench.sizes.get(size, self.bench).expected
+        if named and not self.workload(size).expected.is_file():
+            where = ("sizes", size, "expected") if size in self.bench.sizes else ("expected",)
+            message = f"no file {named!r} in {self.folder}; `passlab record` writes it"
+            raise _read_bench(self.folder).error(where, message)
 
 
 def load_corpus(folder: Path) -> list[Program]:

@@ -21,7 +21,7 @@ from passlab.config import Config, Experiment, Project
 from passlab.corpus import Program
 from passlab.errors import PasslabError, suggest
 from passlab.variants import Variant, variants_of
-from passlab.yamlfile import Document
+from passlab.yamlfile import Document, Where
 
 CORPORA_DIR = "bench"
 
@@ -75,6 +75,8 @@ def make_plan(project: Project) -> Plan:
         chosen = _selected(project, experiment, programs)
         cells += (cell for program in chosen for cell in _cells(project, name, program, ours))
         narrowed = project.config.programs or project.config.tags
+        if not narrowed:
+            _check_tags(project, ("experiments", name, "tags"), experiment.tags, programs)
         if chosen or (experiment.peer == "julia" and not narrowed):
             variants[name] = ours
         elif not narrowed:
@@ -113,10 +115,7 @@ class _Library:
         for pattern in patterns:
             if problem := _unmatched(pattern, programs):
                 raise self._project.document.error(("programs",), problem)
-        known = sorted({tag for program in programs for tag in program.bench.tags})
-        for tag in set(tags) - set(known):
-            message = f"no program has the tag {tag!r}: {suggest(tag, known)}"
-            raise self._project.document.error(("tags",), message)
+        _check_tags(self._project, ("tags",), tags, programs)
 
     def _folder(self, name: str) -> Path:
         home = self._project.path(CORPORA_DIR)
@@ -137,6 +136,16 @@ class _Library:
         if not programs:
             raise PasslabError(f"{folder} holds no program; each program is a folder inside it")
         return programs
+
+
+def _check_tags(
+    project: Project, where: Where, tags: Sequence[str], programs: Sequence[Program]
+) -> None:
+    known = sorted({tag for program in programs for tag in program.bench.tags})
+    for tag in tags:
+        if tag not in known:
+            message = f"no program has the tag {tag!r}: {suggest(tag, known)}"
+            raise project.document.error(where, message)
 
 
 def _named(program: Program, patterns: Sequence[str]) -> bool:
@@ -166,6 +175,8 @@ def _cells(
 ) -> Iterator[Cell]:
     size = project.config.experiments[name].size
     program.workload(size)
+    if not project.config.static:
+        program.check_expected(size)
     defaults = _defaults(program)
     seen = set()
     for variant in variants:

@@ -5,7 +5,7 @@ The first variant is the baseline. No two variants of an experiment have the sam
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from passlab import axes
@@ -33,7 +33,7 @@ def variants_of(project: Project, name: str, programs: Sequence[Program]) -> lis
     reader = _Reader(project, ("experiments", name), _own_axes(programs))
     fixed = reader.settings(experiment.set, ("set",))
     if experiment.variants:
-        named = reader.named(experiment.variants)
+        named = reader.named(experiment.variants, fixed)
     elif experiment.vary:
         named = reader.product(experiment.vary, fixed)
     else:
@@ -62,20 +62,34 @@ class _Reader:
         return self.project.document.error((*self.where, *where), message)
 
     def settings(self, typed: Mapping[str, str], where: Where) -> Settings:
+        self._check_distinct(typed, where)
         return dict(self._setting(axis, value, (*where, axis)) for axis, value in typed.items())
 
-    def named(self, typed: Mapping[str, Mapping[str, str] | None]) -> dict[str, Settings]:
+    def named(
+        self, typed: Mapping[str, Mapping[str, str] | None], fixed: Settings
+    ) -> dict[str, Settings]:
+        defaults = {axis: v for axis, v in axes.resolve().items() if axis not in self.own_axes}
         named: dict[str, Settings] = {}
+        first_with: dict[frozenset[tuple[str, str]], str] = {}
         for name, settings in typed.items():
-            read = self.settings(settings or {}, ("variants", name))
-            if read in named.values():
-                raise self.error(("variants", name), f"{name!r} repeats an earlier variant")
-            named[name] = read
+            named[name] = self.settings(settings or {}, ("variants", name))
+            first = first_with.setdefault(frozenset((defaults | fixed | named[name]).items()), name)
+            if first != name:
+                raise self.error(("variants", name), f"{name!r} repeats the variant {first!r}")
         return named
+
+    def _check_distinct(self, typed: Iterable[str], where: Where) -> None:
+        """Letter case does not tell axes apart, though it does YAML's keys."""
+        seen = set()
+        for axis in typed:
+            if axis.lower() in seen:
+                raise self.error((*where, axis), f"{axis.lower()} is named twice")
+            seen.add(axis.lower())
 
     def product(self, vary: Mapping[str, Sequence[str]], fixed: Settings) -> dict[str, Settings]:
         if math.prod(map(len, vary.values())) > MAX_VARIANTS:
             raise self.error(("vary",), f"more than the limit of {MAX_VARIANTS} variants")
+        self._check_distinct(vary, ("vary",))
         columns = [self._column(axis, values, fixed) for axis, values in vary.items()]
         return {
             ",".join(f"{axis}={value}" for axis, value in row): dict(row)

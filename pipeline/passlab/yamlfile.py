@@ -5,7 +5,7 @@ that receives a value decides what it means. Every complaint names the file and 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
@@ -19,6 +19,16 @@ from passlab.files import read_text
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 30
 MAX_VALUES = 100_000
+
+_EXPECTED = {
+    "model_type": "`key: value` pairs",
+    "dict_type": "`key: value` pairs",
+    "tuple_type": "a list, such as [a, b]",
+    "string_type": "one value",
+    "bool_parsing": "true or false",
+    "int_parsing": "a whole number",
+    "float_parsing": "a number",
+}
 
 Where = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
@@ -71,12 +81,22 @@ class Document:
             key = str(where[-1])
             hint = suggest(key, list(_keys_at(model, where[:-1])))
             raise self.error(where, f"unknown key {key!r}: {hint}")
-        message = problem["msg"].removeprefix("Value error, ")
-        if problem["type"] in ("model_type", "dict_type"):
-            message = "expected `key: value` pairs"
-        elif problem["type"] != "value_error" and isinstance(problem["input"], str):
-            message += f", not {problem['input']!r}"
-        raise self.error(where, ": ".join(filter(None, [".".join(map(str, where)), message])))
+        name = ".".join(map(str, where))
+        raise self.error(where, ": ".join(filter(None, [name, _worded(problem)])))
+
+
+def _worded(problem: Mapping[str, Any]) -> str:
+    """One of pydantic's complaints, in YAML's terms."""
+    kind, typed = problem["type"], problem["input"]
+    if kind == "value_error":
+        return str(problem["msg"]).removeprefix("Value error, ")
+    if kind == "literal_error" and isinstance(typed, str):
+        valid = re.findall("'(.*?)'", problem["ctx"]["expected"])
+        return f"unknown value {typed!r}: {suggest(typed, valid)}"
+    message = f"expected {_EXPECTED[kind]}" if kind in _EXPECTED else str(problem["msg"])
+    if typed is None:
+        return f"{message}, but the value is missing"
+    return f"{message}, not {typed!r}" if isinstance(typed, str) else message
 
 
 def read(path: Path) -> Document:

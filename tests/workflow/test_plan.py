@@ -12,7 +12,7 @@ from passlab import axes, config
 from passlab.corpus import load_program
 from passlab.errors import PasslabError
 from passlab.plan import make_plan
-from passlab.workflow import manifest
+from passlab.workflow import layout, manifest
 from passlab.workflow.graph import make_graph
 from tests.workflow.projects import HELLO_C, HELLO_ML, REPOSITORY, planned, write
 
@@ -91,6 +91,13 @@ def test_a_file_saved_on_windows_plans_the_same(project):
         ("programs: onne", "did you mean 'one'"),
         ("variants: {control: {}}", "reserved"),
         ("corpus: c", "duplicate key 'corpus'"),
+        ("tags: [default, sloow]", "no program has the tag 'sloow': did you mean 'slow'"),
+        ("peer: ocamlot", "did you mean 'ocamlopt'"),
+        ("vary: {coloring: on, off}", "expected a list, .* but the value is missing"),
+        ("set: {coloring: [on, off]}", "expected one value"),
+        ("vary: {coloring: [on], Coloring: [off]}", "coloring is named twice"),
+        ("set: {coloring: on, Coloring: off}", "coloring is named twice"),
+        ("variants: {a: {}, b: {coloring: on}}", "'b' repeats the variant 'a'"),
     ],
 )
 def test_mistakes_are_named_with_their_line(project, text, message):
@@ -100,7 +107,13 @@ def test_mistakes_are_named_with_their_line(project, text, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("set: {pointers: typed}", "15"), ("set: {rooting: none}", "boehm"), ("size: big", "no size")],
+    [
+        ("set: {pointers: typed}", "15"),
+        ("set: {rooting: none}", "boehm"),
+        ("size: big", "no size"),
+        ("coloring: [on, off]", "put it under `vary` or `set`"),
+        ("set: {opt: O1}\n    variants: {a: {}, b: {opt: O1}}", "repeats"),
+    ],
 )
 def test_what_cannot_work_is_refused_in_planning(project, text, message):
     with pytest.raises(PasslabError, match=message):
@@ -118,11 +131,41 @@ def test_what_cannot_work_is_refused_in_planning(project, text, message):
         ({"sampling": {"round": 3}}, "did you mean 'rounds'"),
         ({"policies": {"p": {"preserv": "x"}}}, "did you mean 'preserve'"),
         ({"toolchains": {"ocaml": "nowhere"}}, "not an install of ocaml"),
+        ({"toolchains": {"ocaml": "~no-such-user/ocaml"}}, "not an install of ocaml"),
     ],
 )
 def test_mistakes_on_the_command_line(project, overrides, message):
     with pytest.raises(PasslabError, match=message):
         planned(project, **overrides)
+
+
+def test_a_mistake_that_hides_the_chosen_experiment_is_named(project):
+    write(project, {"config.yaml": CONFIG.replace("experiments", "experimnts")})
+    with pytest.raises(PasslabError, match="did you mean 'experiments'"):
+        planned(project, experiments="coloring")
+
+
+def test_tags_may_be_separated_by_commas(project):
+    write(project, {"bench/ocaml/two/bench.yaml": "tags: slow, text"})
+    assert programs(planned(project, tags="text")) == ["two"]
+
+
+def test_a_named_file_of_expected_output_must_exist_to_run_the_program(project):
+    write(project, {"bench/ocaml/two/bench.yaml": "args: 1\nexpected: expcted.txt"})
+    with pytest.raises(PasslabError, match=r"bench.yaml:2: no file 'expcted.txt'"):
+        planned(project)
+    assert programs(planned(project, static=True)) == ["one", "two"]
+
+
+def test_results_never_replace_files_that_no_run_wrote(project, cli):
+    write(project, {"logs/mine.txt": "mine"})
+    refused = cli("run", "-o", ".", cwd=project)
+    assert refused.returncode == 2
+    assert "would replace logs" in refused.stderr
+    assert (project / "logs/mine.txt").exists()
+    layout.check_ours(write(project / "fresh", {"README.md": ""}))
+    layout.check_ours(write(project / "begun", {layout.INDEX: "", "logs/a.log": ""}))
+    layout.check_ours(REPOSITORY / "tests/report/stored")
 
 
 def test_a_choice_of_programs_replaces_the_experiments_tags(project):
