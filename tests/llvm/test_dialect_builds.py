@@ -10,6 +10,7 @@ from passlab.llvm.pointers import mode_of
 from tests.llvm.support import BACKENDS, ROOT, addresses, build, request, run, write
 
 LEFTIST = corpus.load_program(ROOT / "bench" / "ir" / "leftist")
+OWN_COLLECTOR = ROOT / "tests" / "llvm" / "examples" / "own_collector.c"
 GREETING = """let rec upto n = if n = 0 then [] else string_of_int n :: upto (n - 1)
 let () = print_endline (String.concat "," (upto 3))
 """
@@ -65,10 +66,37 @@ def test_a_program_that_disowns_our_runtime_must_bring_one():
         build(LEFTIST.sources, runtime="own")
 
 
+@pytest.mark.parametrize("backend", ["llvmlite", "15"])
+@pytest.mark.parametrize("name", ["leftist", "chains"])
+def test_a_program_brings_a_collector_of_its_own(name, backend):
+    program = corpus.load_program(ROOT / "bench" / "ir" / name)
+    small, own = program.workload("small"), {"runtime": "own", "libraries": [str(OWN_COLLECTOR)]}
+    result = build(program.sources, BACKENDS[backend], **own)
+    done = run(result.executable, *small.args)
+    assert (done.returncode, done.stdout) == (0, small.expected.read_text())
+    freed, barriers = map(int, done.stderr.split())
+    assert freed > 0
+    assert (barriers > 0) == (name == "chains")
+    assert "passlab_collect" not in addresses(result.executable)
+    other = build(program.sources, BACKENDS[backend] | {"collector": "full"}, **own)
+    assert other.executable == result.executable
+
+
+def test_a_collector_that_ignores_the_frames_breaks_the_program(tmp_path):
+    blind = OWN_COLLECTOR.read_text().replace("frame = passlab_top_frame", "frame = NULL")
+    libraries = list(map(str, write(tmp_path, {"blind.c": blind})))
+    result = build(LEFTIST.sources, runtime="own", libraries=libraries)
+    small = LEFTIST.workload("small")
+    assert run(result.executable, *small.args).stdout != small.expected.read_text()
+
+
 def test_only_axes_that_can_matter_apply(tmp_path):
     plain, ocaml = write(tmp_path, {"plain.ll": "@x = global i8 0\n", "a.ml": GREETING})
     assert stages.applicable_axes([plain]) == {"internalize", "pointers", "llvm", "opt", "pass"}
     assert {"coloring", "collector", "heap"} <= stages.applicable_axes(LEFTIST.sources)
+    assert {"coloring", "collector", "heap"} & stages.applicable_axes(LEFTIST.sources, "own") == {
+        "coloring"
+    }
     assert "lift_constants" not in stages.applicable_axes(LEFTIST.sources)
     assert "lift_constants" in stages.applicable_axes([ocaml])
     peers = request([ocaml], {"rooting": "statepoint", "collector": "boehm"})

@@ -16,7 +16,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from passlab import cache, process
+from passlab import axes, cache, collectors, process
 from passlab.axes import Settings
 from passlab.build import native
 from passlab.build.language import Language, language_of
@@ -42,8 +42,10 @@ class Job:
     folders: dict[str, Path] = field(default_factory=dict)
     facts: dict[str, Facts] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def settings(self) -> Settings:
+        if self.request.runtime == "own":
+            return self.request.settings | {"collector": collectors.OWN}
         return self.request.settings
 
     @cached_property
@@ -77,11 +79,13 @@ class Job:
 
     @cached_property
     def runtime(self) -> native.Natives:
-        """passlab's runtime, or nothing for a program that has no use for it."""
+        """passlab's runtime, or nothing for a program that has no use for it. With `runtime: own`
+        it only gives the names that the program may define in its place."""
         asked = any(name.startswith("passlab_") for name in self.libraries.undefined())
         if not (asked or self.facts["link"]["runtime"]):
             return native.Natives()
-        return native.runtime(self.settings, ocaml=self.language == "ocaml")
+        ours = axes.resolve() if self.request.runtime == "own" else self.settings
+        return native.runtime(ours, ocaml=self.language == "ocaml")
 
     def task(self, stage: str) -> Task:
         names = [shown(source) for source in self.request.sources]

@@ -70,7 +70,7 @@ def glances(sources: Sequence[Path]) -> dict[Path, Glance]:
     return {source: glance(source) for source in filter(is_ir, sources)}
 
 
-def applicable_axes(sources: Sequence[Path]) -> frozenset[str]:
+def applicable_axes(sources: Sequence[Path], runtime: str = "passlab") -> frozenset[str]:
     """The axes that can affect a program made of these sources."""
     everything = frozenset(AXES)
     if language_of(sources) == "ocaml":
@@ -82,4 +82,6 @@ def applicable_axes(sources: Sequence[Path]) -> frozenset[str]:
     if not any(file.dialect for file in seen):
         return _ANY_PROGRAM
     unused = set() if any(file.julia_calls for file in seen) else {"call_frames"}
+    if runtime == "own":
+        unused |= {"collector", "heap", "rooting"}  # the last needs the collector's help
     return everything - _OCAML_ONLY - unused

@@ -34,7 +34,7 @@ def check_request(request: BuildRequest) -> None:
     if job.user_pass and job.user_pass.plugin:
         user_code.require_install(job.backend)
     if "rooting" in applicable:
-        collectors.check_settings(request.settings)
+        collectors.check_settings(job.settings)
     try:
         seen = glances(request.sources)
     except PasslabError:
@@ -69,7 +69,7 @@ def toolchains_needed(request: BuildRequest) -> list[str]:
     if "rooting" in applicable_axes(request.sources):
         if settings["rooting"] == "statepoint" and not isinstance(job.backend, Install):
             names.append(f"llvm{LLVMLITE}")
-        names += collectors.target(settings).toolchains
+        names += collectors.target(job.settings).toolchains
     return names
 
 

@@ -8,6 +8,7 @@ from passlab.collectors.boehm import BoehmCollector
 from passlab.collectors.collector import Collector
 from passlab.collectors.expansion import expand_module
 from passlab.collectors.marking import MarkingCollector
+from passlab.collectors.own import OwnCollector
 from passlab.errors import PasslabError
 
 COLLECTORS: dict[str, Collector] = {
@@ -15,10 +16,13 @@ COLLECTORS: dict[str, Collector] = {
     "full": MarkingCollector(generational=False),
     "boehm": BoehmCollector(),
 }
+OWN = "own"  # stands for `collector` in the build of a program that brings its runtime
 
 
 def target(settings: Settings) -> Collector:
     """The collector that `settings` name, which is also the target of final lowering."""
+    if settings["collector"] == OWN:
+        return OwnCollector()
     check_settings(settings)
     return COLLECTORS[settings["collector"]]
 
@@ -26,7 +30,7 @@ def target(settings: Settings) -> Collector:
 def check_settings(settings: Settings) -> None:
     """Refuse a collector that could not find the program's roots."""
     name = settings["collector"]
-    if settings["rooting"] == "none" and not COLLECTORS[name].conservative:
+    if settings["rooting"] == "none" and name != OWN and not COLLECTORS[name].conservative:
         able = " or ".join(name for name, other in COLLECTORS.items() if other.conservative)
         raise PasslabError(
             f"rooting: none cannot go with collector: {name}, which would free live objects; "
