@@ -30,7 +30,7 @@ _FLOAT_OPERATIONS: dict[str, Callable[..., float]] = {
     "fadd": operator.add,
     "fsub": operator.sub,
     "fmul": operator.mul,
-    "fdiv": lambda a, b: a / b if b else math.nan,
+    "fdiv": lambda a, b: a / b if b else a * math.copysign(math.inf, b),
 }
 
 
@@ -48,7 +48,8 @@ def fold(node: t.Node, numbers: Mapping[t.Atom, t.Literal]) -> t.Int | t.Node:
         case t.Primitive(name="number_op", parameters=(_, name)) if name in _FLOAT_OPERATIONS:
             floats = struct.unpack(f"{len(bits)}d", struct.pack(f"{len(bits)}q", *bits))
             result = _FLOAT_OPERATIONS[name](*floats)
-            if not math.isnan(result):  # the sign of a NaN is the processor's to choose
+            # A NaN made here is the processor's, as in ocamlopt; LLVM's would have the other sign.
+            if not any(map(math.isnan, floats)):
                 return t.Literal(
                     kind="float", value=struct.unpack("q", struct.pack("d", result))[0]
                 )

@@ -12,7 +12,7 @@ let () =
   print_string (Int32.to_string (Int32.div Int32.min_int (hide (-1l))));
   print_string (Int32.to_string (Int32.shift_right_logical (hide (-1l)) 4));
   print_float (0.1 +. 0.2 -. 0.3);
-  print_float (1. /. -0.);
+  List.iter print_float [ 1. /. -0.; -1. /. 0.; 0. /. 0.; (1. /. 0.) -. (1. /. 0.); 0. *. (1. /. 0.) ];
   for i = max_int - 1 to max_int do int (i land 3) done;
   for i = min_int + 1 downto min_int do int (i land 3) done;
   try int (1 / hide 0) with Division_by_zero -> print_string "zero"
