@@ -13,8 +13,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from passlab import axes, toolchains, yamlfile
-from passlab.build.request import Policy, UserPass
-from passlab.corpus import DEFAULT_SIZE, Choice, Names, Section, comma_list
+from passlab.build.request import Names, Policy, UserPass
+from passlab.corpus import DEFAULT_SIZE, Choice, Section, comma_list
 from passlab.errors import PasslabError, suggest
 from passlab.measure.model import Sampling
 from passlab.toolchains import JULIA_VERSION

@@ -5,15 +5,15 @@ A loaded `Program` holds absolute paths to files that exist, so later stages che
 
 import glob
 import re
-import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from passlab import yamlfile
 from passlab.analysis import schema
 from passlab.build.language import language_of
+from passlab.build.request import Names, Regexes, Words
 from passlab.errors import PasslabError, suggest
 from passlab.yamlfile import Document, Where
 
@@ -26,21 +26,10 @@ _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 Language = Literal["ocaml", "c", "ir", "external"]
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 def comma_list(value: Any) -> Any:
     return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
 
 
-def _split(value: Any) -> Any:
-    return shlex.split(value) if isinstance(value, str) else value
-
-
-# Where a list is expected, one name needs no brackets and a command line needs no commas.
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
 Choice = Annotated[tuple[str, ...], BeforeValidator(comma_list)]
 
 
@@ -80,21 +69,11 @@ class Bench(Size):
     env: dict[str, str] = {}
     time_limit_s: float = Field(default=60, gt=0)
     memory_limit_mb: int = Field(default=4096, gt=0)
-    ignore_lines: Names = ()
+    ignore_lines: Regexes = ()
     build: str | None = None
     run: str | None = None
     axes: dict[str, Names] = {}
     metrics: str | None = None
-
-    @field_validator("ignore_lines")
-    @classmethod
-    def _compiles(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
-        for pattern in patterns:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-        return patterns
 
 
 class Workload(BaseModel, frozen=True):

@@ -14,7 +14,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    field_validator,
     model_validator,
 )
 
@@ -25,6 +24,15 @@ def _one_or_many(value: object) -> object:
 
 def _words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
+
+
+def _check_regexes(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return patterns
 
 
 def _check_function(reference: str) -> str:
@@ -47,7 +55,10 @@ def _anchor(path: Path, folder: Path) -> Path:
     return folder.absolute() / path.expanduser()
 
 
-Patterns = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+# Where a list is expected, one name needs no brackets and a command line needs no commas.
+Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Words = Annotated[tuple[str, ...], BeforeValidator(_words)]
+Regexes = Annotated[Names, AfterValidator(_check_regexes)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_one_or_many)]
 FunctionReference = Annotated[str, AfterValidator(_check_function)]
 
@@ -59,21 +70,11 @@ class _Model(BaseModel):
 class Policy(_Model):
     """Which symbols stay visible: `main`, and any that one of these rules accepts."""
 
-    preserve: Patterns = ()
-    regex: Patterns = ()
+    preserve: Names = ()
+    regex: Regexes = ()
     file: Path | None = None
     python: FunctionReference | None = None
     depends: Paths = ()
-
-    @field_validator("regex")
-    @classmethod
-    def _compiles(cls, patterns: tuple[str, ...]) -> tuple[str, ...]:
-        for pattern in patterns:
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
-        return patterns
 
     def anchored(self, folder: Path) -> Self:
         """This policy with its relative paths taken from `folder`."""
@@ -97,7 +98,7 @@ class UserPass(_Model):
     python: FunctionReference | None = None
     plugin: Path | None = None
     pipeline: str | None = None
-    command: Annotated[tuple[str, ...], BeforeValidator(_words)] = ()
+    command: Words = ()
     when: Literal["before", "after"] = "before"
     depends: Paths = ()
     time_limit_s: float = Field(600, gt=0, le=86400)

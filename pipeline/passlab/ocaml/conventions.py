@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from passlab.ocaml import tree as t
+from passlab.ocaml.graphs import reachable
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,4 @@ def _raising(bodies: Mapping[str, t.Body], imported: Mapping[str, Convention]) -
                 pending.append(symbol)
             elif isinstance(node, t.Apply) and node.function:
                 callers[node.function].append(symbol)
-    raising: set[str] = set()
-    while pending:
-        symbol = pending.pop()
-        if symbol not in raising:
-            raising.add(symbol)
-            pending += callers[symbol]
-    return raising
+    return reachable(pending, callers)

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from passlab.ocaml import closures
 from passlab.ocaml import tree as t
+from passlab.ocaml.graphs import reachable
 
 
 def find(code: t.Body, aliases: dict[t.Var, t.Atom]) -> set[t.Var]:
@@ -42,10 +43,4 @@ def find(code: t.Body, aliases: dict[t.Var, t.Atom]) -> set[t.Var]:
             case _:
                 pending.append(var)
 
-    inconstant: set[t.Var] = set()
-    while pending:
-        var = pending.pop()
-        if var not in inconstant:
-            inconstant.add(var)
-            pending += dependants[var]
-    return inconstant
+    return reachable(pending, dependants)
