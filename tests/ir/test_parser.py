@@ -1,5 +1,6 @@
 """The parser and printer, held to LLVM's own."""
 
+import re
 import subprocess
 
 import llvmlite.binding as llvm
@@ -8,6 +9,7 @@ import pytest
 from passlab import ir, toolchains
 from passlab.ir.layout import Layout
 from passlab.ir.lexer import MAX_NESTING
+from passlab.llvm.pointers import mode_of
 from tests.ir.mutations import sweep
 
 
@@ -64,6 +66,55 @@ def test_symbols():
     assert '"key"="a value"' in module.attributes(function.signature.attributes)
     assert "cold" in module.call_attributes(next(function.instructions()))
     assert module.metadata_operands("!0") == ['!"x, y"', "!0"]
+
+
+COMMENTED = """
+%pair = type { ptr , i64 }
+$group = comdat any
+@cell = internal thread_local ( initialexec ) global %pair zeroinitializer , section "s" , align 8
+@other = weak alias i32 , ptr @cell
+declare ptr @g ( ptr , i64 ) #0
+define linkonce_odr ptr @f ( ptr %p ) comdat ( $group ) {
+entry:
+%v = load ptr , ptr %p , !invariant.load !0
+%r = tail call ptr @g ( ptr %v , i64 1 )
+ret ptr %r
+}
+attributes #0 = { nounwind "gc-leaf-function" }
+!0 = !{ }
+!1 = distinct !{ !0 , !"a;b/*c*/" }
+"""
+
+
+def meaning(text):
+    module = ir.parse(text)
+    function = module.function("f")
+    return (
+        [
+            (s.name, s.kind, s.linkage, s.section, s.comdat, s.references)
+            for s in module.symbols.values()
+        ],
+        [(i.name, i.opcode, i.type, list(i.uses)) for i in function.instructions()],
+        module.attributes(module.function("g").signature.attributes),
+        module.metadata_operands("!1"),
+        Layout(module).size("%pair"),
+        module.typed_pointers,
+    )
+
+
+@pytest.mark.parametrize("comment", [' ; "@x = (i8*\n ', ' /* "@x = (i8*\n; */ '])
+def test_a_comment_may_stand_between_any_two_tokens(comment):
+    expected = meaning(COMMENTED)
+    for space in re.finditer(r"\s", COMMENTED):
+        text = COMMENTED[: space.start()] + comment + COMMENTED[space.end() :]
+        llvm.parse_assembly(text)
+        assert meaning(text) == expected, text
+        assert mode_of(text) == "opaque"
+
+
+def test_a_terminator_may_share_a_line():
+    module = ir.parse("define void @f() {\n  call void @f() unreachable\n}\n")
+    assert [i.opcode for i in module.definitions[0].instructions()] == ["call", "unreachable"]
 
 
 def test_numbers_are_put_back_in_sequence():

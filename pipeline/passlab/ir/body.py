@@ -129,6 +129,9 @@ def _has_one_statement_a_line(body: str) -> bool:
         and count(" store ") == count("\n  store ")
         and count(" br ") == count("\n  br ")
         and count(" ret ") == count("\n  ret ")
+        and count(" unreachable") == count("\n  unreachable")
+        and count(" switch ") == count("\n  switch ")
+        and count(" invoke ") == count("\n  invoke ") + count("= invoke ")
         and count(" call ") == count("\n  call ") + count("= call ") + count("tail call ")
     )
 

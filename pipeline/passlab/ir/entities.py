@@ -107,7 +107,7 @@ class Symbol(Entity):
         if "comdat" not in words:
             return None
         after = "".join(words[words.index("comdat") + 1 :][:1])
-        return unquote(after[1:-1].strip()[1:]) if after.startswith("(") else self.name
+        return unquote(strip_comments(after)[1:-1].strip()[1:]) if after.startswith("(") else self.name
 
     @property
     def section(self) -> str | None:

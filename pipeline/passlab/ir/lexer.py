@@ -39,6 +39,7 @@ _SHALLOW_PIECE = re.compile(r'((?:[^,"(\[{<]++|"[^"]*+"|[(\[{<][^"(\[{<)\]}>]*+[
 _NO_INNER_COMMA = re.compile(r'(?:[^"(\[{<]++|"[^",]*+"|[(\[{<][^,"(\[{<)\]}>]*+[)\]}>])*+')
 _QUOTED_PLAIN = re.compile(r'"(?<=[%@]")[-a-zA-Z$._][-a-zA-Z$._0-9]*+"')
 _COMMENT = re.compile(r'("[^"]*+")|;[^\n]*+')
+_BLOCK_COMMENT = re.compile(r'"[^"]*+"|;[^\n]*+|(/\*(?:[^*]++|\*(?!/))*+(\*/)?)')
 _NEEDLESS_QUOTES = re.compile(r'([%@])"([-a-zA-Z$._][-a-zA-Z$._0-9]*+)"|"[^"]*+"|;[^\n]*+')
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*+"|;[^\n]*+')
 _STRAY = frozenset('()[]{}<>"')
@@ -99,6 +100,13 @@ def group_end(text: str, start: int) -> int:
 
 def strip_comments(text: str) -> str:
     return _COMMENT.sub(r"\1", text) if ";" in text else text
+
+
+def drop_block_comments(text: str) -> str:
+    """Remove each /* */ comment but for its line breaks. One that is never closed stays."""
+    if "/*" not in text:
+        return text
+    return _BLOCK_COMMENT.sub(lambda m: " " + "\n" * m[1].count("\n") if m[2] else m[0], text)
 
 
 def drop_needless_quotes(text: str) -> str:

@@ -1,6 +1,7 @@
 """Reading a module's text into entities, and printing it back.
 
-A module that was not edited prints as it came, but for line endings and a byte order mark.
+A module that was not edited prints as it came, but for line endings, a byte order mark and
+/* */ comments.
 """
 
 import re
@@ -15,6 +16,7 @@ from passlab.ir.lexer import (
     UNBALANCED,
     IRError,
     Malformed,
+    drop_block_comments,
     group_end,
     split_commas,
     strip_comments,
@@ -22,15 +24,15 @@ from passlab.ir.lexer import (
     unquote,
 )
 
+_TRIVIA = re.compile(r"(?:\s++|;[^\n]*+)*+")
 _STARTS = (
-    rf"(?:[@$%]{NAME}|[!^][-\w$.\\]++)\s*+="
+    rf"(?:[@$%]{NAME}|[!^][-\w$.\\]++){_TRIVIA.pattern}="
     r"|(?:define|declare|attributes|target|source_filename|module|uselistorder\w*)\b"
 )
 _START = re.compile(_STARTS)
-_TRIVIA = re.compile(r"(?:\s++|;[^\n]*+)*+")
 _FLAT = re.compile(r'(?:[^\n"(\[{<)\]}>;]++|"[^"]*+"|\([^"(\[{<)\]}>;]*+\))*+')
 _METADATA_RUN = re.compile(r"(?:\n![-\w$.]++ = [^\n]*+(?<=[)}])(?=\n!))*+")
-_NAMED = re.compile(rf'(?:[^@";]++|"[^"]*+"|;[^\n]*+)*+@({NAME})\s*+')
+_NAMED = re.compile(rf'(?:[^@";]++|"[^"]*+"|;[^\n]*+)*+@({NAME}){_TRIVIA.pattern}')
 _DEFINED = re.compile(rf"[@$%]({NAME})\s*+=\s*+")
 _SYMBOL_KIND = re.compile(r"(?:[a-z_]++\s*+(?:\([^)]*+\)\s*+)?+)*?(global|constant|alias|ifunc)\b")
 _ATTRIBUTE_GROUP = re.compile(r"attributes\s*(#[0-9]+)\s*=\s*\{(.*)\}", re.DOTALL)
@@ -106,11 +108,11 @@ class Module:
     def metadata(self) -> dict[str, str]:
         """Each node's text, by its name ("!12", "!llvm.module.flags")."""
         runs = [entity.head for entity in self.entities if entity.kind == "metadata"]
-        return dict(_NODE.findall("\n".join(runs)))
+        return dict(_NODE.findall(strip_comments("\n".join(runs))))
 
     def metadata_operands(self, node: str) -> list[str]:
         """The operands of a tuple node, given by name or inline; none for any other node."""
-        text = strip_comments(self.metadata.get(node, node)).removeprefix("distinct").strip()
+        text = self.metadata.get(node, node).removeprefix("distinct").strip()
         return split_commas(text[2:-1].replace("\n", " ")) if text.startswith("!{") else []
 
     def add(self, text: str) -> None:
@@ -134,7 +136,7 @@ def parse(text: str, name: str = "<input>") -> Module:
         raise IRError(f"{name}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB of IR text")
     if text.startswith("BC"):
         raise IRError(f"{name}: this is bitcode; turn it into text with llvm-dis")
-    text = text.removeprefix("\ufeff")
+    text = drop_block_comments(text.removeprefix("\ufeff"))
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     module = Module(name)
@@ -205,23 +207,25 @@ def _read_entity(module: Module, text: str, start: int, line: int) -> tuple[Enti
     head = text[start:end]
     if head.startswith("declare"):
         return Function(_function_name(head, 0)[0], head, None, origin, line), end
-    if match := _DEFINED.match(head):
+    code = strip_comments(head)
+    if match := _DEFINED.match(code):
         return _named_entity(module, head, match, line), end
-    if match := _ATTRIBUTE_GROUP.match(strip_comments(head)):
+    if match := _ATTRIBUTE_GROUP.match(code):
         module._groups[match[1]] = match[2]
         return Entity("attributes", match[1], head, origin, line), end
     return Entity("other", "", head, origin, line), end
 
 
 def _named_entity(module: Module, head: str, match: re.Match[str], line: int) -> Entity:
-    name = unquote(match[1])
+    """`match` is of the name and its `=`, in `head` without comments."""
+    name, code = unquote(match[1]), match.string
     if head[0] == "$":
         return Entity("comdat", name, head, module.origin, line)
     if head[0] == "%":
-        definition = " ".join(strip_comments(head[match.end() :]).removeprefix("type").split("\n"))
+        definition = " ".join(code[match.end() :].removeprefix("type").split("\n"))
         module.types["%" + match[1]] = module.types["%" + name] = definition.strip()
         return Entity("type", name, head, module.origin, line)
-    keyword = _SYMBOL_KIND.match(head, match.end())
+    keyword = _SYMBOL_KIND.match(code, match.end())
     if keyword is None:
         raise Malformed("expected global, constant, alias or ifunc")
     kind: Kind = (

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from passlab.errors import PasslabError
+from passlab.ir.lexer import drop_block_comments
 
 Mode = Literal["opaque", "typed"]
 
@@ -13,7 +14,7 @@ _CODE_OR_SKIPPED = re.compile(r'"[^"]*+"|;[^\n]*+|(\*)|(?<![-\w$.%@!])(ptr)(?![-
 
 def mode_of(text: str) -> Mode | None:
     """The mode of the first pointer type in `text`; None if it has none, and so suits both."""
-    for match in _CODE_OR_SKIPPED.finditer(text):
+    for match in _CODE_OR_SKIPPED.finditer(drop_block_comments(text)):
         if match.lastindex:
             return "typed" if match[1] else "opaque"
     return None
