@@ -171,3 +171,13 @@ def test_bad_usage(tmp_path, cli, arguments, words):
     done = cli("compare", *arguments, cwd=tmp_path)
     assert done.returncode == 2
     assert words in done.stderr
+
+
+def test_a_benchmark_in_other_units_is_listed_and_not_judged(tmp_path):
+    base = pyperf_file(tmp_path / "base.json", {"p": 1}, unit="second")
+    head = pyperf_file(tmp_path / "head.json", {"p": 1}, unit="byte")
+    judgement = gate.judge(stored.pyperf_files(base, head))
+    assert judgement.effects == []
+    assert [(note.key.program, note.reason) for note in judgement.notes] == [
+        ("p", "the two sides have no metric in common")
+    ]

@@ -84,6 +84,9 @@ def _outcome(judgement: Judgement) -> str:
         "unsure": failing.count("unsure"),
     }
     reasons = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    means = sum(e["gate"] == "fail" and e["program"] == schema.GEOMEAN for e in judgement.effects)
+    if means:
+        reasons += f" (counting {means} geometric mean{'s' * (means > 1)})"
     return f"FAILED: {reasons}" if reasons else "no regression past a threshold"
 
 

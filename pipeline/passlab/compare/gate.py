@@ -70,8 +70,10 @@ def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False
         programs[key.setting].append(key.program)
         if note := _why_not_judged(key, sides, accept):
             judgement.notes.append(note)
+        elif shared := list(_comparisons(key, base.entries[key], head.entries[key], metrics)):
+            comparisons += shared
         else:
-            comparisons += _comparisons(key, base.entries[key], head.entries[key], metrics)
+            judgement.notes.append(Note(key, "the two sides have no metric in common"))
     controls = list(_controls(sides, metrics["wall_s"]))
     programs[schema.CONTROL] = [control.program for control in controls]
     for effect in verdicts.judge([*comparisons, *controls], base.sampling, programs):
