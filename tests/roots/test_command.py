@@ -22,6 +22,11 @@ def test_several_inputs_go_to_a_folder_and_pass_the_checker(cli, inputs, tmp_pat
     assert cli("check", *outputs).returncode == 0
 
 
+def test_checking_final_ir_says_which_stage_is_wanted(cli, inputs, tmp_path):
+    cli("roots", inputs[0], "-o", tmp_path / "final.ll")
+    assert "--stage late" in cli("check", tmp_path / "final.ll").stderr
+
+
 @pytest.mark.parametrize("target", ["passlab", "julia"])
 def test_the_final_stage_has_no_frame_intrinsics(cli, inputs, tmp_path, target):
     out = tmp_path / "final.ll"

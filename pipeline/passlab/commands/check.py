@@ -10,6 +10,11 @@ from passlab.errors import Finding
 from passlab.files import read_text
 from passlab.roots.checker import check
 
+_NO_FRAMES = (
+    "\nA file without julia.new_gc_frame was never placed, or is already lowered, which hides its "
+    "roots from the checker. Check the output of `passlab roots --stage late`."
+)
+
 
 def command(
     inputs: Annotated[
@@ -19,13 +24,15 @@ def command(
 ) -> None:
     """Prove that every object used after a safepoint is rooted at it, or say which is not."""
     gc.set_threshold(100_000)  # Reading IR makes millions of objects and little garbage.
-    unsound = 0
+    unsound, frameless = 0, False
     for path in inputs:
-        violations = check(read_text(path), str(path))
+        text = read_text(path)
+        violations = check(text, str(path))
+        frameless |= bool(violations) and "@julia.new_gc_frame" not in text
         unsound += bool(violations)
         for violation in violations:
             print(violation)
     files = f"{len(inputs)} file{'s' * (len(inputs) != 1)}"
     if unsound:
-        raise Finding(f"roots are unsound in {unsound} of {files}")
+        raise Finding(f"roots are unsound in {unsound} of {files}" + _NO_FRAMES * frameless)
     print(f"Roots are sound in {files}.")
