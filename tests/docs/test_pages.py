@@ -93,7 +93,7 @@ def test_a_planted_mistake_in_an_example_is_caught(example, tmp_path):
         ("experiments.md", "Define an experiment", config.Experiment.model_fields),
         ("experiments.md", "The config's keys", config.Config.model_fields),
         ("internalize.md", "Policies", Policy.model_fields),
-        ("passes.md", "Keys", UserPass.model_fields.keys() - {"folder"}),
+        ("passes.md", "Keys", UserPass.model_fields),
         ("method.md", "Settings", Sampling.model_fields),
     ],
 )
