@@ -22,6 +22,19 @@ def test_several_inputs_go_to_a_folder_and_pass_the_checker(cli, inputs, tmp_pat
     assert cli("check", *outputs).returncode == 0
 
 
+def test_a_trailing_slash_asks_for_a_folder(cli, inputs, tmp_path):
+    assert cli("roots", inputs[0], "-o", f"{tmp_path}/out/").returncode == 0
+    assert (tmp_path / "out" / inputs[0].name).is_file()
+
+
+@pytest.mark.parametrize(("name", "problem"), [("a.ll", "empty"), ("a.bc", "llvm-dis")])
+def test_a_file_without_ir_text_is_not_called_sound(cli, tmp_path, name, problem):
+    (tmp_path / name).touch()
+    done = cli("check", tmp_path / name)
+    assert done.returncode == 2
+    assert problem in done.stderr
+
+
 def test_checking_final_ir_says_which_stage_is_wanted(cli, inputs, tmp_path):
     cli("roots", inputs[0], "-o", tmp_path / "final.ll")
     assert "--stage late" in cli("check", tmp_path / "final.ll").stderr

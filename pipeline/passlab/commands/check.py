@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from passlab.errors import Finding
-from passlab.files import read_text
+from passlab.ir.source import read_ir
 from passlab.roots.checker import check
 
 _NO_FRAMES = (
@@ -26,7 +26,7 @@ def command(
     gc.set_threshold(100_000)  # Reading IR makes millions of objects and little garbage.
     unsound, frameless = 0, False
     for path in inputs:
-        text = read_text(path)
+        text = read_ir(path)
         violations = check(text, str(path))
         frameless |= bool(violations) and "@julia.new_gc_frame" not in text
         unsound += bool(violations)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from passlab.errors import PasslabError
-from passlab.files import read_text
+from passlab.ir.source import read_ir
 from passlab.report import slots
 from passlab.report.wording import count
 
@@ -54,7 +54,7 @@ def command(
             )
         explained = explain.in_run(source, function, experiment, program, variant or ())
     else:
-        text = read_text(source)
+        text = read_ir(source)
         if experiment or program or variant:
             raise PasslabError("--experiment, --program and --variant are for a results folder")
         explained = explain.in_module(text, str(source), function, sets or (), against or ())

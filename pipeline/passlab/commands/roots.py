@@ -8,7 +8,8 @@ import typer
 
 from passlab import axes
 from passlab.errors import PasslabError
-from passlab.files import read_text, write_atomic
+from passlab.files import write_atomic
+from passlab.ir.source import read_ir
 from passlab.roots import FunctionStats, place
 from passlab.roots.lower import Target, lower
 
@@ -28,7 +29,7 @@ def command(
         list[Path], typer.Argument(metavar="IN...", help=".ll files in the GC dialect.")
     ],
     output: Annotated[
-        Path,
+        str,
         typer.Option("-o", "--output", metavar="OUT", help="A file; a folder for several inputs."),
     ],
     stage: Annotated[
@@ -46,22 +47,22 @@ def command(
     settings = axes.parse_assignments(assignments or [])
     if settings["rooting"] != "late":
         raise PasslabError(f"this command is `rooting: late`; build to get {settings['rooting']}")
-    destinations = _destinations(inputs, output)
+    destinations = _destinations(inputs, Path(output), folder=output.endswith("/"))
     runtime = _target(target, settings) if stage is Stage.final else None
     functions: list[FunctionStats] = []
     for source, destination in zip(inputs, destinations, strict=True):
-        placement = place(_read_ir(source), settings, str(source))
+        placement = place(read_ir(source), settings, str(source))
         text = lower(placement.text, runtime, str(source)) if runtime else placement.text
         write_atomic(destination, text)
         functions += placement.functions
     print(_summary(functions))
 
 
-def _destinations(inputs: list[Path], output: Path) -> list[Path]:
-    if len(inputs) == 1 and not output.is_dir():
+def _destinations(inputs: list[Path], output: Path, *, folder: bool) -> list[Path]:
+    if len(inputs) == 1 and not (folder or output.is_dir()):
         destinations = [output]
     elif output.exists() and not output.is_dir():
-        raise PasslabError(f"{output} is a file, but several inputs need a folder")
+        raise PasslabError(f"{output} is a file, but a folder is needed")
     else:
         destinations = [output / source.name for source in inputs]
     sources: dict[Path, Path] = {}
@@ -71,15 +72,6 @@ def _destinations(inputs: list[Path], output: Path) -> list[Path]:
         if destination.exists() and destination.samefile(source):
             raise PasslabError(f"{source} would be overwritten; choose another output")
     return destinations
-
-
-def _read_ir(source: Path) -> str:
-    if source.suffix.lower() == ".bc":
-        raise PasslabError(f"{source}: this is bitcode; turn it into text with llvm-dis")
-    text = read_text(source)
-    if not text.strip():
-        raise PasslabError(f"{source}: the file is empty")
-    return text
 
 
 def _target(runtime: Runtime, settings: axes.Settings) -> Target:
