@@ -106,8 +106,8 @@ class Symbol(Entity):
         words = self.words if "comdat" in self.head else []
         if "comdat" not in words:
             return None
-        after = "".join(words[words.index("comdat") + 1 :][:1])
-        return unquote(strip_comments(after)[1:-1].strip()[1:]) if after.startswith("(") else self.name
+        after = strip_comments("".join(words[words.index("comdat") + 1 :][:1]))
+        return unquote(after[1:-1].strip()[1:]) if after.startswith("(") else self.name
 
     @property
     def section(self) -> str | None:

@@ -5,6 +5,7 @@ connected piece of that flow is cleared at whichever of its two ends has fewer p
 that reaches a clearing safepoint counts, so every store can still shorten an object's life.
 """
 
+from passlab.roots.frames import beyond
 from passlab.roots.scan import Kind
 from passlab.roots.stores import STALE, Edge, Stores
 
@@ -17,7 +18,8 @@ def early_clears(stores: Stores) -> dict[Edge, list[int]]:
         unvisited = set(sinks)
         deaths, neighbours = flow.trace(slot)
         while unvisited:
-            piece = _connected(unvisited.pop(), neighbours)
+            start = unvisited.pop()
+            piece = {start} | beyond([start], neighbours)
             unvisited -= piece
             places = {edge for block in piece for edge in deaths.get(block, ())}
             if len(places) < len(piece & sinks):
@@ -90,13 +92,3 @@ class _StaleFlow:
             contents = self._stores.along_edge(source, target)
             self._arriving[source, target] = {s for s, held in contents.items() if held == STALE}
         return self._arriving[source, target]
-
-
-def _connected(start: int, neighbours: dict[int, list[int]]) -> set[int]:
-    piece, pending = {start}, [start]
-    while pending:
-        for block in neighbours[pending.pop()]:
-            if block not in piece:
-                piece.add(block)
-                pending.append(block)
-    return piece

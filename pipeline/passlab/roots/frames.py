@@ -63,7 +63,7 @@ class Frames:
                 self.pops.add(point)
 
 
-def beyond(starts: list[int], edges: list[list[int]]) -> set[int]:
+def beyond(starts: list[int], edges: list[list[int]] | dict[int, list[int]]) -> set[int]:
     """The blocks one or more edges away from `starts`."""
     reached: set[int] = set()
     pending = list(starts)
