@@ -200,7 +200,7 @@ def _defaults(program: Program) -> Settings:
     """The axes that can affect the program, each with its default."""
     if program.language == "external":
         return {axis: values[0] for axis, values in program.bench.axes.items()}
-    applicable = stages.applicable_axes(program.sources)
+    applicable = stages.applicable_axes(program.sources, program.bench.runtime)
     return {axis: value for axis, value in axes.resolve().items() if axis in applicable}
 
 

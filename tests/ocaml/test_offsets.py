@@ -54,7 +54,7 @@ def test_an_offset_defined_twice_or_missing_is_an_error():
 def test_a_third_unit_calls_and_projects_through_reexported_offsets(tmp_path):
     files = write(
         tmp_path,
-        first="let rec even n = n = 0 || odd (n - 1) and odd n = n > 0 && even (n - 1)\nlet unused x = x",
+        first="let rec even n = n = 0 || odd (n - 1) and odd n = n > 0 && even (n - 1)",
         second="let test = First.odd",
         third="""
         let call n = Second.test n
@@ -74,7 +74,10 @@ def test_a_third_unit_calls_and_projects_through_reexported_offsets(tmp_path):
 def test_a_functor_from_another_unit_calls_its_argument_directly(tmp_path):
     files = write(
         tmp_path,
-        user="module Key = struct type t = int let compare (a : t) b = b - a end\nmodule M = Map.Make (Key)",
+        user="""
+        module Key = struct type t = int let compare (a : t) b = b - a end
+        module M = Map.Make (Key)
+        """,
     )
     find = function_ir(unit_ir(files)["user"], "camlUser.Stdlib__Map.Make.find")
     assert "@camlUser.Key.compare(" in find

@@ -19,7 +19,7 @@ def test_files_in_any_order_with_interfaces(tmp_path):
     files = write(
         tmp_path,
         main='let () = print_string "main"; print_int (Shape.area (Kinds.Square 3))',
-        shape='let () = print_string "shape"\nlet hidden = 1\nlet area (Kinds.Square n) = n * n * hidden',
+        shape='let hidden = print_string "shape"\nlet area (Kinds.Square n) = n * n',
         shape_mli="val area : Kinds.t -> int",
         kinds_mli="type t = Square of int",
     )
@@ -39,7 +39,8 @@ def test_lexers_and_parsers_are_generated(tmp_path):
         "rule token = parse ['0'-'9'] as c { Parser.N (Char.code c - 48) } | eof { Parser.END }"
     )
     (tmp_path / "parser.mly").write_text(
-        "%token <int> N\n%token END\n%start sum\n%type <int> sum\n%%\nsum: END {0} | N sum {$1 + $2};"
+        "%token <int> N\n%token END\n%start sum\n%type <int> sum\n%%\n"
+        "sum: END {0} | N sum {$1 + $2};"
     )
     write(tmp_path, main='let () = print_int (Parser.sum Lexer.token (Lexing.from_string "123"))')
     assert_as_ocamlopt(sorted(tmp_path.iterdir()))

@@ -52,7 +52,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         build(Path(scratch), *list_literal(1), sys.argv[1:])
         for shape, size in shapes.items():
-            tenth, full = (build(Path(scratch), *shape(n), sys.argv[1:]) for n in (size // 10, size))
+            tenth, full = (
+                build(Path(scratch), *shape(n), sys.argv[1:]) for n in (size // 10, size)
+            )
             print(
                 f"{shape.__name__:14} {size:7,}: {full[0]:5.1f} s, {full[1]:5.0f} MB; "
                 f"{full[0] / tenth[0]:.1f}× the time and {full[1] / tenth[1]:.1f}× the memory "

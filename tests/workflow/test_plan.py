@@ -193,6 +193,18 @@ def test_an_axis_that_cannot_affect_a_program_is_not_varied(project):
     assert variants == ["coloring=on,opt=O2", "coloring=on,opt=O0"]
 
 
+@pytest.mark.parametrize(("runtime", "variants"), [("passlab", 2), ("own", 1)])
+def test_our_collectors_are_not_varied_under_a_runtime_of_ones_own(project, runtime, variants):
+    source = min((REPOSITORY / "bench/ir").glob("*/*.ll")).read_text()
+    experiment = {"corpus": "ir", "vary": {"collector": ["generational", "full"]}}
+    files = {
+        "config.yaml": yaml.dump({"experiments": {"e": experiment}}),
+        "bench/ir/mine/main.ll": source,
+        "bench/ir/mine/bench.yaml": f"runtime: {runtime}",
+    }
+    assert len(planned(write(project, files)).cells) == variants
+
+
 def test_a_heap_sweep_builds_once(project):
     with_experiment(project, "vary: {heap: [auto, 2, 4]}")
     assert len([job for job in jobs(project) if job.startswith("work/build/one/")]) == 1

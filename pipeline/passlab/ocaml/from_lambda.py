@@ -1,5 +1,5 @@
-"""Lambda to our tree. This fixes the order of evaluation, as `ocamlopt` has it: the function
-first, then arguments from right to left.
+"""Lambda to our tree. This fixes the order of evaluation, as `ocamlopt` has it: operands
+from right to left, and a function before its arguments unless it is known.
 
 There is no module block. A store into it only records which atom the field is.
 """
@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from passlab.ocaml import tree as t
+from passlab.ocaml.foresight import Foresight
 from passlab.ocaml.names import Names
 
 # Past this many fields, ocamlopt fills a block from left to right. Past this many parts, we copy a
@@ -19,10 +20,10 @@ Fields = Callable[[str, int | None], Sequence[t.Atom]]
 
 
 def convert(
-    exported: dict[str, Any], names: Names, imported: Fields, *, lift: bool
+    exported: dict[str, Any], names: Names, imported: Fields, foresight: Foresight, *, lift: bool
 ) -> tuple[t.Body, dict[str, t.Node]]:
     """A unit's top-level code, and the static images of literals too large to be spelled in it."""
-    converter = _Converter(exported, names, imported, lift)
+    converter = _Converter(exported, names, imported, foresight, lift)
     converter.term(exported["root"])
     fields = tuple(converter.own_field(index) for index in range(len(exported["fields"])))
     converter.add(t.Export(args=fields))
@@ -31,12 +32,18 @@ def convert(
 
 class _Converter:
     def __init__(
-        self, exported: dict[str, Any], names: Names, imported: Fields, lift: bool
+        self,
+        exported: dict[str, Any],
+        names: Names,
+        imported: Fields,
+        foresight: Foresight,
+        lift: bool,
     ) -> None:
         self.unit: str = exported["name"]
         self.nodes: list[list[Any]] = exported["nodes"]
         self.names = names
         self.imported = imported
+        self.foresight = foresight
         self.lift = lift
         self.scope: dict[str, t.Atom] = {}
         self.fields: dict[int, t.Atom] = {}
@@ -48,6 +55,7 @@ class _Converter:
     def add(self, node: t.Node, var: t.Var | None = None) -> t.Var:
         var = var or t.Var("value")
         self.steps.append(t.Step(var, node))
+        self.foresight.note(var, node)
         return var
 
     def primitive(self, name: str, *args: t.Atom, parameters: tuple[Any, ...] = ()) -> t.Var:
@@ -109,8 +117,7 @@ class _Converter:
                 stored = self.term(value, t.Var(cell.name, cell.kind))
                 return t.Primitive(name="assign", args=(cell, stored))
             case ["apply", callee, args]:
-                function = self.term(callee)
-                return t.Apply(args=(function, *self.operands(args)))
+                return self.apply(callee, args)
             case ["function", about, *_]:
                 closure = t.Var(about["name"].rpartition(".")[2])
                 self.closures([(closure, index)])
@@ -143,7 +150,20 @@ class _Converter:
             case node:
                 return _literal(node)
 
+    def apply(self, callee: int, args: list[int]) -> t.Apply:
+        start = len(self.steps)
+        function = self.term(callee)
+        middle = len(self.steps)
+        operands = self.operands(args)
+        first = self.steps[start:middle]
+        if self.foresight.knows(function) and not all(t.is_pure(step.node) for step in first):
+            self.steps[start:] = self.steps[middle:] + first
+        return t.Apply(args=(function, *operands))
+
     def closures(self, members: list[tuple[t.Var, int]]) -> None:
+        for var, index in members:
+            _, about, binders, *_ = self.nodes[index]
+            self.foresight.declare(var, len(binders), tupled=about["tupled"])
         functions, bodies = [], []
         for var, index in members:
             _, about, binders, result, body = self.nodes[index]

@@ -19,6 +19,7 @@ from passlab.ocaml import tree as t
 from passlab.ocaml.constants import lift, order, toplevel
 from passlab.ocaml.emit import unit as emit
 from passlab.ocaml.emit.module import Module
+from passlab.ocaml.foresight import Foresight
 from passlab.ocaml.interface import Interface, Knowledge
 from passlab.ocaml.names import Names
 
@@ -62,7 +63,9 @@ def compile_unit(
                 raise support.refusal(file, f"{unit}.{other.names[position]}")
         return [other.fields[position] for position in wanted]
 
-    code, images = from_lambda.convert(exported, names, fields_of, lift=lifting)
+    code, images = from_lambda.convert(
+        exported, names, fields_of, Foresight(knowledge), lift=lifting
+    )
     if not is_library:
         support.check_user_code(file, list(imported), code)
     code = dead_code.remove(known.resolve(code, names, knowledge))
