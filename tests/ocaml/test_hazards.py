@@ -33,6 +33,7 @@ def test_long_literals_and_top_levels(tmp_path, lifting):
         let text () = "{"long " * 100}"
         let list = [{"; ".join(f"note {n}" for n in numbers)}]
         let floats = [|{"; ".join(f"float (note {n})" for n in numbers)}|]
+        let tuple = ({", ".join(f"note {n}" for n in range(260))})
         let () =
           let early = string_of_int !total and sum = ref 0 in
           {" ".join(f"sum := !sum + note {n};" for n in numbers)}

@@ -246,6 +246,11 @@ class _Converter:
                 return t.If(args=(test,), bodies=(t.Body((), [], t.Int(1)), self.body(args[1])))
             case "array", element, True if len(args) > _LARGE_LITERAL:
                 return self.large_array(element, args)
+            case "block", _, _ if len(args) > _LARGE_LITERAL:
+                return self.strict_operation(name, parameters, self.operands(args[::-1])[::-1])
+            case ("duplicate",) if self.nodes[args[0]][:2] == ["primitive", "array"]:
+                _, _, (element, _), items = self.nodes[args[0]]
+                return self.operation("array", (element, True), items)
             case (("number_op" | "divide" | "test" | "compare" | "convert"), kind, *_):
                 return t.Primitive(name=name, parameters=parameters, args=self.operands(args, kind))
         return self.strict_operation(name, parameters, self.operands(args))
