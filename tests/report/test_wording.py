@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import passlab
 from passlab.report import contrasts, headline, table, wording
+from passlab.report.plots import canvas
 from passlab.report.study import slug, studies
 from passlab.report.table import Heading, Table
 from tests.report import made_up, table_docs
@@ -136,3 +137,15 @@ def test_builds_without_any_metric_are_not_called_failures(tmp_path):
         "experiment,program,variant,status\ne,a,coloring=on,ok\n"
     )
     assert "nothing to compare" in sentences(passlab.load(tmp_path))[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "shown"),
+    [
+        (["internalize=stdlib-public", "control"], ["stdlib-public", "control"]),
+        (["coloring=off", "control"], ["coloring=off", "control"]),
+    ],
+)
+def test_long_row_labels_lose_their_axis_not_their_value(labels, shown):
+    _, axes = canvas.rows(labels)
+    assert [text.get_text() for text in axes.texts] == shown

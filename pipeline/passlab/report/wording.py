@@ -36,7 +36,8 @@ def count(number: int, noun: str) -> str:
 
 
 def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    capitals = len("llvm") if text.startswith("llvm ") else 1
+    return text[:capitals].upper() + text[capitals:]
 
 
 def percent(fraction: float) -> str:

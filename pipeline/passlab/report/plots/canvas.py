@@ -19,6 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
+from passlab.axes import AXES
+
 INK, MUTED, RULE, PAPER = "#1d2430", "#5b6573", "#dfe3e8", "#ffffff"
 BETTER, WORSE, UNSURE = "#0b7a63", "#c2410c", "#8a6100"
 SERIES = ("#6b7686", "#2563c9", "#c9701a", "#8a4fc7", "#13908f", "#c2427f")
@@ -112,6 +114,15 @@ def short(label: str, limit: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
 
 
+def _without_shared_axis(labels: Sequence[str]) -> Sequence[str]:
+    """If `axis=value` labels of one axis do not fit, their values alone say enough."""
+    settings = [label for label in labels if "=" in label]
+    names = {label.rpartition("=")[0] for label in settings}
+    if len(names) == 1 and names <= AXES.keys() and max(map(len, settings)) > _LONGEST_LABEL:
+        return [label.rpartition("=")[2] for label in labels]
+    return labels
+
+
 def text_width(labels: Sequence[str]) -> float:
     return max(map(len, labels), default=0) * _CHARACTER + 0.12
 
@@ -156,7 +167,7 @@ def rows(
     legend: Sequence[tuple[str, Artist]] = (),
 ) -> tuple[Figure, Axes]:
     """Axes with a labelled row at y = 0, 1, ... from the top."""
-    shown = [short(label) for label in labels]
+    shown = [short(label) for label in _without_shared_axis(labels)]
     left = text_width(shown)
     figure, axes = plane(step * (len(labels) + 0.4), left=left, right=right, legend=legend)
     axes.set_ylim(len(labels) - 0.3, -0.7)
