@@ -6,9 +6,9 @@ from passlab import cache, target, toolchains
 from passlab.build import native
 from passlab.build.job import Facts, Job, shown, timed_entry
 from passlab.build.language import glances, is_c
+from passlab.cycles import no_cycle_collection
 from passlab.llvm import inputs, pointers
 from passlab.llvm.backend import TYPED_POINTERS, Backend, toolchain_identity
-from passlab.llvm.speed import no_cycle_collection
 from passlab.llvm.tools import Task
 from passlab.process import run_tool
 

@@ -21,8 +21,9 @@ from passlab.axes import Settings
 from passlab.build import native
 from passlab.build.language import Language, language_of
 from passlab.build.request import BuildRequest, Policy, UserPass
+from passlab.cycles import no_cycle_collection
 from passlab.llvm.backend import Backend, select
-from passlab.llvm.speed import no_cycle_collection, out_of_time
+from passlab.llvm.speed import out_of_time
 from passlab.llvm.tools import Task
 
 IR = "module.ll"

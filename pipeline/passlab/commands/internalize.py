@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from passlab import axes
+from passlab.cycles import no_cycle_collection
 from passlab.files import write_atomic
 from passlab.llvm import inputs
 from passlab.llvm.backend import select
@@ -14,7 +15,6 @@ from passlab.llvm.calls import check_calls
 from passlab.llvm.internalize import internalize
 from passlab.llvm.needed import needed_symbols
 from passlab.llvm.patterns import glob_predicate
-from passlab.llvm.speed import no_cycle_collection
 from passlab.llvm.tools import Task, reproducible
 
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from passlab import cache, ir, target
+from passlab.cycles import no_cycle_collection
 from passlab.errors import PasslabError, ToolError
 from passlab.files import read_text
 from passlab.ir.lexer import MAX_NESTING, MAX_TEXT_BYTES
 from passlab.llvm import pointers
 from passlab.llvm.backend import Backend
-from passlab.llvm.speed import beside, no_cycle_collection
+from passlab.llvm.speed import beside
 from passlab.llvm.tools import Task
 
 _BITCODE = (b"BC", b"\xde\xc0\x17\x0b")

@@ -1,6 +1,5 @@
-"""Two ways to spend less time on a large module, neither of which changes a result or an error."""
+"""Checking a large module while a tool works on it, which changes no result and no error."""
 
-import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,17 +36,3 @@ def beside(check: Callable[[], object], task: Task) -> Iterator[None]:
 
 def out_of_time(task: Task) -> ToolError:
     return ToolError(f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s", transient=True)
-
-
-@contextmanager
-def no_cycle_collection() -> Iterator[None]:
-    """A pass makes millions of objects that live until it ends; searching them for cycles
-    meanwhile would take a quarter of its time."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

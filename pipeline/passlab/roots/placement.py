@@ -1,10 +1,10 @@
 """Root placement for a whole module, and its account of one function."""
 
-import gc
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from passlab.axes import Settings
+from passlab.cycles import no_cycle_collection
 from passlab.errors import PasslabError, suggest
 from passlab.ir import Function, Module, parse
 from passlab.ir.lexer import Malformed
@@ -20,7 +20,7 @@ def place(text: str, settings: Settings, name: str = "<input>") -> Placement:
     """Give every function of a module a frame of roots, if it needs one."""
     options = Options.of(settings)
     functions = []
-    with _without_cycle_collection():
+    with no_cycle_collection():
         module, dialect = _read(text, name)
         for function in module.definitions:
             with _blaming(function):
@@ -54,18 +54,6 @@ def _read(text: str, name: str) -> tuple[Module, Dialect]:
     module = parse(text, name)
     mark_leaves(module)
     return module, Dialect(module)
-
-
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Placement makes millions of objects and no cycles, so searching for some only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @contextmanager
