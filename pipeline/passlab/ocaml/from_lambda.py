@@ -15,6 +15,9 @@ from passlab.ocaml.names import Names
 # literal that is not lifted from a static image.
 _LARGE_LITERAL = 256
 
+# Past this many parts, a literal is lifted whole, and its parts are not shared.
+_HUGE_LITERAL = 2000
+
 Fields = Callable[[str, int | None], Sequence[t.Atom]]
 """Another unit's fields: the one at an index, or else all of them."""
 
@@ -104,7 +107,9 @@ class _Converter:
             case ["primitive", name, parameters, args]:
                 return self.operation(name, tuple(parameters), args)
             case ["constant_block", _, _, size] if size > _LARGE_LITERAL and not self.lift:
-                return self.runtime("caml_copy_constant", self.constant(index, size, self.image))
+                return self.runtime("caml_copy_constant", self.image(self.packed(index, size)))
+            case ["constant_block", _, _, size] if size > _HUGE_LITERAL:
+                return self.packed(index, size)
             case ["constant_block", _, _, size]:
                 return self.constant(index, size, self.add)
             case ["string" | "floats", parts] if len(parts) > _LARGE_LITERAL and not self.lift:
@@ -207,6 +212,16 @@ class _Converter:
                     literal = _literal(node)
                     parts[position] = literal if isinstance(literal, t.Int) else place(literal)
         return parts[index]
+
+    def packed(self, index: int, size: int) -> t.Packed:
+        parts: list[t.Node] = []
+
+        def place(part: t.Node) -> t.Atom:
+            parts.append(part)
+            return t.Symbol(str(len(parts) - 1))
+
+        self.constant(index, size, place)
+        return t.Packed(parts=tuple(parts))
 
     def image(self, node: t.Node) -> t.Atom:
         symbol = self.names.fresh("image")

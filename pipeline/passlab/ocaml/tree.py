@@ -119,6 +119,16 @@ class MakeBlock(Node):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Packed(Node):
+    """A huge constant under one symbol, since every stage pays for each symbol.
+
+    Its parts are literals and blocks, outermost last, and `Symbol("3")` in them is part 3.
+    """
+
+    parts: tuple[Node, ...]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Field(Node):
     index: int
     kind: Kind = "value"
@@ -216,7 +226,7 @@ def bound(step: Step) -> tuple[Var, ...]:
 
 def is_pure(node: Node) -> bool:
     """Whether a step can be dropped when its value is not used."""
-    return isinstance(node, Literal | MakeBlock | Field | SetOfClosures)
+    return isinstance(node, Literal | Packed | MakeBlock | Field | SetOfClosures)
 
 
 def walk(body: Body, *, into_functions: bool = True) -> Iterator[Step]:

@@ -29,7 +29,7 @@ def find(code: t.Body, aliases: dict[t.Var, t.Atom]) -> set[t.Var]:
     for var, node in t.walk(code):
         pending += [param for body in node.bodies for param in body.params]
         match node:
-            case t.Literal():
+            case t.Literal() | t.Packed():
                 pass
             case t.MakeBlock(mutable=False) if node.tag != t.DOUBLE_ARRAY_TAG:
                 depends(var, node.args)

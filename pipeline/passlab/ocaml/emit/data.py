@@ -4,6 +4,7 @@ Static blocks have both colour bits set, which the collector reads as marked for
 """
 
 import struct
+from collections.abc import Sequence
 
 from passlab import target
 from passlab.ocaml import tree as t
@@ -51,6 +52,8 @@ def define_constant(module: Module, symbol: str, node: t.Node) -> None:
         case t.SetOfClosures():
             for block in module.offsets.blocks_of(node):
                 _define(module, block.name, t.CLOSURE_TAG, closure_words(module, block, _STATIC))
+        case t.Packed():
+            _define_packed(module, symbol, node.parts)
         case t.MakeBlock():
             _define(
                 module, symbol, node.tag, [(module.value, module.constant(a)) for a in node.args]
@@ -75,6 +78,47 @@ def define_constant(module: Module, symbol: str, node: t.Node) -> None:
         case t.Literal(value=int(number)):
             operations = (module.code, module.data(f"caml_{node.kind}_ops", "i8"))
             _define(module, symbol, t.CUSTOM_TAG, [operations, ("i64", str(number))])
+
+
+def _define_packed(module: Module, symbol: str, parts: Sequence[t.Node]) -> None:
+    """One array of words, with the outermost block at its start."""
+    words: list[int | t.Symbol] = []
+    starts: dict[t.Symbol, int] = {}
+    for number, part in reversed(list(enumerate(parts))):
+        tag, fields = _packed_part(part)
+        words.append(header(len(fields), tag) | _STATIC)
+        starts[t.Symbol(str(number))] = len(words) * target.WORD_BYTES
+        words += fields
+    type_ = f"[{len(words)} x i64]"
+    own = f"{module.code} {module.data(symbol, 'i8', declared=type_)}"
+
+    def spelled(word: int | t.Symbol) -> str:
+        if isinstance(word, int):
+            return f"i64 {word}"
+        if word in starts:
+            address = f"getelementptr (i8, {own}, i64 {starts[word]})"
+        else:
+            address = module.data(word.name, "i8")
+        return f"i64 ptrtoint ({module.code} {address} to i64)"
+
+    module.define_data(symbol, "global", type_, f"[{', '.join(map(spelled, words))}]")
+    module.static_bytes += len(words) * target.WORD_BYTES
+
+
+def _packed_part(part: t.Node) -> tuple[int, Sequence[int | t.Symbol]]:
+    match part:
+        case t.MakeBlock():
+            fields = [2 * a.value + 1 if isinstance(a, t.Int) else a for a in part.args]
+            return part.tag, [field for field in fields if isinstance(field, int | t.Symbol)]
+        case t.Literal(value=bytes(text)):
+            return t.STRING_TAG, [int(word) for _, word in string_words(text)]
+        case t.Literal(value=tuple(floats)):
+            return t.DOUBLE_ARRAY_TAG, floats
+        case t.Literal(kind="float", value=int(bits)):
+            return t.DOUBLE_TAG, [bits]
+        case t.Literal(value=int(number)):
+            return t.CUSTOM_TAG, [t.Symbol(f"caml_{part.kind}_ops"), number]
+    raise AssertionError(f"{part} is not part of a constant")
 
 
 def define_global(module: Module, symbol: t.Global) -> None:
