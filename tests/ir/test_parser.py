@@ -7,9 +7,12 @@ import llvmlite.binding as llvm
 import pytest
 
 from passlab import ir, toolchains
+from passlab.ir.decode import DECODERS
 from passlab.ir.layout import Layout
 from passlab.ir.lexer import MAX_NESTING
+from passlab.ir.shortcuts import SHORTCUTS
 from passlab.llvm.pointers import mode_of
+from tests.checker import generator
 from tests.ir.mutations import sweep
 
 
@@ -49,6 +52,32 @@ declare void @g(ptr) cold
 attributes #0 = { nounwind "key"="a value" }
 !0 = distinct !{!"x, y", !0}
 """
+
+
+def test_shortcuts_agree_with_the_general_decoders():
+    awkward = [
+        'call void @f(ptr @"a, b", ptr %"c), d")',
+        "call void @f({ i64, ptr } { i64 1, ptr null }, i64 2) #1, !dbg !3",
+        "call void @f(ptr %a) memory(none)",
+        'call void @f(ptr %a) [ "jl_roots"(ptr %b) ]',
+        "call void @llvm.dbg.value(metadata ptr %a, metadata !1, metadata !DIExpression())",
+        "%x = load atomic i64, ptr addrspace(11) %p unordered, align 8, !tbaa !1",
+        "%x = load volatile ptr, ptr addrspace(0) %p",
+        "store atomic i8 -1, ptr @g release, align 1",
+        "%x = getelementptr inbounds nuw i8, ptr %p, i64 -8",
+        "%x = trunc nuw i64 %y to i1",
+    ]
+    instructions = [ir.Instruction(text) for text in awkward]
+    for seed in range(20):
+        text = generator.PRELUDE + generator.case(seed)
+        instructions += [i for f in ir.parse(text).definitions for i in f.instructions()]
+    taken = set()
+    for instruction in (i for i in instructions if i.opcode in SHORTCUTS):
+        rest = instruction.text[len(instruction.name) :].partition(instruction.opcode)[2]
+        if quick := SHORTCUTS[instruction.opcode](rest):
+            taken.add(instruction.opcode)
+            assert quick == DECODERS[instruction.opcode](rest, {}), instruction
+    assert taken >= {"call", "load", "store", "getelementptr", "addrspacecast"}
 
 
 def test_symbols():

@@ -4,7 +4,6 @@
 for the LLVM version and pointer mode that wrote the input.
 """
 
-from passlab.ir.decode import Parts
 from passlab.ir.edit import Edits, rename_predecessors, set_incoming, split_edges
 from passlab.ir.entities import Entity, Function, Symbol
 from passlab.ir.flow import ControlFlow
@@ -12,6 +11,7 @@ from passlab.ir.instruction import Block, Instruction
 from passlab.ir.lexer import IRError, quote, unquote
 from passlab.ir.module import Module, parse
 from passlab.ir.operands import Operand, constant_elements, integer, parse_operand
+from passlab.ir.parts import Parts
 from passlab.ir.types import Type, parse_type
 
 __all__ = [

@@ -6,22 +6,39 @@ Either way every value and block ends up with a name, the implicitly numbered on
 """
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, count, repeat
+from operator import add
 
 from passlab.ir.decode import DECODERS, TERMINATORS
-from passlab.ir.instruction import Block, Instruction, Origin
+from passlab.ir.instruction import CALLEE, Block, Instruction, Origin
 from passlab.ir.lexer import NAME, IRError, Malformed, quote, scan, strip_comments, unquote
 
-Statement = tuple[int, str, str]  # line, code, and the source that prints it
+# The source that prints a statement, with the comments before it; its label, or else its code,
+# with the result, opcode and callee in that; and any further lines of the code.
+Statement = tuple[str, str, str, str, str, str, str]
 
-_LABEL = re.compile(rf"({NAME})\s*:")
+_TRIVIA = r"(?: *+(?:[;#][^\n]*+)?+\n)*+"
+_COMMENT = r" *+(?:;[^\n]*+)?+"
+_CODE = r'[^\n;"]*(?:"[^"\n]*+"[^\n;"]*)*'
+_PRINTED, _PRINTED_WITHOUT_COMMENTS = (
+    re.compile(
+        rf"\n({_TRIVIA}(?: *+({NAME}) *+:{_COMMENT}"
+        rf"|  ((?:(%{NAME}) = )?+(?:(?:must|no)?tail )?+([a-z_]++)\b{CALLEE}{code})"
+        rf"(?<![ ,=]){_COMMENT}"
+        r"((?:\n(?: {10}(?:to label|cleanup|catch |filter )| ++i[0-9]++ | *+\])[^\n]*+)*+)"
+        r")(?=\n)|(?s:.*))"
+    )
+    for code in (_CODE, r"[^\n]*+")  # the second takes a third of the time
+)
+_ONLY_TRIVIA = re.compile(_TRIVIA)
 _SPACE = re.compile(r'("[^"]*+")|\s++')
-_PRINTED_LINE = re.compile(rf"  (?:%{NAME} = |(?:must|no)?tail )?+[a-z#]")
-_CONTINUATION = re.compile(r" {10}(?:to label|cleanup|catch |filter )")
 _PREFIXES = ("tail", "musttail", "notail")
 _PLAINLY_VOID = re.compile(r"[a-z ]*? void [@%]")
 _NO_RESULT = (TERMINATORS - {"invoke", "callbr"}) | {"store", "fence"}
 _OPERATIONS = frozenset(DECODERS) - TERMINATORS - {"store", "call", "fence"}
+_UNNAMED = {f" {opcode} ": opcode for opcode in ("store", "br", "ret", "switch", "invoke", "call")}
 
 
 def read_blocks(body: str, origin: Origin, line: int, numbered: int) -> tuple[list[Block], str]:
@@ -30,51 +47,53 @@ def read_blocks(body: str, origin: Origin, line: int, numbered: int) -> tuple[li
     `line` is that of the opening brace, and `numbered` counts the numbered parameters.
     """
     try:
-        statements = _printed_statements(body, line) or list(_typed_statements(body, line))
+        statements, closing = _printed(body, line) or (list(_typed(body, line)), "")
     except Malformed as problem:
         raise IRError(f"{origin.name}:{line}: {problem} in this function") from None
     blocks: list[Block] = []
     current: list[Instruction] | None = None
-    trivia = ""
-    for line, code, source in statements:
-        if not code or code[0] == "#":
-            trivia += source + "\n"
-            continue
-        if trivia:
-            source, trivia = trivia + source, ""
-        if code[-1] == ":":
+    last = f"%{numbered - 1}"  # the last number in use
+    for line, (source, label, code, name, opcode, callee, more) in statements:
+        if label:
             if current is not None:
-                raise IRError(f"{origin.name}:{line}: the block before {code} has no terminator")
+                raise IRError(f"{origin.name}:{line}: the block before {label}: has no terminator")
             current = []
-            blocks.append(Block("%" + _label(code[:-1].rstrip()), current, source))
-            numbered = int(code[:-1]) + 1 if is_number(code[:-1]) else numbered
+            blocks.append(Block("%" + _label(label), current, source))
+            last = "%" + label if is_number(label) else last
             continue
         if current is None:
-            current = []
-            blocks.append(Block(f"%{numbered}", current, None if blocks else ""))
-            numbered += 1
-        instruction = Instruction(code, origin, line, source)
+            current, last = [], _after(last)
+            blocks.append(Block(last, current, None if blocks else ""))
+        if more:
+            line -= more.count("\n")
+            code = " ".join(part.strip() for part in strip_comments(code + more).split("\n"))
+        instruction = Instruction(code, origin, line, source, name, opcode, callee)
         if name := instruction.name:
             if name[1] <= "9" and is_number(name[1:]):
-                numbered = int(name[1:]) + 1
+                last = name
         elif instruction.opcode not in _NO_RESULT and _has_result(instruction):
-            instruction.rewrite(f"%{numbered} = {code}")
-            numbered += 1
+            last = _after(last)
+            instruction.rewrite(f"{last} = {code}")
         current.append(instruction)
         if instruction.opcode in TERMINATORS:
             current = None
     if current is not None or not blocks:
         raise IRError(f"{origin.name}:{line}: the function's last block has no terminator")
-    return blocks, trivia if trivia.strip() else ""
+    return blocks, closing if closing.strip() else ""
 
 
 def is_number(name: str) -> bool:
     return name.isdigit() and name.isascii() and len(name) < 12
 
 
+def _after(numbered: str) -> str:
+    return f"%{int(numbered[1:]) + 1}"
+
+
 def _label(spelling: str) -> str:
-    name = unquote(spelling)
-    return spelling if name.isdigit() else quote(name) if spelling[:1] == '"' else spelling
+    if spelling[0] != '"' or unquote(spelling).isdigit():
+        return spelling
+    return quote(unquote(spelling))
 
 
 def _has_result(instruction: Instruction) -> bool:
@@ -83,72 +102,45 @@ def _has_result(instruction: Instruction) -> bool:
     return True
 
 
-def _printed_statements(body: str, line: int) -> list[Statement]:
-    """The statements of a body in LLVM's layout; none if it is laid out otherwise."""
-    if not _has_one_statement_a_line(body):
-        return []
-    statements: list[Statement] = []
-    lines = iter(enumerate(body.split("\n")[1:-1], line + 1))
-    for number, source in lines:
-        if source[:3] == "  %" and source[-1] not in ",= " and ";" not in source:
-            statements.append((number, source[2:], source))
-            continue
-        code = _without_comment(source).strip()
-        if not code:
-            pass
-        elif code[-1] == "[" and code.startswith("switch "):
-            cases = [source]
-            for _, case in lines:
-                cases.append(case)
-                if case.lstrip().startswith("]"):
-                    break
-            source = "\n".join(cases)
-            code = " ".join(part.strip() for part in strip_comments(source).split("\n"))
-        elif source.startswith("    #dbg_"):
-            pass
-        elif statements and _CONTINUATION.match(source):
-            number, start, first = statements.pop()
-            code, source = f"{start} {code}", f"{first}\n{source}"
-        elif code[-1] in ",=" or not (_PRINTED_LINE.match(source) or _LABEL.fullmatch(code)):
-            return []
-        statements.append((number, code, source))
-    return statements
-
-
-def _without_comment(line: str) -> str:
-    return strip_comments(line) if '"' in line else line.partition(";")[0]
-
-
-def _has_one_statement_a_line(body: str) -> bool:
-    count = body.count
-    return (
-        body.startswith("\n")
-        and body.endswith("\n")
-        and "\t" not in body
-        and count(" = ") == count("\n  %") + count("; preds = ")
-        and count(" store ") == count("\n  store ")
-        and count(" br ") == count("\n  br ")
-        and count(" ret ") == count("\n  ret ")
-        and count(" unreachable") == count("\n  unreachable")
-        and count(" switch ") == count("\n  switch ")
-        and count(" invoke ") == count("\n  invoke ") + count("= invoke ")
-        and count(" call ") == count("\n  call ") + count("= call ") + count("tail call ")
+def _printed(body: str, line: int) -> tuple[Iterable[tuple[int, Statement]], str] | None:
+    """The statements of a body in LLVM's layout, each with its last line, and what follows them."""
+    if not body.startswith("\n") or "\t" in body:
+        return None
+    predecessors = body.count(" ; preds = ")
+    is_bare = body.count(";") == predecessors and " \n" not in body
+    statements: list[Statement] = (_PRINTED_WITHOUT_COMMENTS if is_bare else _PRINTED).findall(body)
+    closing = statements.pop()[0]
+    if not statements or not _ONLY_TRIVIA.fullmatch(closing):
+        return None
+    sources, _, _, names, opcodes, _, _ = zip(*statements, strict=True)
+    found = Counter(opcodes)
+    has_one_a_line = (
+        body.count(" = ") == len(names) - names.count("") + predecessors
+        and body.count(" unreachable") == found["unreachable"]
+        and all(body.count(word) == found[opcode] for word, opcode in _UNNAMED.items())
     )
+    lines = map(add, accumulate(map(str.count, sources, repeat("\n"))), count(line + 1))
+    return (zip(lines, statements, strict=False), closing) if has_one_a_line else None
 
 
-def _typed_statements(body: str, line: int) -> Iterator[Statement]:
+def _typed(body: str, line: int) -> Iterator[tuple[int, Statement]]:
     matches = scan(body)
     words = [match[0] for match in matches]
     starts = [at for at in range(len(words)) if at == 0 or _starts_statement(words, at)]
-    position = 0
+    position, trivia = 0, ""
     for start, stop in zip(starts, [*starts[1:], len(words)], strict=False):
         begin, end = matches[start].start(), matches[stop - 1].end()
-        for comment in body[position:begin].split("\n"):
-            if comment.strip():
-                yield line, "", "  " + comment.strip()
+        comments = filter(None, map(str.strip, body[position:begin].split("\n")))
+        trivia += "".join(f"  {comment}\n" for comment in comments)
         line += body.count("\n", position, begin)
         code = _SPACE.sub(lambda match: match[1] or " ", strip_comments(body[begin:end]))
-        yield line, code, "\n" + code if code[-1] == ":" else "  " + code
+        if code[0] == "#":
+            trivia += f"  {code}\n"
+        elif code[-1] == ":" and len(code) > 1:
+            yield line, (f"{trivia}\n{code}", code[:-1].rstrip(), "", "", "", "", "")
+        else:
+            yield line, (f"{trivia}  {code}", "", code, "", "", "", "")
+        trivia = trivia if code[0] == "#" else ""
         line += body.count("\n", begin, end)
         position = end
 

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
-from passlab.ir.lexer import NAME, Malformed, group_end, split_commas, tokens, unquote, word_set
+from passlab.ir.lexer import NAME, Malformed, split_commas, tokens, unquote, word_set
 from passlab.ir.operands import (
     BINARY,
     CASTS,
@@ -13,10 +12,13 @@ from passlab.ir.operands import (
     integer,
     join_attributes,
     parse_operand,
+    read_call_head,
     read_operand,
     read_value,
     skip_keywords,
 )
+from passlab.ir.parts import Parts
+from passlab.ir.shortcuts import SHORTCUTS
 from passlab.ir.types import (
     element_at,
     parse_type,
@@ -37,24 +39,7 @@ _ORDERING = re.compile(
     r"(?<=\s)(?:syncscope\s*\([^)]*\)\s*)?"
     r"(?:(?:unordered|monotonic|acquire|release|acq_rel|seq_cst)\s*){1,2}$"
 )
-_PLAIN_CALL = re.compile(rf'([^@%"]*+)([@%]{NAME})\(')
 _INCOMING = re.compile(rf'\[\s*([^"(\[{{<,\]]++|%"[^"]*+"),\s*(%{NAME})\s*\]')
-
-
-@dataclass(slots=True)
-class Parts:
-    """An instruction's meaning. Operands are in the order of the text; a call's are its
-    arguments. `labels` are a terminator's successors, or a phi's blocks (one an operand)."""
-
-    type: str
-    operands: Sequence[Operand]
-    labels: Sequence[str] = ()
-    flags: str = ""  # keywords before the first type: a predicate, a calling convention...
-    element_type: str = ""  # what an alloca holds, a GEP indexes, or a call's function type
-    indices: Sequence[int] = ()  # of extractvalue and insertvalue
-    callee: str = ""
-    attributes: str = ""  # of a call site, with groups (#N) not expanded
-    bundles: Sequence[tuple[str, Sequence[Operand]]] = ()
 
 
 def labels_in(text: str) -> list[str]:
@@ -63,6 +48,9 @@ def labels_in(text: str) -> list[str]:
 
 def decode(opcode: str, rest: str, named: Named) -> Parts:
     """The meaning of what follows an opcode. The result may be shared, so is not to be changed."""
+    shortcut = SHORTCUTS.get(opcode)
+    if shortcut and (parts := shortcut(rest)):
+        return parts
     code, _, attached = rest.partition(", !")
     if '"' in attached or ")" in attached or "}" in attached:
         code = rest  # that was no attachment
@@ -236,55 +224,20 @@ def _phi(rest: str, named: Named) -> Parts:
     return Parts(type_.text, operands, labels, flags)
 
 
-@lru_cache(maxsize=1 << 12)
-def _call_head(head: str) -> tuple[str, str, str] | None:
-    """The flags, result type and function type in what precedes a callee."""
-    try:
-        words = tokens(head)
-        flags, result, signature, end = _read_call_head(words)
-    except Malformed:
-        return None
-    return (flags, result, signature) if end == len(words) else None
-
-
-def _read_call_head(words: Sequence[str]) -> tuple[str, str, str, int]:
-    start = skip_keywords(words)
-    type_, end = read_type(words, start)
-    flags = join_attributes(words[:start])
-    if type_.kind == "function":
-        return flags, type_.elements[0].text, type_.text, end
-    return flags, type_.text, "", end
-
-
 def _call(rest: str, named: Named) -> Parts:
-    match = _PLAIN_CALL.match(rest)
-    if match and (head := _call_head(match[1])):
-        flags, result, signature = head
-        callee, end = match[2], group_end(rest, match.end() - 1)
-        arguments, tail = rest[match.end() : end - 1], rest[end:]
-    else:
-        words = tokens(rest)
-        flags, result, signature, end = _read_call_head(words)
-        callee, end = read_value(words, end)
-        if end == len(words) or words[end][0] != "(":
-            raise Malformed("expected the call's arguments")
-        arguments, tail = words[end][1:-1], " ".join(words[end + 1 :])
-    operands = [parse_operand(piece) for piece in split_commas(arguments) if piece != "..."]
-    parts = Parts(result, operands, (), flags, signature, (), callee)
-    if "[" in tail or '"' in tail or "label" in tail:
-        _read_call_tail(parts, tail)
-    else:
-        parts.attributes = tail.partition(",")[0].strip() if "(" not in tail else tail.strip()
+    words = tokens(rest)
+    flags, result, signature, end = read_call_head(words)
+    callee, end = read_value(words, end)
+    if end == len(words) or words[end][0] != "(":
+        raise Malformed("expected the call's arguments")
+    arguments, tail = split_commas(words[end][1:-1]), words[end + 1 :]
+    operands = [parse_operand(piece) for piece in arguments if piece != "..."]
+    end = next((i for i, w in enumerate(tail) if w in (",", "to") or w[0] == "["), len(tail))
+    labels, attributes = labels_in(" ".join(tail[end:])), join_attributes(tail[:end])
+    parts = Parts(result, operands, labels or (), flags, signature, (), callee, attributes)
+    if end < len(tail) and tail[end][0] == "[":
+        parts.bundles = [_bundle(piece) for piece in split_commas(tail[end][1:-1])]
     return parts
-
-
-def _read_call_tail(parts: Parts, tail: str) -> None:
-    words = tokens(tail)
-    end = next((i for i, w in enumerate(words) if w in (",", "to") or w[0] == "["), len(words))
-    parts.attributes = join_attributes(words[:end])
-    parts.labels = labels_in(tail)
-    if end < len(words) and words[end][0] == "[":
-        parts.bundles = [_bundle(piece) for piece in split_commas(words[end][1:-1])]
 
 
 def _bundle(text: str) -> tuple[str, list[Operand]]:

@@ -16,6 +16,7 @@ from passlab.ir.lexer import (
     IRError,
     Malformed,
     drop_needless_quotes,
+    group_end,
     quote,
     scan,
     split_commas,
@@ -36,7 +37,8 @@ LINKAGES = word_set(
     "private internal available_externally linkonce weak common appending extern_weak "
     "linkonce_odr weak_odr external"
 )
-_LOCAL_OR_SKIPPED = re.compile(rf'(%{NAME}|"[^"]*+"|;[^\n]*+)')
+_UP_TO_PARAMETERS = re.compile(rf'((?:[^@"]++|"[^"]*+")*+)@{NAME}\s*+(?=\()')
+_NUMBER_OR_SKIPPED = re.compile(r'(%[0-9]++|"[^"]*+"|;[^\n]*+)')
 _NUMBERED_LABEL = re.compile(r"^[ \t]*[0-9]+[ \t]*:", re.MULTILINE)
 
 
@@ -155,7 +157,7 @@ class Function(Symbol):
     @cached_property
     def signature(self) -> Signature:
         try:
-            return _read_signature(tokens(drop_needless_quotes(strip_comments(self.head))))
+            return _read_signature(drop_needless_quotes(strip_comments(self.head)))
         except Malformed as problem:
             raise self.error(f"{problem} in the signature of {self.spelling}") from None
 
@@ -220,7 +222,7 @@ class Function(Symbol):
             lines += [instruction.source for instruction in block.instructions]
         body = "\n".join(lines)
         if numbers:
-            pieces = _LOCAL_OR_SKIPPED.split(body)
+            pieces = _NUMBER_OR_SKIPPED.split(body)
             body = "".join(map(numbers.get, pieces, pieces))
         return f"{self.head}{{\n{body}\n{self._closing}}}"
 
@@ -241,15 +243,27 @@ class Function(Symbol):
         return numbers
 
 
-def _read_signature(words: list[str]) -> Signature:
-    start = 1
-    while words[start : start + 1] and words[start][0] == "!":
-        start += 1
-    result, at = read_type(words, skip_keywords(words, start))
-    if at + 1 >= len(words) or words[at][0] != "@" or words[at + 1][0] != "(":
+def _read_signature(head: str) -> Signature:
+    match = _UP_TO_PARAMETERS.match(head)
+    if match is None:
         raise Malformed("expected a name and parameters")
-    parameters = list(_read_parameters(words[at + 1]))
-    return Signature(result.text, parameters, join_attributes(words[at + 2 :]))
+    end = group_end(head, match.end())
+    parameters = list(_read_parameters(head[match.end() : end]))
+    return Signature(_read_result(match[1]), parameters, _read_attributes(head[end:]))
+
+
+@lru_cache(maxsize=1 << 12)
+def _read_result(before_name: str) -> str:
+    words = tokens(before_name)
+    result, end = read_type(words, skip_keywords(words, 1))
+    if end != len(words):
+        raise Malformed("expected a name and parameters")
+    return result.text
+
+
+@lru_cache(maxsize=1 << 12)
+def _read_attributes(text: str) -> str:
+    return join_attributes(tokens(text))
 
 
 @lru_cache(maxsize=1 << 12)

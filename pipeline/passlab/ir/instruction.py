@@ -7,16 +7,14 @@ it came until it is rewritten.
 import re
 from collections.abc import Mapping, Sequence
 
-from passlab.ir.decode import DECODERS, Named, Parts, decode, labels_in
-from passlab.ir.lexer import NAME, IRError, Malformed, unquote
+from passlab.ir.decode import DECODERS, Named, decode, labels_in
+from passlab.ir.lexer import LOCAL, NAME, PLAIN_NAME, IRError, Malformed, unquote
 from passlab.ir.operands import Operand, strip_constant_casts
+from passlab.ir.parts import Parts
 
-_CALLS = ("call", "invoke", "callbr")
-# The result, the opcode, and a callee whose name needs no decoding.
-HEAD = re.compile(
-    rf"(?:(%{NAME})\s*+=\s*+)?+(?:(?:must|no)?tail\s++)?+([a-z_]++)"
-    r'(?:(?<=call)[^@%"]*+@([-\w$.]++)\()?'
-)
+_CALLS = frozenset({"call", "invoke", "callbr"})
+CALLEE = rf'(?:(?<=call)[^@%"\n;]*+@({PLAIN_NAME})\()?+'  # if it needs no decoding
+_HEAD = re.compile(rf"(?:(%{NAME})\s*+=\s*+)?+(?:(?:must|no)?tail\s++)?+([a-z_]++){CALLEE}")
 LOCAL_OR_STRING = re.compile(rf'(%{NAME})|"[^"]*+"')
 _ATTACHMENT = re.compile(r",\s*!([-\w$.]+)\s+(!\d+|!\{[^}]*\})")
 
@@ -42,7 +40,6 @@ class Instruction:
 
     __slots__ = (
         "_parts",
-        "_rest",
         "callee",
         "is_call",
         "line",
@@ -54,25 +51,37 @@ class Instruction:
     )
 
     def __init__(
-        self, text: str, origin: Origin = _NOWHERE, line: int = 0, source: str = ""
+        self,
+        text: str,
+        origin: Origin = _NOWHERE,
+        line: int = 0,
+        source: str = "",
+        name: str = "",
+        opcode: str = "",
+        callee: str = "",
     ) -> None:
+        """The last three are read from `text`, unless the opcode is given."""
         self.text = text
         self.origin = origin
         self.line = line
         self.source = source or "  " + text
         self._parts: Parts | None = None
-        match = HEAD.match(text)
-        if match is None or match[2] not in DECODERS:
+        if not opcode and (match := _HEAD.match(text)):
+            name, opcode, callee = match.groups("")
+        if opcode not in DECODERS:
             raise self.error("not an instruction that passlab reads")
-        name, opcode, callee = match.groups("")
-        self.name: str = name
-        self.opcode: str = opcode
-        self._rest = match.end(2)
+        self.name = name
+        self.opcode = opcode
         self.is_call = opcode in _CALLS
-        self.callee: str = callee  # the name of the function called, if this is a direct call
+        self.callee = callee  # the name of the function called, if this is a direct call
         if self.is_call and not callee:
             target = self._target()
             self.callee = unquote(target[1:]) if target[0] == "@" else ""
+
+    @property
+    def _rest(self) -> int:
+        """The position after the opcode."""
+        return self.text.index(self.opcode, len(self.name)) + len(self.opcode)
 
     def _target(self) -> str:
         try:
@@ -102,8 +111,9 @@ class Instruction:
     @property
     def parts(self) -> Parts:
         if self._parts is None:
+            rest = self.text[len(self.name) :].partition(self.opcode)[2]
             try:
-                self._parts = decode(self.opcode, self.text[self._rest :], self.origin.types)
+                self._parts = decode(self.opcode, rest, self.origin.types)
             except Malformed as problem:
                 raise self.error(str(problem)) from None
         return self._parts
@@ -125,13 +135,18 @@ class Instruction:
     @property
     def tail(self) -> str:
         """A call's marker: "tail", "musttail", "notail" or ""."""
+        if "tail" not in self.text:
+            return ""
         words = self.text[len(self.name) : self._rest].replace("=", " ").split()
         return words[0] if len(words) == 2 else ""
 
     @property
     def uses(self) -> list[str]:
         """Every `%name` after the opcode (values, labels and named types), without decoding."""
-        return [name for name in LOCAL_OR_STRING.findall(self.text, self._rest) if name]
+        text, start = self.text, len(self.name)
+        if '"' not in text:
+            return LOCAL.findall(text, start)
+        return [name for name in LOCAL_OR_STRING.findall(text, start) if name]
 
     @property
     def attachments(self) -> str:

@@ -11,7 +11,8 @@ from passlab.errors import PasslabError
 MAX_NESTING = 64
 MAX_TEXT_BYTES = 1 << 30
 
-NAME = r'(?:[-\w$.]++|"[^"]*+")'
+PLAIN_NAME = r"[-a-zA-Z$._0-9]++"
+NAME = rf'(?:{PLAIN_NAME}|"[^"]*+")'
 LOCAL = re.compile(f"%{NAME}")
 _PLAIN = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|[0-9]+")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")

@@ -44,7 +44,8 @@ _PRINTED = re.compile(
     rf"(?P<trivia>{_TRIVIA.pattern})("
     rf"@({NAME}) = (?:[a-z_]++ )*?(global|constant|alias) {_REST_OF_LINE}(?=\n){_BEFORE_NEXT}"
     rf'|declare [^@"\n;]*+@({NAME})\({_REST_OF_LINE}(?=\n){_BEFORE_NEXT}'
-    rf'|define [^@"\n;]*+@({NAME})\([^\n;{{}}]*+(?=\{{\n))'
+    rf'|define [^@"\n;]*+@({NAME})\([^\n;{{}}]*+(?=\{{\n)'
+    r"|attributes (#[0-9]++) = \{([^\n]*)\}(?=\n))"
 )
 _TYPED_POINTER = re.compile(r'(?:[^";*]++|"[^"]*+"|;[^\n]*+)*+\*')
 
@@ -157,7 +158,7 @@ def _read_entities(module: Module, text: str) -> str:
         line += text.count("\n", counted, start)
         counted = start
         try:
-            found = printed and _printed_symbol(printed, module.origin, line)
+            found = printed and _printed_entity(printed, module, line)
             entity, end = found or _read_entity(module, text, start, line)
         except Malformed as problem:
             excerpt = text[start : start + 80].partition("\n")[0]
@@ -172,9 +173,15 @@ def _read_entities(module: Module, text: str) -> str:
         position = end
 
 
-def _printed_symbol(match: re.Match[str], origin: Origin, line: int) -> tuple[Symbol, int] | None:
-    """A symbol in LLVM's own layout, which needs no matching of brackets."""
-    _, head, variable, keyword, declared, defined = match.groups()
+def _printed_entity(match: re.Match[str], module: Module, line: int) -> tuple[Entity, int] | None:
+    """An entity in LLVM's own layout, which needs no matching of brackets."""
+    _, head, variable, keyword, declared, defined, group, attributes = match.groups()
+    origin = module.origin
+    if group:
+        if ";" in attributes or "}" in attributes:
+            return None
+        module._groups[group] = attributes
+        return Entity("attributes", group, head, origin, line), match.end()
     if variable:
         kind: Kind = "alias" if keyword == "alias" else "variable"
         return Symbol(kind, unquote(variable), head, origin, line), match.end()

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from passlab.ir.lexer import Malformed, split_commas, tokens, word_set
 from passlab.ir.types import read_type, starts_type
@@ -28,7 +28,8 @@ _INTEGER = re.compile(r"-?[0-9]{1,40}")
 _SIMPLE_VALUE = re.compile(r'[%@](?:[-\w$.]+|"[^"]*")|-?[0-9]+|null|true|false')
 
 
-class Operand(NamedTuple):
+@dataclass(slots=True, unsafe_hash=True)  # shared, so never changed; a frozen one is slow to make
+class Operand:
     """`value` is spelled as in the text: `%x`, `@g`, `null`, or a whole constant expression."""
 
     type: str
@@ -119,6 +120,16 @@ def skip_keywords(words: Sequence[str], start: int = 0) -> int:
     while start < len(words) and not starts_type(words[start]):
         start += 1
     return start
+
+
+def read_call_head(words: Sequence[str]) -> tuple[str, str, str, int]:
+    """A call's flags, result type and function type, if it gives one, and its callee's index."""
+    start = skip_keywords(words)
+    type_, end = read_type(words, start)
+    flags = join_attributes(words[:start])
+    if type_.kind == "function":
+        return flags, type_.elements[0].text, type_.text, end
+    return flags, type_.text, "", end
 
 
 def constant_elements(value: str) -> list[Operand]:

@@ -15,6 +15,7 @@ from passlab.ir import (
     Function,
     Instruction,
     Module,
+    Operand,
     Type,
     parse,
     parse_operand,
@@ -158,7 +159,7 @@ def _define_operands(instruction: Instruction) -> None:
         return
     for operand in instruction.operands:
         if operand.value in _UNDEFINED and _is_tracked(parse_type(operand.type)):
-            defined = operand._replace(value="zeroinitializer")
+            defined = Operand(operand.type, "zeroinitializer", operand.attributes)
             instruction.rewrite(instruction.text.replace(str(operand), str(defined)))
 
 

@@ -31,10 +31,8 @@ def early_clears(stores: Stores) -> dict[Edge, list[int]]:
 class _StaleFlow:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
-        self._arriving: dict[Edge, set[int]] = {}
-        self.sinks: dict[
-            int, set[int]
-        ] = {}  # for a slot, the blocks that find it stale and clear it
+        # For each slot, the blocks that find it stale and clear it.
+        self.sinks: dict[int, set[int]] = {}
         self._touched: list[set[int]] = []
         for block in range(len(stores.setting.points)):
             self._touched.append(self._read_block(block))
@@ -44,7 +42,7 @@ class _StaleFlow:
         touched: set[int] = set()
         for point in stores.setting.points[block]:
             if writes := stores.at_points.get(point):
-                for slot in writes.cleared if point.kind is Kind.SAFEPOINT else ():
+                for slot in writes.cleared if point.kind == Kind.SAFEPOINT else ():
                     if slot not in touched and stores.entering[block].get(slot) == STALE:
                         self.sinks.setdefault(slot, set()).add(block)
                 touched.update(writes.cleared)
@@ -60,7 +58,7 @@ class _StaleFlow:
         while pending:
             block = pending.pop()
             for source in self._stores.setting.flow.predecessors[block]:
-                if slot not in self._stale_on(source, block):
+                if not self._is_stale_on(source, block, slot):
                     continue
                 if self._passes_through(source, slot):
                     if source not in neighbours:
@@ -83,12 +81,9 @@ class _StaleFlow:
     def _is_stale_on_every_edge(self, source: int, slot: int) -> bool:
         setting = self._stores.setting
         return all(
-            slot in self._stale_on(source, target) or not setting.frames.entering[target]
+            self._is_stale_on(source, target, slot) or not setting.frames.entering[target]
             for target in setting.flow.successors[source]
         )
 
-    def _stale_on(self, source: int, target: int) -> set[int]:
-        if (source, target) not in self._arriving:
-            contents = self._stores.along_edge(source, target)
-            self._arriving[source, target] = {s for s, held in contents.items() if held == STALE}
-        return self._arriving[source, target]
+    def _is_stale_on(self, source: int, target: int, slot: int) -> bool:
+        return self._stores.arriving[source, target].get(slot) == STALE

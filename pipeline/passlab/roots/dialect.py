@@ -1,6 +1,7 @@
 """What the GC dialect's types, calls and metadata mean for root placement."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -69,6 +70,41 @@ class Lane(NamedTuple):
     space: int
 
 
+class _Lanes(dict[str, tuple[Lane, ...]]):
+    """The GC pointers in a value of each type, in order."""
+
+    def __init__(self, named: Mapping[str, str]) -> None:
+        self._named = named
+
+    def __missing__(self, type_: str) -> tuple[Lane, ...]:
+        self[type_] = self._find(parse_type(type_), 0)
+        return self[type_]
+
+    def _find(self, type_: Type, depth: int) -> tuple[Lane, ...]:
+        if type_.text in self:
+            return self[type_.text]
+        if depth > MAX_NESTING:
+            raise Malformed(f"a type is nested deeper than {MAX_NESTING}")
+        shape = resolve(type_, self._named)
+        lanes: list[Lane] = []
+        if shape.kind == "pointer" and TRACKED <= shape.address_space <= LOADED:
+            lanes.append(Lane((), shape.text, shape.address_space))
+        elif shape.kind in ("struct", "array", "vector"):
+            inner = [self._find(element, depth + 1) for element in shape.elements]
+            repeats = shape.count if shape.kind != "struct" and inner[0] else 1
+            if repeats * sum(map(len, inner)) > MAX_LANES or (
+                shape.text.startswith("<vscale") and inner[0]
+            ):
+                raise Malformed(f"a type holds more than {MAX_LANES} GC pointers")
+            for index, group in enumerate(inner * repeats):
+                lanes += [Lane((index, *lane.path), lane.type, lane.space) for lane in group]
+        self[type_.text] = tuple(lanes)
+        return self[type_.text]
+
+
+_PLAIN_LANES = _Lanes({}).__getitem__  # for all modules that name no type
+
+
 class Dialect:
     """The dialect as one module spells it."""
 
@@ -78,7 +114,7 @@ class Dialect:
         self.slot_pointer = self.pointer_to(self.tracked)
         # Text without this marker cannot involve a GC pointer.
         self.marker = "" if any("addrspace" in t for t in module.types.values()) else "addrspace"
-        self._lanes: dict[str, tuple[Lane, ...]] = {}
+        self.lanes = _Lanes(module.types).__getitem__ if module.types else _PLAIN_LANES
         self._immutable: dict[str, bool] = {}
         self._effects: dict[tuple[str, str, str], Effects] = {}
 
@@ -88,32 +124,6 @@ class Dialect:
 
     def pointer_to(self, pointee: str) -> str:
         return pointee + "*" if self.module.typed_pointers else "ptr"
-
-    def lanes(self, type_: str) -> tuple[Lane, ...]:
-        """The GC pointers in a value of this type, in order."""
-        known = self._lanes.get(type_)
-        return self._find_lanes(parse_type(type_), 0) if known is None else known
-
-    def _find_lanes(self, type_: Type, depth: int) -> tuple[Lane, ...]:
-        if type_.text in self._lanes:
-            return self._lanes[type_.text]
-        if depth > MAX_NESTING:
-            raise Malformed(f"a type is nested deeper than {MAX_NESTING}")
-        shape = resolve(type_, self.module.types)
-        lanes: list[Lane] = []
-        if shape.kind == "pointer" and TRACKED <= shape.address_space <= LOADED:
-            lanes.append(Lane((), shape.text, shape.address_space))
-        elif shape.kind in ("struct", "array", "vector"):
-            inner = [self._find_lanes(element, depth + 1) for element in shape.elements]
-            repeats = shape.count if shape.kind != "struct" and inner[0] else 1
-            if repeats * sum(map(len, inner)) > MAX_LANES or (
-                shape.text.startswith("<vscale") and inner[0]
-            ):
-                raise Malformed(f"a type holds more than {MAX_LANES} GC pointers")
-            for index, group in enumerate(inner * repeats):
-                lanes += [lane._replace(path=(index, *lane.path)) for lane in group]
-        self._lanes[type_.text] = tuple(lanes)
-        return self._lanes[type_.text]
 
     def is_safepoint(self, call: Instruction) -> bool:
         return self.effects(call).collects

@@ -25,7 +25,7 @@ class Frames:
         self.whole = whole or not self.can_split_edges
         self.doomed = _doomed(flow)
         needing = [
-            [p for p in block if p.need and not (cold_alone and p.kind is Kind.COLD_SAFEPOINT)]
+            [p for p in block if p.need and not (cold_alone and p.kind == Kind.COLD_SAFEPOINT)]
             for block in points
         ]
         if self.whole:

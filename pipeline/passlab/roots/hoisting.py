@@ -13,7 +13,7 @@ def loop_invariant_roots(
     for block in reversed(range(len(points))):
         needed = inside.pop(block, set())
         for point in points[block]:
-            if point.kind is Kind.SAFEPOINT:
+            if point.kind == Kind.SAFEPOINT:
                 needed |= point.need
         if needed and flow.latches(block):
             needed &= live_in[block]

@@ -147,9 +147,9 @@ def find_needs(
         if buffer.dedicated:
             pinned.update(buffer.words)
     for point in points:
-        if point.kind is Kind.ACCESS:
+        if point.kind == Kind.ACCESS:
             point.need = frozenset(number for number in point.live if number >= values)
-    if any(point.kind is Kind.DEFINITION for point in points):
+    if any(point.kind == Kind.DEFINITION for point in points):
         _keep_from_definition(points)
     if pinned:
         for point in points:

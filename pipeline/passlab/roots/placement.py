@@ -18,15 +18,18 @@ from passlab.roots.plan import Options, Plan
 
 def place(text: str, settings: Settings, name: str = "<input>") -> Placement:
     """Give every function of a module a frame of roots, if it needs one."""
-    options = Options.of(settings)
+    with no_cycle_collection():  # it ends after the module is freed, so nothing is left to search
+        return _place(text, Options.of(settings), name)
+
+
+def _place(text: str, options: Options, name: str) -> Placement:
+    module, dialect = _read(text, name)
     functions = []
-    with no_cycle_collection():
-        module, dialect = _read(text, name)
-        for function in module.definitions:
-            with _blaming(function):
-                functions.append(emit(Plan(function, dialect, options)))
-        drop_declarations(module)
-        return Placement(str(module), functions)
+    for function in module.definitions:
+        with _blaming(function):
+            functions.append(emit(Plan(function, dialect, options)))
+    drop_declarations(module)
+    return Placement(str(module), functions)
 
 
 def explain(text: str, settings: Settings, function: str, name: str = "<input>") -> Explanation:

@@ -5,7 +5,7 @@ Objects that never need a slot are left out here.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from typing import Final
 
 from passlab.ir import ControlFlow, Instruction, Operand
 from passlab.ir.lexer import word_set
@@ -25,18 +25,20 @@ _USERS = word_set("load store cmpxchg atomicrmw ret resume icmp va_arg")
 _NO_WORDS = WordUse()
 
 
-class Kind(Enum):
-    SAFEPOINT = auto()
-    COLD_SAFEPOINT = auto()
-    ACCESS = auto()  # a buffer is read or written
-    DEFINITION = auto()  # without store sinking, new objects are stored here
+class Kind:
+    """Plain numbers, since an enumeration's members are slow to look up."""
+
+    SAFEPOINT: Final = 0
+    COLD_SAFEPOINT: Final = 1
+    ACCESS: Final = 2  # a buffer is read or written
+    DEFINITION: Final = 3  # without store sinking, new objects are stored here
 
 
 @dataclass(slots=True, eq=False)
 class Point:
     """A place, just before `instruction`, where the contents of slots matter."""
 
-    kind: Kind
+    kind: int
     instruction: Instruction
     held: Numbers = ()  # alive during the instruction, even if dead after it
     written: Numbers = ()  # buffer words
@@ -49,7 +51,7 @@ class Point:
 
     @property
     def is_safepoint(self) -> bool:
-        return self.kind is Kind.SAFEPOINT or self.kind is Kind.COLD_SAFEPOINT
+        return self.kind <= Kind.COLD_SAFEPOINT
 
 
 @dataclass(slots=True)

@@ -71,6 +71,7 @@ class Stores:
         }
         self.entering: dict[int, Contents] = {0: {}}
         self.leaving: dict[int, Contents] = {}
+        self.arriving: dict[Edge, Contents] = {}
         pending, queued = [0], {0}
         while pending:
             block = heapq.heappop(pending)
@@ -78,7 +79,7 @@ class Stores:
             self.leaving[block] = self._through_block(block)
             for successor in setting.flow.successors[block]:
                 known = self.entering.get(successor)
-                arriving = self.along_edge(block, successor)
+                arriving = self.arriving[block, successor] = self._along_edge(block, successor)
                 self.entering[successor] = arriving if known is None else _join(known, arriving)
                 if self.entering[successor] != known and successor not in queued:
                     queued.add(successor)
@@ -115,7 +116,7 @@ class Stores:
         for word, argument in zip(words, point.arguments, strict=False):
             if argument >= 0:
                 contents[slots[word]] = _maybe(argument)  # the callee may overwrite it
-        if point.kind is Kind.COLD_SAFEPOINT and resets and point.instruction.opcode == "call":
+        if point.kind == Kind.COLD_SAFEPOINT and resets and point.instruction.opcode == "call":
             writes.cleared_after = [slots[n] for n in writes.stored if slots[n] not in spared]
             for slot in writes.cleared_after:
                 del contents[slot]
@@ -141,7 +142,7 @@ class Stores:
             and not is_kept(holder, live, known)
         )
 
-    def along_edge(self, source: int, target: int) -> Contents:
+    def _along_edge(self, source: int, target: int) -> Contents:
         setting = self.setting
         if not setting.frames.entering[target]:
             return {}
