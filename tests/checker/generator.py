@@ -265,7 +265,10 @@ class Body:
 
     def do_vector(self):
         way = self.rng.randrange(5 if self.has(VECTOR) else 2)
-        if way == 0:
+        if self.has(DERIVED_VECTOR) and self.rng.random() < 0.4:
+            whole, part = self.operand(DERIVED_VECTOR), self.derived()
+            self.value(DERIVED_VECTOR, f"insertelement {whole}, {part}, {self.lane()}")
+        elif way == 0:
             self.value(VECTOR, f"load {VECTOR}, {self.derived()}, align 8")
         elif way == 1:
             half = self.temporary(f"insertelement {VECTOR} poison, {self.operand()}, i32 0")
@@ -470,8 +473,10 @@ class Body:
 
     def do_use_mixed(self):
         if self.has(MIXED_BUFFER):
-            field = self.element(self.pick(MIXED_BUFFER), f"i32 {self.rng.choice([0, 2])}")
-            if self.rng.random() < 0.3:
+            index = self.rng.choice([0, 2, None])
+            index = self.temporary(f"shl i32 {self.choice(2)}, 1") if index is None else index
+            field = self.element(self.pick(MIXED_BUFFER), f"i32 {index}")
+            if self.rng.random() < 0.5:
                 self.emit(f"store {self.operand()}, {field}")
             else:
                 self.value(T, f"load T, {field}")

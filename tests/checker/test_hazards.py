@@ -35,6 +35,16 @@ def module(body, head="T @f(T %a, i1 %c)"):
     return PRELUDE + spelled_out(f"{FRAME_INTRINSICS}define {head} {{\n{text}\n}}\n")
 
 
+def mirrored(shift="3", base="%m", root="%x", then=""):
+    """A store at a variable index of an alloca, repeated in the slot of the word that it hit."""
+    return f"""%m = alloca {{ T, i64 }} | %n = alloca i64 | PUSH | %x = NEW
+        %p = getelementptr T, ptr %m, i1 %c | store T %x, ptr %p
+        %pi = ptrtoint ptr %p to i64 | %mi = ptrtoint ptr {base} to i64 | %d = sub i64 %pi, %mi
+        %o = add i64 %d, 0 | %i = lshr i64 %o, {shift} | %in = icmp ult i64 %i, 2
+        %w = select i1 %in, i64 %i, i64 2 | %s = getelementptr T, ptr %s0, i64 %w
+        store T {root}, ptr %s | {then} | COLLECT | %y = load T, ptr %m | POP | ret T %y"""
+
+
 # The body, with each edit written as {{sound|unsound}}, and what the violation names.
 HAZARDS = {
     "deleted store": ("PUSH | %x = NEW | {{ROOT %x 0|}} | COLLECT | POP | ret T %x", "%x"),
@@ -91,6 +101,10 @@ HAZARDS = {
     "copy in an alloca": ("""%m = alloca { i64, T } | %p = getelementptr i8, ptr %m, i64 8
         PUSH | %x = NEW | store T %x, ptr %p | {{ROOT %x 0|}} | COLLECT
         %y = load T, ptr %p | POP | ret T %y""", "%x"),
+    "mirror with a wrong index": (mirrored(shift="{{3|4}}"), "%x"),
+    "mirror of another alloca": (mirrored(base="{{%m|%n}}"), "%x"),
+    "mirror of another object": (mirrored(root="{{%x|%a}}"), "%x"),
+    "mirror overwritten": (mirrored(then="ROOT null {{1|0}}"), "%x"),
     "memory copy": ("""%m = alloca [2 x T] | PUSH | %d = addrspacecast T %a to D
         call void @llvm.memcpy.p0.p11.i64(ptr {{%s1|%m}}, D %d, i64 16, i1 0) | COLLECT
         %y = load T, ptr {{%s1|%m}} | POP | ret T %y""", "the object copied"),
@@ -131,6 +145,8 @@ HAZARDS = {
     "undefined value in a slot": ("""PUSH | %x = select i1 %c, T %a, T {{null|undef}}
         ROOT %x 0 | COLLECT | POP | ret T %a""", "%x"),
     "integer in a slot": ("PUSH | store i64 {{0|8}}, ptr %s0 | COLLECT | POP | ret T %a", "8"),
+    "pointer copied as an integer": ("""PUSH | %d = addrspacecast T %a to D | %n = load i64, D %d
+        {{|COLLECT}} | store i64 %n, ptr %s0 | COLLECT | POP | ret T %a""", "%n"),
     "lifetime marker on a slot": ("""%m = alloca T | PUSH
         call void @llvm.lifetime.end.p0(i64 8, ptr {{%m|%s0}}) | POP | ret T %a""", "%f"),
     "leaf attribute": (

@@ -1,7 +1,7 @@
 """Brings a function into the shape that the later steps assume, or refuses it.
 
 Afterwards every block is reachable, every name has one definition, no GC pointer is undefined,
-and an invoke's result is defined at the start of a block.
+a derived pointer's lane is a constant, and an invoke's result is defined at the start of a block.
 """
 
 import re
@@ -10,6 +10,7 @@ from passlab.errors import suggest
 from passlab.ir import ControlFlow, Function, Instruction, set_incoming, split_edges
 from passlab.ir.lexer import NAME, word_set
 from passlab.roots.dialect import FRAME_INTRINSICS, GENERIC_CALLS, INTRINSICS, Dialect
+from passlab.roots.lanes import LANE_OPERATIONS, has_variable_lane, select_lanes
 
 _UNDEFINED = re.compile(rf'[%@!]{NAME}|"[^"]*+"|([)*] )?\b(undef|poison)\b')
 _CARRIERS = word_set("phi select freeze insertvalue insertelement shufflevector store ret")
@@ -23,6 +24,7 @@ def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str
     if _split_invoke_edges(function, flow):
         flow = ControlFlow(function)
     definitions: dict[str, Instruction] = {}
+    variable_lanes = []
     for block in flow.blocks:
         for instruction in block.instructions:
             text = instruction.text
@@ -35,6 +37,11 @@ def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str
                 _check_intrinsic(instruction)
             if "undef" in text or "poison" in text:
                 _define_undefined(instruction, dialect)
+            if instruction.opcode in LANE_OPERATIONS and has_variable_lane(instruction, dialect):
+                variable_lanes.append(instruction)
+    if variable_lanes:
+        select_lanes(function, variable_lanes)
+        return prepare(function, dialect)
     return flow, definitions
 
 

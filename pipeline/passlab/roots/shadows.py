@@ -65,6 +65,7 @@ class _Shadow:
         self.root_stores = self.clearing_stores = 0
         self._name = function.fresh("shadow")
         self._words: dict[int, int] = {}  # from an offset in the allocation
+        self._size = 0
 
     def mirror(self, stores: list[Access], copies: list[Access]) -> None:
         alloca, dialect = self._alloca, self._dialect
@@ -73,19 +74,23 @@ class _Shadow:
                 "a tracked pointer is stored in an alloca that is not fixed in the entry block"
             )
         reloaded = sorted({at for copy in copies for at in _covered(copy, alloca)})
+        offsets = set(reloaded).union(
+            store.offset + at
+            for store in stores
+            if store.offset is not None
+            for at in _stored_offsets(store.instruction, dialect)
+        )
         if all(store.offset is not None for store in stores):
-            offsets = {
-                (store.offset or 0) + at
-                for store in stores
-                for at in _stored_offsets(store.instruction, dialect)
-            }
-        else:
-            offsets = set(range(0, min(alloca.size, WORD * MAX_LANES) + WORD, WORD))
-        self._words = {at: word for word, at in enumerate(sorted(offsets.union(reloaded)))}
-        if len(reloaded) > _MAX_RELOADS or len(self._words) > MAX_LANES:
+            self._words = {at: word for word, at in enumerate(sorted(offsets))}
+            self._size = len(offsets)
+        else:  # a word for each of the allocation's, and a spare
+            spare = -(-alloca.size // WORD)
+            self._words = {at: at // WORD if 0 <= at < alloca.size else spare for at in offsets}
+            self._size = spare + 1
+        if len(reloaded) > _MAX_RELOADS or self._size > MAX_LANES:
             raise alloca.instruction.error("too large to mix tracked pointers with other data")
         setup = self._edits.after(alloca.instruction)
-        setup.append(f"{self._name} = alloca {dialect.tracked}, i32 {len(self._words)}, align 8")
+        setup.append(f"{self._name} = alloca {dialect.tracked}, i32 {self._size}, align 8")
         for at in reloaded:
             setup.append(f"store {dialect.tracked} null, {self._field(setup, at)}, align 1")
         if reloaded:
@@ -112,7 +117,7 @@ class _Shadow:
 
     def _word_at_run_time(self, code: list[str], address: str, at: int) -> str:
         """The shadow's word for an address, or its spare last word if that points elsewhere."""
-        alloca, spare = self._alloca.instruction, len(self._words) - 1
+        alloca, spare = self._alloca.instruction, self._size - 1
         names = (self._function.fresh("shadow") for _ in range(7))
         target, base, distance, offset, index, is_inside, word = names
         code += [

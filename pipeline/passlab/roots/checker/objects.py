@@ -35,7 +35,7 @@ class Objects:
         self.steps: list[Step] = []
 
     @cached_property
-    def _definitions(self) -> dict[str, Instruction]:
+    def definitions(self) -> dict[str, Instruction]:
         return {i.name: i for i in self._program.function.instructions() if i.name}
 
     def enter(self) -> None:
@@ -127,7 +127,7 @@ class Objects:
         source = cast.operands[0].value
         # The caller keeps alive what a plain argument holds, not what it points into.
         is_argument = not self._by_reference.isdisjoint(self._origins(source))
-        return is_argument or not self._dialect.is_lasting(source, self._definitions)
+        return is_argument or not self._dialect.is_lasting(source, self.definitions)
 
     def load(self, at: Instruction, address: Operand, *, from_stack: bool) -> Names:
         names = self.define(at)
@@ -144,7 +144,7 @@ class Objects:
             return None
         if bases:
             return bases[0]
-        return LASTING if self._dialect.is_lasting(address.value, self._definitions) else None
+        return LASTING if self._dialect.is_lasting(address.value, self.definitions) else None
 
     def _keeps_contents(self, origin: str) -> bool:
         if origin[0] == "%":
@@ -155,7 +155,7 @@ class Objects:
         """The pointers that this one may be an offset from."""
         pending, seen = [pointer], {pointer}
         while pending:
-            definition = self._definitions.get(pointer := pending.pop())
+            definition = self.definitions.get(pointer := pending.pop())
             if definition is None or definition.opcode not in _POINTER_OPERANDS:
                 yield pointer
                 continue
@@ -179,7 +179,7 @@ class Objects:
         """A spelling that a vector's lane shares with the scalar extracted from it."""
         if condition.type != "i1":
             return f"{condition.value}[{lane}]"
-        definition = self._definitions.get(condition.value)
+        definition = self.definitions.get(condition.value)
         if definition and definition.opcode == "extractelement":
             return "{}[{}]".format(*(operand.value for operand in definition.operands))
         return condition.value

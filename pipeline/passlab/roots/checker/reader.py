@@ -81,6 +81,7 @@ class _Reader:
             raise function.error(str(problem)) from None
         for block in self._program.flow.blocks:
             self._objects.enter()
+            self._stack.just_loaded.clear()
             for instruction in block.instructions:
                 reader = self._readers.get(instruction.opcode)
                 if reader and self._may_matter(instruction):
@@ -118,6 +119,8 @@ class _Reader:
         names = self._objects.load(at, address, from_stack=bool(places) and places[0].exact)
         if places:
             self._stack.load(at, address, names)
+        elif not names:
+            self._stack.just_loaded.add(at.name)
 
     def _store(self, at: Instruction) -> None:
         value, address = at.operands
@@ -179,6 +182,7 @@ class _Reader:
 
     def _safepoint(self, at: Instruction, operands: list[Operand]) -> None:
         layout, function = self._dialect.layout, self._program.function
+        self._stack.just_loaded.clear()
         if self._is_leaf:
             self._program.findings.add(at, function.spelling, "is marked as a leaf but collects at")
         rooted_by_callee = tuple(

@@ -11,6 +11,7 @@ from passlab.ir import Instruction, Operand, integer
 from passlab.ir.lexer import group_end
 from passlab.roots.checker.dialect import Dialect, rewrites_arguments
 from passlab.roots.checker.layout import MAX_POINTERS, TRACKED, WORD
+from passlab.roots.checker.mirrors import mirror_at
 from passlab.roots.checker.objects import Names, Objects
 from passlab.roots.checker.steps import ANYWHERE, Cell, Op, Program, Step
 
@@ -35,6 +36,10 @@ class Stack:
         self._typed: dict[str, list[int]] = {}  # each alloca's words that its type says are tracked
         self._written: dict[str, set[int]] = {}  # and those ever given an object
         self._all_tracked: set[str] = set()
+        self._sizes: dict[str, int] = {}
+        # Loaded from the heap in this block since its last safepoint. The optimiser turns a short
+        # memcpy into the load and store of an integer.
+        self.just_loaded: set[str] = set()
 
     def _emit(self, op: Op, at: Instruction, cells: list[Cell], objects: Names = ()) -> None:
         if cells:
@@ -51,6 +56,8 @@ class Stack:
             (item * shape.size + offset) // WORD for offset in tracked for item in range(count)
         ]
         self._written[at.name] = set(self._typed[at.name])
+        if not at.operands or integer(at.operands[0].value):
+            self._sizes[at.name] = count * shape.size
         if len(tracked) * WORD == shape.size:
             self._all_tracked.add(at.name)
 
@@ -147,13 +154,39 @@ class Stack:
             cells = self._cells(at, place, shape.size)
             if place.region in self._program.frames:
                 self._require_objects(at, value)
-                if not cells:
+                if not cells or (not place.exact and self._mirror(at, address.value, names)):
                     continue
             filled = set()
             for name, (offset, _) in zip(names, shape.pointers, strict=True):
                 filled.add(self._put(at, place, offset, name))
             if place.exact or place.region in self._program.frames:
                 self._emit(Op.STORE, at, [cell for cell in cells if cell not in filled])
+
+    def _mirror(self, at: Instruction, slot: str, names: Names) -> bool:
+        """Make one step of a store to a computed slot and the store that it repeats, if any."""
+        mirror = mirror_at(slot, self._objects.definitions)
+        if (
+            mirror is None
+            or not 0 <= mirror.words * WORD - self._sizes.get(mirror.alloca, 0) < WORD
+        ):
+            return False
+        first, *others = self.places[mirror.first]
+        for step in reversed(self._objects.steps if first.exact and not others else ()):
+            if step.op not in (Op.USE, Op.MAY_STORE, Op.MIRROR):
+                break
+            if (step.op, step.objects, step.at.opcode) != (Op.MAY_STORE, names, "store"):
+                continue
+            value, address = step.at.operands
+            offsets = [offset for offset, _ in self._layout.pointers(value.type)]
+            lanes = zip(offsets, self._objects.of(value, step.at), strict=True)
+            is_repeated = address.value == mirror.address and (mirror.offset, names[0]) in lanes
+            slots = self._cells(at, first, (mirror.words + 1) * WORD)
+            if is_repeated and slots and step.cells[0].region == mirror.alloca:
+                words = range(mirror.words + 1)
+                self._written[mirror.alloca].update(words[:-1])
+                step.op, step.cells = Op.MIRROR, (*(Cell(mirror.alloca, w) for w in words), *slots)
+                return True
+        return False
 
     def _put(self, at: Instruction, place: Place, offset: int, name: str) -> Cell:
         cell = self._cell(place, offset)
@@ -165,7 +198,9 @@ class Stack:
     def _require_objects(self, at: Instruction, value: Operand) -> None:
         shape = self._layout.shape(value.type)
         tracked = sum(space == TRACKED for _, space in shape.pointers)
-        if tracked * WORD != shape.size and value.value not in ("0", "null", "zeroinitializer"):
+        is_copy = value.value in self.just_loaded and shape.size % WORD == 0 and not shape.pointers
+        is_zero = value.value in ("0", "null", "zeroinitializer")
+        if tracked * WORD != shape.size and not is_zero and not is_copy:
             self._program.findings.add(at, value.value, "is no object, but is stored in a slot")
 
     def memset(self, at: Instruction) -> None:

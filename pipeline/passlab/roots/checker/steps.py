@@ -32,6 +32,7 @@ class Op(Enum):
     PIN = auto()  # control may return here later; `objects` are those still to be used
     STORE = auto()  # `cells` get the one object, or something that is not tracked
     MAY_STORE = auto()  # one of `cells` gets the one object
+    MIRROR = auto()  # one of the first half of `cells` does, and its like in the second half
     LOAD = auto()  # `cells` are read; the object, if there is one, is what the one cell held
     PASS = auto()  # `cells` are a callee's array of arguments
     SPOIL = auto()  # the callee may have put other objects there

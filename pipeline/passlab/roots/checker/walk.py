@@ -165,8 +165,34 @@ class Walk:
                     self._report(step.at, step.objects[0], "may be undefined, and goes in a slot")
                 self._empty(cell, *step.objects)
                 state.assign(cell, names)
+                self._guard_first_copy(cell, names)
             elif names:
                 state.copies[cell] = Copy(step.objects[0], names)
+
+    def _guard_first_copy(self, slot: Cell, names: frozenset[str]) -> None:
+        """Of the slots that hold an object, the one written after a copy of it lasts longest."""
+        for cell, copy in self._state.copies.items():
+            if copy.guards is None and not copy.lost_at and not copy.names.isdisjoint(names):
+                self._state.copies[cell] = copy._replace(guards=frozenset([slot]))
+                return
+
+    def _mirror(self, step: Step) -> None:
+        """A word whose own slot kept its object alive still does so, with the old or the new."""
+        state, half = self._state, len(step.cells) // 2
+        copies = {}
+        for cell, slot in zip(step.cells[:half], step.cells[half:], strict=True):
+            old = state.copies.get(cell)
+            is_kept = state.is_slot(slot) and (
+                old is None
+                or (old.guards is not None and old.guards <= {slot})
+                or not old.names.isdisjoint(state.slots.get(slot, ()))
+            )
+            guards = frozenset([slot]) if is_kept else None
+            copies[cell] = Copy(step.objects[0], frozenset(), guards, old.lost_at if old else None)
+        state.copies = {cell: copy for cell, copy in state.copies.items() if cell not in copies}
+        for slot in filter(state.is_slot, step.cells[half:]):
+            self._empty(slot)
+        state.copies |= copies
 
     def _may_store(self, step: Step) -> None:
         state, (cell,), (name,) = self._state, step.cells, step.objects
