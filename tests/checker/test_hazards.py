@@ -98,6 +98,11 @@ HAZARDS = {
         br i1 %c, label %try, label %catch
         try: | %y = NEW | ROOT %y {{1|0}} | call void @throw(T %y) | unreachable
         catch: | POP | ret T %x""", "%x"),
+    "second return in a loop that starts with no root": ("""PUSH | br label %loop
+        loop: | %p = phi T [ %a, %top ], [ %x, %try ] | ROOT %p 0 | br i1 %c, label %l, label %j
+        l: | %q = load T, ptr %s0 | br label %j | j: | %r = call i32 @_setjmp(ptr null)
+        br i1 %c, label %try, label %catch
+        try: | {{|ROOT null 0}} | %x = NEW | br label %loop | catch: | POP | ret T %p""", "%p"),
     "copy in an alloca": ("""%m = alloca { i64, T } | %p = getelementptr i8, ptr %m, i64 8
         PUSH | %x = NEW | store T %x, ptr %p | {{ROOT %x 0|}} | COLLECT
         %y = load T, ptr %p | POP | ret T %y""", "%x"),

@@ -16,6 +16,15 @@ Pin = frozenset[tuple[str, Cell | None]]
 """The objects that have stayed in their slots since a call; an exempt one has no slot."""
 
 
+def _meet_pins(one: Pin, other: Pin) -> Pin:
+    """An object that is exempt on one path needs only its slots on the other."""
+    return frozenset(
+        (name, slot)
+        for name, slot in one | other
+        if all((name, slot) in pin or (name, None) in pin for pin in (one, other))
+    )
+
+
 class Copy(NamedTuple):
     """A pointer on the stack that the collector does not see."""
 
@@ -100,7 +109,7 @@ class State:
         for cell, copy in other.copies.items():
             met.copies[cell] = self.copies.get(cell, copy).meet(copy)
         for call, pin in other.pins.items():
-            met.pins[call] = self.pins.get(call, pin) & pin
+            met.pins[call] = _meet_pins(self.pins.get(call, pin), pin)
         return self if met == self else met
 
     def _meet_slot(self, other: "State", slot: Cell) -> Names | None:
