@@ -5,7 +5,7 @@ Usage: python -m tests.perf.gc_scaling
 
 from tests.collectors.support import PROGRAMS, build, stats
 
-RUNS = 3
+RUNS = 7
 LIMIT = 15  # ten times the work, with half as much again for caches and the phase of the last cycle
 CASES = (
     ("live data", "tree", 500_000, {}),
@@ -20,14 +20,15 @@ def main():
     worst = 0
     for what, shape, size, settings in CASES:
         executable = build([PROGRAMS / "growth.ml"], **settings).executable
-        small, large = (
-            min(stats(executable, shape, n)["gc_s"] for _ in range(RUNS)) for n in (size, 10 * size)
-        )
+        # In turns, so that a slow spell of the machine does not fall on one size alone.
+        rounds = [[stats(executable, shape, n) for n in (size, 10 * size)] for _ in range(RUNS)]
+        small, large = (min(run["gc_s"] for run in runs) for runs in zip(*rounds, strict=True))
+        few, many = (run["full_collections"] for run in rounds[0])
         worst = max(worst, large / small)
         variant = ", ".join(f"{axis}: {value}" for axis, value in settings.items()) or "default"
         print(
             f"{what:12} {variant:22} {size:>9,}: {small:.4f} s  {10 * size:>10,}: {large:.4f} s"
-            f"  ratio {large / small:.1f}"
+            f"  ratio {large / small:.1f}  ({few} and {many} full collections)"
         )
     print(f"largest ratio {worst:.1f}; 10 is linear, and the limit is {LIMIT}")
     return worst > LIMIT

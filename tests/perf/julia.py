@@ -2,7 +2,8 @@
 
     python -m tests.perf.julia [--corpus DIR] [--methods N] [--seed N] [--only PART]... [--verbose]
 
-A harvest is kept in DIR, if one is named, and used again. Exits 1 if a target is missed.
+A harvest is kept in DIR, if one is named, and used again. Julia's pass is timed while harvesting,
+so only a run that harvests for itself judges the time. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from tests.checker import large
 from tests.julia.retention import retained
 
 SETTINGS = axes.resolve()
+ROUNDS = 5
 missed = []
 
 
@@ -92,28 +94,31 @@ def counts(methods, folder, note):
     row("methods for which that could not be judged", unmatched, len(ours), 0)
 
 
-def times(methods, folder, julia):
+def times(methods, folder, julia, is_fresh):
     ours, reading = [], []
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
-        for _ in range(3):
+        for _ in range(ROUNDS):
             # A process a round, so that no cache of ours is warmer than for a user.
             ours.append(child("--time", folder, out)["seconds"])
             script = Path(__file__).parents[1] / "julia" / "read_time.jl"
             julia.run(script, out, [Path(host.__file__).parent, folder])
             reading.append(float(read_text(out / "seconds")))
     passing = sum(method.pass_s for method in methods)
-    heading("seconds, best of 3", "ours", "Julia's")
-    row("read, place and write; read and place", min(ours), min(reading) + passing, 5)
-    print(f"{'  of which in the pass':<54}{passing:>10.3g}")
+    best, read = min(ours), min(reading)
+    heading(f"seconds, best of {ROUNDS}", "ours", "Julia's")
+    print(f"{'read, place and write; read alone':<44}{best:>10.5g}{read:>10.5g}{best / read:>8.3f}")
+    if is_fresh:
+        row("read, place and write; read and place", best, read + passing, 5)
 
 
 def growth():
-    heading("safepoints in one function", "100,000", "10,000")
+    heading("safepoints in one function, best of 3", "100,000", "10,000")
     for shape in large.SHAPES:
-        big, small = (child("--grow", shape, count) for count in (100_000, 10_000))
-        for measure in big:
-            row(f"{shape}: {measure}", big[measure], small[measure], 15)
+        rounds = [[child("--grow", shape, n) for n in (100_000, 10_000)] for _ in range(3)]
+        for measure in rounds[0][0]:
+            big, small = (min(run[measure] for run in runs) for runs in zip(*rounds, strict=True))
+            row(f"{shape}: {measure}", big, small, 15)
 
 
 def child(*arguments):
@@ -160,13 +165,14 @@ def main():
     parts = options.only or ["counts", "times", "growth"]
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.corpus or Path(scratch)).absolute()
-        if parts != ["growth"] and not (folder / harvest.INDEX).exists():
+        is_fresh = not (folder / harvest.INDEX).exists()
+        if parts != ["growth"] and is_fresh:
             harvest.harvest(host.find(), folder, options.methods, options.seed)
         if "counts" in parts:
             note = print if options.verbose else lambda _: None
             counts(harvest.harvested(folder)[: options.methods], folder, note)
         if "times" in parts:
-            times(harvest.harvested(folder), folder, host.find())
+            times(harvest.harvested(folder), folder, host.find(), is_fresh)
     if "growth" in parts:
         growth()
     return 1 if missed else 0

@@ -47,7 +47,25 @@ def string_words(text: bytes) -> Words:
     return [("i64", str(word)) for (word,) in struct.iter_unpack("q", _padded(text))]
 
 
+def _tag(node: t.Node) -> int:
+    match node:
+        case t.MakeBlock():
+            return node.tag
+        case t.Literal(value=bytes()):
+            return t.STRING_TAG
+        case t.Literal(value=tuple()):
+            return t.DOUBLE_ARRAY_TAG
+        case t.Literal():
+            return t.DOUBLE_TAG if node.kind == "float" else t.CUSTOM_TAG
+    raise AssertionError(f"{node} is not a block")
+
+
+def _operations(boxed: t.Literal) -> str:
+    return f"caml_{boxed.kind}_ops"
+
+
 def define_constant(module: Module, symbol: str, node: t.Node) -> None:
+    """Fields keep their types, so that LLVM can fold loads of them."""
     match node:
         case t.SetOfClosures():
             for block in module.offsets.blocks_of(node):
@@ -55,9 +73,8 @@ def define_constant(module: Module, symbol: str, node: t.Node) -> None:
         case t.Packed():
             _define_packed(module, symbol, node.parts)
         case t.MakeBlock():
-            _define(
-                module, symbol, node.tag, [(module.value, module.constant(a)) for a in node.args]
-            )
+            fields = [(module.value, module.constant(a)) for a in node.args]
+            _define(module, symbol, _tag(node), fields)
         case t.Literal(value=bytes(text)):
             padded = _padded(text)
             contents = (
@@ -66,18 +83,18 @@ def define_constant(module: Module, symbol: str, node: t.Node) -> None:
             )
             size = len(padded) // target.WORD_BYTES
             # Writable, as ocamlopt's are, for the sake of Bytes.unsafe_of_string.
-            _define(module, symbol, t.STRING_TAG, [contents], size, "global")
+            _define(module, symbol, _tag(node), [contents], size, "global")
         case t.Literal(value=tuple(floats)):
             contents = (
                 f"[{len(floats)} x double]",
                 f"[{', '.join(f'double {double(f)}' for f in floats)}]",
             )
-            _define(module, symbol, t.DOUBLE_ARRAY_TAG, [contents], len(floats))
+            _define(module, symbol, _tag(node), [contents], len(floats))
         case t.Literal(kind="float", value=int(bits)):
-            _define(module, symbol, t.DOUBLE_TAG, [("double", double(bits))])
+            _define(module, symbol, _tag(node), [("double", double(bits))])
         case t.Literal(value=int(number)):
-            operations = (module.code, module.data(f"caml_{node.kind}_ops", "i8"))
-            _define(module, symbol, t.CUSTOM_TAG, [operations, ("i64", str(number))])
+            operations = (module.code, module.data(_operations(node), "i8"))
+            _define(module, symbol, _tag(node), [operations, ("i64", str(number))])
 
 
 def _define_packed(module: Module, symbol: str, parts: Sequence[t.Node]) -> None:
@@ -85,8 +102,8 @@ def _define_packed(module: Module, symbol: str, parts: Sequence[t.Node]) -> None
     words: list[int | t.Symbol] = []
     starts: dict[t.Symbol, int] = {}
     for number, part in reversed(list(enumerate(parts))):
-        tag, fields = _packed_part(part)
-        words.append(header(len(fields), tag) | _STATIC)
+        fields = _packed_fields(part)
+        words.append(header(len(fields), _tag(part)) | _STATIC)
         starts[t.Symbol(str(number))] = len(words) * target.WORD_BYTES
         words += fields
     type_ = f"[{len(words)} x i64]"
@@ -105,19 +122,17 @@ def _define_packed(module: Module, symbol: str, parts: Sequence[t.Node]) -> None
     module.static_bytes += len(words) * target.WORD_BYTES
 
 
-def _packed_part(part: t.Node) -> tuple[int, Sequence[int | t.Symbol]]:
+def _packed_fields(part: t.Node) -> Sequence[int | t.Symbol]:
     match part:
         case t.MakeBlock():
             fields = [2 * a.value + 1 if isinstance(a, t.Int) else a for a in part.args]
-            return part.tag, [field for field in fields if isinstance(field, int | t.Symbol)]
+            return [field for field in fields if isinstance(field, int | t.Symbol)]
         case t.Literal(value=bytes(text)):
-            return t.STRING_TAG, [int(word) for _, word in string_words(text)]
+            return [int(word) for _, word in string_words(text)]
         case t.Literal(value=tuple(floats)):
-            return t.DOUBLE_ARRAY_TAG, floats
-        case t.Literal(kind="float", value=int(bits)):
-            return t.DOUBLE_TAG, [bits]
-        case t.Literal(value=int(number)):
-            return t.CUSTOM_TAG, [t.Symbol(f"caml_{part.kind}_ops"), number]
+            return floats
+        case t.Literal(value=int(word)):
+            return [word] if part.kind == "float" else [t.Symbol(_operations(part)), word]
     raise AssertionError(f"{part} is not part of a constant")
 
 

@@ -10,6 +10,7 @@ follows what the code does:
 """
 
 from passlab import ir
+from passlab.cycles import no_cycle_collection
 from passlab.roots.checker.dialect import Dialect
 from passlab.roots.checker.reader import read_function
 from passlab.roots.checker.violation import Violation
@@ -20,7 +21,11 @@ __all__ = ["Violation", "check"]
 
 def check(text: str, name: str = "<input>") -> list[Violation]:
     """The faults in a module's roots, in the order of the text. `name` is the file's."""
-    module = ir.parse(text, name)
+    with no_cycle_collection():
+        return _check(ir.parse(text, name))
+
+
+def _check(module: ir.Module) -> list[Violation]:
     dialect = Dialect(module)
     violations: list[Violation] = []
     for function in module.definitions:
