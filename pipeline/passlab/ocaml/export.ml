@@ -207,6 +207,44 @@ let result_kind (f : lfunction) =
   in
   if List.exists may_be !mixed_results then Pgenval else f.return
 
+(* A match on strings: a switch on the first word, then a comparison of the block's size and of
+   its contents, padding included. Only a long pattern is left to the runtime's comparison. *)
+let string_switch loc subject cases default =
+  let string = Ident.create_local "string" and label = next_raise_count () in
+  let no_match = Lstaticraise (label, []) and constant n = Lconst (Const_base (Const_int n)) in
+  let read width load at =
+    Lprim (Pintofbint width, [ Lprim (load, [ Lvar string; constant at ], loc) ], loc)
+  in
+  let block pattern =
+    let padding = 7 - (String.length pattern mod 8) in
+    pattern ^ String.make padding '\000' ^ String.make 1 (Char.chr padding)
+  in
+  let attempt (pattern, action) otherwise =
+    let bytes = block pattern and is n part = Lprim (Pintcomp Ceq, [ part; constant n ], loc) in
+    let half i =
+      is (Int32.to_int (String.get_int32_le bytes (4 * i))) (read Pint32 (Pstring_load_32 true) (4 * i))
+    in
+    if String.length bytes > 64 then
+      Matching.expand_stringswitch loc (Lvar string) [ (pattern, action) ] (Some otherwise)
+    else
+      let size = is (String.length bytes / 8) (Lprim (Parraylength Pintarray, [ Lvar string ], loc)) in
+      let both earlier later = Lprim (Psequand, [ earlier; later ], loc) in
+      Lifthenelse (List.fold_left both size (List.init (String.length bytes / 4) half), action, otherwise)
+  in
+  let key (pattern, _) = Int64.to_int (String.get_int64_le (block pattern) 0) in
+  let groups = Hashtbl.create 16 in
+  List.iter (fun case -> Hashtbl.add groups (key case) case) cases;
+  let arm k = (k, List.fold_right attempt (Hashtbl.find_all groups k) no_match) in
+  let switch =
+    { sw_numconsts = 1; sw_consts = List.map arm (List.sort_uniq compare (List.map key cases));
+      sw_numblocks = 0; sw_blocks = []; sw_failaction = Some no_match }
+  in
+  match default with
+  | None -> Matching.expand_stringswitch loc subject cases None
+  | Some default ->
+      let switch = Lswitch (read Pint64 (Pstring_load_64 true) 0, switch, loc) in
+      Llet (Strict, Pgenval, string, subject, Lstaticcatch (switch, (label, []), default))
+
 let rec term = function
   | Lvar x -> node "var" [ ident x ]
   | Lmutvar x -> node "read" [ ident x ]
@@ -227,7 +265,7 @@ let rec term = function
         [ term subject; bool (s.sw_numconsts > 0); bool (s.sw_numblocks > 0);
           cases s.sw_consts; cases s.sw_blocks; default ]
   | Lstringswitch (subject, cases, default, loc) ->
-      term (Matching.expand_stringswitch loc subject cases default)
+      term (string_switch loc subject cases default)
   | Lstaticraise (label, args) -> node "exit" [ int label; each term args ]
   | Lstaticcatch (body, (label, params), handler) ->
       node "catch" [ term body; int label; each binder params; term handler ]

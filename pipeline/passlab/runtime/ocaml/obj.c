@@ -105,13 +105,18 @@ PRIMITIVE value caml_set_oo_id(value object) {
 }
 
 /* A method table holds a count, a mask, then pairs of closure and label, sorted by label. */
+/* A label is mostly where it was last found, so the search is seldom needed. */
 PRIMITIVE value caml_get_public_method(value object, value label) {
+    static uint32_t last_found[1024];
+    uint32_t *hint = &last_found[(uintptr_t)label / 2 % 1024];
     value table = Field(object, 0);
-    const value *pairs = &Field(table, 2);
+    const value *first = &Field(table, 2), *pairs = first;
+    if (*hint < 2 * Long_val(Field(table, 0)) && first[*hint + 1] == label) return first[*hint];
     for (size_t count = Long_val(Field(table, 0)); count > 1;) {
         size_t half = count / 2;
         if (pairs[2 * half + 1] <= label) pairs += 2 * half;
         count -= half;
     }
+    *hint = (uint32_t)(pairs - first);
     return pairs[1] == label ? pairs[0] : Val_unit;
 }
