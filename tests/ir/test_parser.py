@@ -1,5 +1,6 @@
 """The parser and printer, held to LLVM's own."""
 
+import random
 import re
 import subprocess
 
@@ -9,7 +10,7 @@ import pytest
 from passlab import ir, toolchains
 from passlab.ir.decode import DECODERS
 from passlab.ir.layout import Layout
-from passlab.ir.lexer import MAX_NESTING
+from passlab.ir.lexer import MAX_NESTING, tokens
 from passlab.ir.shortcuts import SHORTCUTS
 from passlab.llvm.pointers import mode_of
 from tests.checker import generator
@@ -78,6 +79,34 @@ def test_shortcuts_agree_with_the_general_decoders():
             taken.add(instruction.opcode)
             assert quick == DECODERS[instruction.opcode](rest, {}), instruction
     assert taken >= {"call", "load", "store", "getelementptr", "addrspacecast"}
+
+
+def statements(text):
+    blocks = [block for function in ir.parse(text).definitions for block in function.blocks]
+    return [(b.name, [tokens(re.sub(r"\s", "", i.text)) for i in b.instructions]) for b in blocks]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_one_change_of_layout_changes_no_instruction(seed):
+    """Only one, or the body would plainly not be in LLVM's layout."""
+    text = str(llvm.parse_assembly(generator.PRELUDE + generator.case(seed)))
+    text = re.sub(r" *; preds.*", "", text).replace("@collect()\n", "@collect() #0\n")
+    body = re.search(r"define .*@body.*\{\n(.*\n)*?\}", text)
+    gaps = list(
+        re.compile(r"\n  (?=\S)| = |(?<=\S) ").finditer(text, body.start() + 99, body.end())
+    )
+    expected = statements(text)
+    for gap in random.Random(seed).sample(gaps, 150):
+        other = {"\n  ": " ", " = ": "=", " ": "\n  "}[gap[0]]
+        changed = text[: gap.start()] + other + text[gap.end() :]
+        assert statements(changed) == expected, changed[gap.start() - 60 : gap.end() + 60]
+
+
+def test_a_name_has_many_spellings():
+    body = '%"\\61" = add i8 0, 0\n  br label %"é"\n"\\C3\\A9":\n  ret i8 %a'
+    (function,) = ir.parse(f"define i8 @f() {{\n  {body}\n}}").definitions
+    first, second = ir.ControlFlow(function).blocks
+    assert first.instructions[0].name == second.terminator.operands[0].value == "%a"
 
 
 def test_symbols():

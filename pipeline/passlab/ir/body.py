@@ -6,7 +6,6 @@ Either way every value and block ends up with a name, the implicitly numbered on
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, count, repeat
 from operator import add
@@ -19,7 +18,7 @@ from passlab.ir.lexer import NAME, IRError, Malformed, quote, scan, strip_commen
 # with the result, opcode and callee in that; and any further lines of the code.
 Statement = tuple[str, str, str, str, str, str, str]
 
-_TRIVIA = r"(?: *+(?:[;#][^\n]*+)?+\n)*+"
+_TRIVIA = r"(?: *+(?:(?:;|#dbg_)[^\n]*+)?+\n)*+"
 _COMMENT = r" *+(?:;[^\n]*+)?+"
 _CODE = r'[^\n;"]*(?:"[^"\n]*+"[^\n;"]*)*'
 _PRINTED, _PRINTED_WITHOUT_COMMENTS = (
@@ -27,7 +26,8 @@ _PRINTED, _PRINTED_WITHOUT_COMMENTS = (
         rf"\n({_TRIVIA}(?: *+({NAME}) *+:{_COMMENT}"
         rf"|  ((?:(%{NAME}) = )?+(?:(?:must|no)?tail )?+([a-z_]++)\b{CALLEE}{code})"
         rf"(?<![ ,=]){_COMMENT}"
-        r"((?:\n(?: {10}(?:to label|cleanup|catch |filter )| ++i[0-9]++ | *+\])[^\n]*+)*+)"
+        r"((?:\n(?: {10}(?:to label|cleanup|catch |filter )[^\n]*+| ++i[0-9]++ [^\n\]]*+"
+        r"| *+\](?:, ![-\w.]++ ![0-9]++)*+))*+)"
         r")(?=\n)|(?s:.*))"
     )
     for code in (_CODE, r"[^\n]*+")  # the second takes a third of the time
@@ -37,8 +37,16 @@ _SPACE = re.compile(r'("[^"]*+")|\s++')
 _PREFIXES = ("tail", "musttail", "notail")
 _PLAINLY_VOID = re.compile(r"[a-z ]*? void [@%]")
 _NO_RESULT = (TERMINATORS - {"invoke", "callbr"}) | {"store", "fence"}
-_OPERATIONS = frozenset(DECODERS) - TERMINATORS - {"store", "call", "fence"}
-_UNNAMED = {f" {opcode} ": opcode for opcode in ("store", "br", "ret", "switch", "invoke", "call")}
+_NO_NAME_NEEDED = TERMINATORS | {"store", "call", "fence"}
+_OPERATIONS = frozenset(DECODERS) - _NO_NAME_NEEDED
+# The opcode of an instruction that needs no result, where it does not start a line's statement.
+_MISPLACED = [
+    re.compile(
+        rf"{word}(?<!\n  {word})(?<!= {word})(?<!tail {word})(?<![-a-zA-Z_$.%@!]{word})(?![-\w$.:])"
+    ).search
+    for word in ("call", "invoke", "store", "br", "ret", "switch", "unreachable")
+]
+_STRING_OR_COMMENT = re.compile(r'"[^"]*+"|;[^\n]*+')
 
 
 def read_blocks(body: str, origin: Origin, line: int, numbered: int) -> tuple[list[Block], str]:
@@ -47,7 +55,8 @@ def read_blocks(body: str, origin: Origin, line: int, numbered: int) -> tuple[li
     `line` is that of the opening brace, and `numbered` counts the numbered parameters.
     """
     try:
-        statements, closing = _printed(body, line) or (list(_typed(body, line)), "")
+        printed = _printed(body, line)
+        statements, closing = printed or (list(_typed(body, line)), "")
     except Malformed as problem:
         raise IRError(f"{origin.name}:{line}: {problem} in this function") from None
     blocks: list[Block] = []
@@ -68,6 +77,8 @@ def read_blocks(body: str, origin: Origin, line: int, numbered: int) -> tuple[li
             line -= more.count("\n")
             code = " ".join(part.strip() for part in strip_comments(code + more).split("\n"))
         instruction = Instruction(code, origin, line, source, name, opcode, callee)
+        if not printed:
+            _ = instruction.parts  # an unknown instruction has become the end of the one before
         if name := instruction.name:
             if name[1] <= "9" and is_number(name[1:]):
                 last = name
@@ -113,14 +124,22 @@ def _printed(body: str, line: int) -> tuple[Iterable[tuple[int, Statement]], str
     if not statements or not _ONLY_TRIVIA.fullmatch(closing):
         return None
     sources, _, _, names, opcodes, _, _ = zip(*statements, strict=True)
-    found = Counter(opcodes)
-    has_one_a_line = (
-        body.count(" = ") == len(names) - names.count("") + predecessors
-        and body.count(" unreachable") == found["unreachable"]
-        and all(body.count(word) == found[opcode] for word, opcode in _UNNAMED.items())
-    )
+    # A line that continues another may start with any word, the name of an operation among them.
+    unnamed = {opcode for name, opcode in zip(names, opcodes, strict=True) if not name}
+    if not (unnamed - {""} <= _NO_NAME_NEEDED and set(opcodes) - {""} <= DECODERS.keys()):
+        return None
+    results = len(names) - names.count("")
+    if not (
+        _has_one_a_line(body, results + predecessors)
+        or _has_one_a_line(_STRING_OR_COMMENT.sub('""', body), results)
+    ):
+        return None
     lines = map(add, accumulate(map(str.count, sources, repeat("\n"))), count(line + 1))
-    return (zip(lines, statements, strict=False), closing) if has_one_a_line else None
+    return zip(lines, statements, strict=False), closing
+
+
+def _has_one_a_line(code: str, equals_signs: int) -> bool:
+    return code.count("=") == equals_signs and not any(search(code) for search in _MISPLACED)
 
 
 def _typed(body: str, line: int) -> Iterator[tuple[int, Statement]]:
@@ -134,13 +153,14 @@ def _typed(body: str, line: int) -> Iterator[tuple[int, Statement]]:
         trivia += "".join(f"  {comment}\n" for comment in comments)
         line += body.count("\n", position, begin)
         code = _SPACE.sub(lambda match: match[1] or " ", strip_comments(body[begin:end]))
-        if code[0] == "#":
+        if code.startswith("#dbg_"):
             trivia += f"  {code}\n"
         elif code[-1] == ":" and len(code) > 1:
             yield line, (f"{trivia}\n{code}", code[:-1].rstrip(), "", "", "", "", "")
+            trivia = ""
         else:
             yield line, (f"{trivia}  {code}", "", code, "", "", "", "")
-        trivia = trivia if code[0] == "#" else ""
+            trivia = ""
         line += body.count("\n", begin, end)
         position = end
 

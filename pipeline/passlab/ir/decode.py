@@ -233,6 +233,8 @@ def _call(rest: str, named: Named) -> Parts:
     arguments, tail = split_commas(words[end][1:-1]), words[end + 1 :]
     operands = [parse_operand(piece) for piece in arguments if piece != "..."]
     end = next((i for i, w in enumerate(tail) if w in (",", "to") or w[0] == "["), len(tail))
+    if stray := next((word for word in tail[:end] if word[0] in "%@"), None):
+        raise Malformed(f"unexpected '{stray[:60]}'")
     labels, attributes = labels_in(" ".join(tail[end:])), join_attributes(tail[:end])
     parts = Parts(result, operands, labels or (), flags, signature, (), callee, attributes)
     if end < len(tail) and tail[end][0] == "[":

@@ -15,9 +15,9 @@ from passlab.ir.lexer import (
     NAME,
     IRError,
     Malformed,
-    drop_needless_quotes,
     group_end,
     quote,
+    respell_names,
     scan,
     split_commas,
     strip_comments,
@@ -157,7 +157,7 @@ class Function(Symbol):
     @cached_property
     def signature(self) -> Signature:
         try:
-            return _read_signature(drop_needless_quotes(strip_comments(self.head)))
+            return _read_signature(respell_names(strip_comments(self.head)))
         except Malformed as problem:
             raise self.error(f"{problem} in the signature of {self.spelling}") from None
 
@@ -170,7 +170,7 @@ class Function(Symbol):
         if self._blocks is None:
             if self.body is None:
                 return []
-            body = drop_needless_quotes(self.body)
+            body = respell_names(self.body)
             numbered = sum(is_number(parameter.value[1:]) for parameter in self.parameters)
             line = self.line + self.head.count("\n")
             self._blocks, self._closing = read_blocks(body, self.origin, line, numbered)

@@ -41,7 +41,7 @@ _NO_INNER_COMMA = re.compile(r'(?:[^"(\[{<]++|"[^",]*+"|[(\[{<][^,"(\[{<)\]}>]*+
 _QUOTED_PLAIN = re.compile(r'"(?<=[%@]")[-a-zA-Z$._][-a-zA-Z$._0-9]*+"')
 _COMMENT = re.compile(r'("[^"]*+")|;[^\n]*+')
 _BLOCK_COMMENT = re.compile(r'"[^"]*+"|;[^\n]*+|(/\*(?:[^*]++|\*(?!/))*+(\*/)?)')
-_NEEDLESS_QUOTES = re.compile(r'([%@])"([-a-zA-Z$._][-a-zA-Z$._0-9]*+)"|"[^"]*+"|;[^\n]*+')
+_QUOTED = re.compile(r'([%@])("[^"]*+")|"[^"]*+"|;[^\n]*+')
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*+"|;[^\n]*+')
 _STRAY = frozenset('()[]{}<>"')
 UNBALANCED = f"unbalanced brackets or quotes, or nesting deeper than {MAX_NESTING}"
@@ -110,16 +110,18 @@ def drop_block_comments(text: str) -> str:
     return _BLOCK_COMMENT.sub(lambda m: " " + "\n" * m[1].count("\n") if m[2] else m[0], text)
 
 
-def drop_needless_quotes(text: str) -> str:
-    """Respell `%"x"` as `%x`, so that one name has one spelling."""
-    if not _QUOTED_PLAIN.search(text):
+def respell_names(text: str) -> str:
+    """Write `%"x"` and `%"\\78"` as `%x`, so that one name has one spelling."""
+    if "\\" not in text and text.isascii() and not _QUOTED_PLAIN.search(text):
         return text
-    return _NEEDLESS_QUOTES.sub(_without_quotes, text)
+    return _QUOTED.sub(_respelled, text)
 
 
-def _without_quotes(match: re.Match[str]) -> str:
-    is_as_printed = match[1] == "@" and "$" in match[2]  # LLVM reads $ bare, but prints it quoted
-    return match[1] + match[2] if match[1] and not is_as_printed else match[0]
+def _respelled(match: re.Match[str]) -> str:
+    if not match[1] or (name := unquote(match[2])).isdigit():
+        return match[0]
+    is_as_printed = match[1] == "@" and "$" in name  # LLVM reads $ bare, but prints it quoted
+    return match[0] if is_as_printed else match[1] + quote(name)
 
 
 def unquote(spelling: str) -> str:

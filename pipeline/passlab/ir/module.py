@@ -18,6 +18,7 @@ from passlab.ir.lexer import (
     Malformed,
     drop_block_comments,
     group_end,
+    quote,
     split_commas,
     strip_comments,
     tokens,
@@ -230,7 +231,8 @@ def _named_entity(module: Module, head: str, match: re.Match[str], line: int) ->
         return Entity("comdat", name, head, module.origin, line)
     if head[0] == "%":
         definition = " ".join(code[match.end() :].removeprefix("type").split("\n"))
-        module.types["%" + match[1]] = module.types["%" + name] = definition.strip()
+        for spelling in (match[1], name, quote(name)):
+            module.types["%" + spelling] = definition.strip()
         return Entity("type", name, head, module.origin, line)
     keyword = _SYMBOL_KIND.match(code, match.end())
     if keyword is None:
