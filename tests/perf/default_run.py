@@ -1,9 +1,11 @@
 """Time the default run in a new project, then again unchanged, then after editing one program.
 
-Toolchains are fetched first. With --cold the cache of compiled stages starts empty.
+Toolchains are fetched first. The cache starts with OCaml's library and the runtime, and nothing of
+the programs; with --cold it starts empty.
 """
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -11,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab import cache
+from passlab import axes, cache, ocaml
+from passlab.ocaml.frontend import library_source
 
 
 def passlab(folder, *arguments):
@@ -24,15 +27,32 @@ def timed_programs(folder):
     return set((folder / "results/work/measure").rglob("1.json"))
 
 
+def warm_library(folder):
+    """Translate a program that names every module that the corpus does, and build the runtime."""
+    text = " ".join(source.read_text() for source in (folder / "bench/ocaml").rglob("*.ml"))
+    modules = sorted(m for m in set(re.findall(r"\b([A-Z]\w*)\.", text)) if in_library(m))
+    source = folder / "warm.ml"
+    source.write_text("".join(f"module {m}' = struct include {m} end\n" for m in modules))
+    for settings in ({}, {"llvm": "15", "pointers": "typed"}):
+        ocaml.translate([source], (), axes.resolve(settings))
+    source.write_text("")
+    passlab(folder, "build", source, "-o", "warm")
+
+
+def in_library(module):
+    return library_source(f"Stdlib__{module}") is not None
+
+
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         passlab(folder, "init", ".")
         passlab(folder, "fetch")
-        if "--cold" in sys.argv:
-            (folder / "cache").mkdir()
-            (folder / "cache/toolchains").symlink_to(cache.root() / "toolchains")
-            os.environ["PASSLAB_CACHE"] = str(folder / "cache")
+        (folder / "cache").mkdir()
+        (folder / "cache/toolchains").symlink_to(cache.root() / "toolchains")
+        os.environ["PASSLAB_CACHE"] = str(folder / "cache")
+        if "--cold" not in sys.argv:
+            warm_library(folder)
         first, second = passlab(folder, "run"), passlab(folder, "run")
         before = timed_programs(folder)
         edited = min(before).parts[-5]
