@@ -113,6 +113,15 @@ HAZARDS = {
     "memory copy": ("""%m = alloca [2 x T] | PUSH | %d = addrspacecast T %a to D
         call void @llvm.memcpy.p0.p11.i64(ptr {{%s1|%m}}, D %d, i64 16, i1 0) | COLLECT
         %y = load T, ptr {{%s1|%m}} | POP | ret T %y""", "the object copied"),
+    "copy into untyped bytes": ("""%m = alloca [16 x i8] | %d = addrspacecast T %a to D
+        call void @llvm.memcpy.p0.p11.i64(ptr %m, D %d, i64 16, i1 0) | {{|COLLECT}}
+        %y = load T, ptr %m | ret T %y""", "what line"),
+    "integer copy into untyped bytes": ("""%m = alloca [2 x i64] | %d = addrspacecast T %a to D
+        %n = load i64, D %d | store i64 %n, ptr %m | {{|COLLECT}}
+        %y = load T, ptr %m | ret T %y""", "what line"),
+    "preserved region": ("""PUSH | %x = NEW | {{ROOT %x 0|}}
+        %t = call token (...) @llvm.julia.gc_preserve_begin(T %x) | COLLECT
+        call void @llvm.julia.gc_preserve_end(token %t) | POP | ret T %a""", "%x"),
     "result buffer": ("""%m = alloca [2 x T] | PUSH
         call void @make_pair(ptr sret([2 x T]) {{%s1|%m}}) | COLLECT
         %y = load T, ptr {{%s1|%m}} | POP | ret T %y""", "the result in word 0 of %m"),

@@ -119,7 +119,8 @@ def test_names_may_hold_anything():
         ("%x = call T (ptr, T, ...) @julia.call(ptr %p, T %a, i64 %n)", "not a tracked pointer"),
         ("%x = musttail call T @make(T %new, T null)", "no frame is left"),
         ("%new = add i64 1, 2", "defined twice"),
-        ("frobnicate T %a", "not an instruction"),
+        ("%x = frobnicate T %a", "not an instruction"),
+        ("call void @collect()\n  frobnicate T %a", "unexpected '%a'"),
     ],
 )
 def test_a_broken_rule_names_the_instruction(instruction, problem):
@@ -148,3 +149,29 @@ def test_explain_says_who_holds_each_slot():
         ("make", ("%parent",), ("%child",)),
         ("collect", ("%child",), ()),
     ]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "call void @llvm.memcpy.p0.p11.i64(ptr %bytes, ptr addrspace(11) %d, i64 16, i1 0)",
+        "%n = load i64, ptr addrspace(11) %d\n  store i64 %n, ptr %bytes",
+        "call void @make_pair(ptr sret([2 x T]) %bytes)",
+        "%old = atomicrmw xchg ptr %bytes, T %new seq_cst",
+        "store ptr %bytes, ptr %p",
+        "%other = alloca [16 x i8]\n  call void @make_pair(ptr sret([2 x T]) %other)\n"
+        "  call void @llvm.memcpy.p0.p0.i64(ptr %bytes, ptr %other, i64 16, i1 0)",
+    ],
+)
+def test_a_pointer_hidden_in_untyped_bytes_is_refused(write):
+    text = f"""define T @f(ptr %p, ptr addrspace(11) %d) {{
+  %bytes = alloca [16 x i8]
+  %new = call T @make(T null, T null)
+  {write}
+  call void @collect()
+  %hidden = load T, ptr %bytes
+  ret T %hidden
+}}"""
+    with pytest.raises(IRError, match=r"cannot see how this pointer got into %bytes.*%hidden"):
+        placed(text)
+    assert check(placed(text.replace("[16 x i8]", "[2 x T]")).text) == []

@@ -12,14 +12,14 @@ from typing import Literal
 from passlab.ir import ControlFlow, Instruction, Operand, integer
 from passlab.ir.layout import WORD
 from passlab.ir.lexer import Malformed, group_end
-from passlab.roots.dialect import PRESERVE_BEGIN, TRACKED, Dialect
+from passlab.roots.dialect import ADDRESS_INTRINSICS, PRESERVE_BEGIN, TRACKED, Dialect
+from passlab.roots.provenance import Provenance
 
 Effect = Literal["read", "overwrite", "update", "marker"]
 
 _ALIGNMENT = re.compile(r", ?align ([0-9]{1,10})")
 _CAPTURES_NOTHING = ("nocapture", "captures(none)", "sret", "byval")
 _FORWARDERS = ("getelementptr", "bitcast", "addrspacecast", "freeze", "phi", "select")
-_FORWARDING_INTRINSICS = ("julia.pointer_from_objref", "julia.gc_loaded")
 _TO_THE_END = 1 << 62
 _COPIES = ("llvm.memcpy.", "llvm.memmove.")
 
@@ -52,14 +52,15 @@ class Alloca:
         return int(match[1]) if match else WORD
 
 
-def find_allocas(flow: ControlFlow, dialect: Dialect) -> list[Alloca]:
+def find_allocas(flow: ControlFlow, provenance: Provenance, dialect: Dialect) -> list[Alloca]:
     allocas = [
         _read_alloca(instruction, index == 0, dialect)
         for index, block in enumerate(flow.blocks)
         for instruction in block.instructions
         if instruction.opcode == "alloca"
     ]
-    if allocas and (any(alloca.tracked for alloca in allocas) or _stores_to_stack(flow, dialect)):
+    is_typed = any(alloca.tracked for alloca in allocas)
+    if is_typed or (allocas and _has_tracked_traffic(flow, provenance, dialect)):
         users: dict[str, list[Instruction]] = {}
         for block in flow.blocks:
             for instruction in block.instructions:
@@ -71,14 +72,23 @@ def find_allocas(flow: ControlFlow, dialect: Dialect) -> list[Alloca]:
     return allocas
 
 
-def _stores_to_stack(flow: ControlFlow, dialect: Dialect) -> bool:
-    """Whether a tracked pointer is stored through a plain one."""
+def _has_tracked_traffic(flow: ControlFlow, provenance: Provenance, dialect: Dialect) -> bool:
+    """Whether a tracked pointer is stored or loaded through what may be an alloca's address."""
     return any(
-        dialect.lanes(store.operands[0].type) and not dialect.lanes(store.operands[1].type)
+        dialect.lanes(access.type if access.opcode == "load" else access.operands[0].type)
+        and provenance.may_be_stack(access.operands[-1].value)
         for block in flow.blocks
-        for store in block.instructions
-        if store.opcode == "store" and dialect.marker in store.text
+        for access in block.instructions
+        if access.opcode in ("load", "store") and dialect.marker in access.text
     )
+
+
+def stored_offsets(store: Instruction, dialect: Dialect) -> list[int]:
+    """Where the tracked pointers lie in the value, if this is a store."""
+    if store.opcode != "store":
+        return []
+    type_ = store.operands[0].type
+    return [dialect.layout.offset(type_, lane.path) for lane in dialect.lanes(type_)]
 
 
 def is_copy(instruction: Instruction) -> bool:
@@ -134,7 +144,7 @@ def _follow(alloca: Alloca, users: dict[str, list[Instruction]], dialect: Dialec
 
 
 def _forwards_address(user: Instruction) -> bool:
-    return user.opcode in _FORWARDERS or user.callee in _FORWARDING_INTRINSICS
+    return user.opcode in _FORWARDERS or user.callee in ADDRESS_INTRINSICS
 
 
 def _offset_after(user: Instruction, offset: int | None, dialect: Dialect) -> int | None:

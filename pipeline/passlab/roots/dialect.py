@@ -19,6 +19,7 @@ PRESERVE_END = "llvm.julia.gc_preserve_end"
 GENERIC_CALLS = {"julia.call": 2, "julia.call2": 3, "julia.call3": 2}  # operands before the array
 ALLOCATIONS = frozenset({"julia.gc_alloc_obj", "julia.gc_alloc_bytes"})
 STACK_GETTERS = frozenset({"julia.get_pgcstack", "julia.get_pgcstack_or_new"})
+ADDRESS_INTRINSICS = frozenset({"julia.pointer_from_objref", "julia.gc_loaded"})  # only casts
 FRAME_INTRINSICS = frozenset(
     {"julia.new_gc_frame", "julia.push_gc_frame", "julia.pop_gc_frame", "julia.get_gc_frame_slot"}
 )
@@ -92,9 +93,9 @@ class _Lanes(dict[str, tuple[Lane, ...]]):
         elif shape.kind in ("struct", "array", "vector"):
             inner = [self._find(element, depth + 1) for element in shape.elements]
             repeats = shape.count if shape.kind != "struct" and inner[0] else 1
-            if repeats * sum(map(len, inner)) > MAX_LANES or (
-                shape.text.startswith("<vscale") and inner[0]
-            ):
+            if shape.text.startswith("<vscale") and inner[0]:
+                raise Malformed(f"the scalable vector {shape.text} has no fixed number of roots")
+            if repeats * sum(map(len, inner)) > MAX_LANES:
                 raise Malformed(f"a type holds more than {MAX_LANES} GC pointers")
             for index, group in enumerate(inner * repeats):
                 lanes += [Lane((index, *lane.path), lane.type, lane.space) for lane in group]

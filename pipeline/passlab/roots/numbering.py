@@ -53,10 +53,11 @@ class Numbering:
         function: Function,
         flow: ControlFlow,
         definitions: Mapping[str, Instruction],
+        provenance: Provenance,
         dialect: Dialect,
     ) -> None:
         self.dialect = dialect
-        self.provenance = Provenance(function, definitions, dialect)
+        self.provenance = provenance
         self.roots: list[Root] = []
         self.defined: dict[Instruction | None, Numbers] = {}  # None: the parameters
         self._definitions = definitions

@@ -10,11 +10,13 @@ from passlab.roots.buffers import Buffers
 from passlab.roots.clearing import early_clears
 from passlab.roots.coloring import color, interference, place_buffers, separate
 from passlab.roots.dialect import Dialect, roots_own_arguments
+from passlab.roots.disguises import refuse_disguised_pointers
 from passlab.roots.frames import Frames
 from passlab.roots.hoisting import loop_invariant_roots
 from passlab.roots.liveness import Liveness, find_needs
 from passlab.roots.numbering import Numbering
 from passlab.roots.prepare import prepare
+from passlab.roots.provenance import Provenance
 from passlab.roots.refinement import Refinement
 from passlab.roots.scan import Point, Scan
 from passlab.roots.shadows import add_shadows
@@ -58,12 +60,15 @@ class Plan:
     def _number(self) -> None:
         function, dialect, options = self.function, self.dialect, self.options
         self.flow, definitions = prepare(function, dialect)
-        allocas = find_allocas(self.flow, dialect)
+        provenance = Provenance(function, definitions, dialect)
+        allocas = find_allocas(self.flow, provenance, dialect)
+        refuse_disguised_pointers(allocas, provenance, definitions, dialect)
         self.shadow_stores = add_shadows(function, allocas, dialect)
         if any(self.shadow_stores):
             self.flow, definitions = prepare(function, dialect)
-            allocas = find_allocas(self.flow, dialect)
-        self.numbering = Numbering(function, self.flow, definitions, dialect)
+            provenance = Provenance(function, definitions, dialect)
+            allocas = find_allocas(self.flow, provenance, dialect)
+        self.numbering = Numbering(function, self.flow, definitions, provenance, dialect)
         self.values = len(self.numbering.roots)
         self.refinement = Refinement(self.numbering, self.flow, options.refinement)
         self.buffers = Buffers(self.values)

@@ -21,8 +21,6 @@ def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str
     flow = ControlFlow(function)
     if len(flow.blocks) < len(function.blocks):
         _drop_unreachable(function, flow)
-    if _split_invoke_edges(function, flow):
-        flow = ControlFlow(function)
     definitions: dict[str, Instruction] = {}
     variable_lanes = []
     for block in flow.blocks:
@@ -42,6 +40,8 @@ def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str
     if variable_lanes:
         select_lanes(function, variable_lanes)
         return prepare(function, dialect)
+    if _split_invoke_edges(function, flow):
+        flow = ControlFlow(function)
     return flow, definitions
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from passlab.ir import Function, Instruction
 from passlab.ir.lexer import MAX_NESTING, symbols_in
-from passlab.roots.dialect import STACK_GETTERS, Dialect, roots_own_arguments
+from passlab.roots.dialect import ADDRESS_INTRINSICS, STACK_GETTERS, Dialect, roots_own_arguments
 
 # Numbers for objects that need no slot. Those that may need one are numbered from 0.
 PERMANENT = -1  # never freed: a constant, an immediate, a type
@@ -25,6 +25,12 @@ class Provenance:
             for parameter in ([] if roots_own_arguments(function) else function.parameters)
             if "swiftself" not in parameter.attributes
         }
+        self._by_reference = self._caller_memory - {
+            parameter.value
+            for parameter in function.parameters
+            if dialect.lanes(parameter.type)
+            and ("readonly" not in parameter.attributes or parameter.type == dialect.tracked)
+        }
 
     def of_memory(self, pointer: str, depth: int = 0) -> int:
         """How the memory behind `pointer` is kept alive."""
@@ -39,6 +45,18 @@ class Provenance:
         if source is not None and source.opcode == "load" and depth < MAX_NESTING:
             return PERMANENT if self.of_loaded(source, depth + 1) == PERMANENT else UNTRACKED
         return UNTRACKED
+
+    def keeps_contents(self, pointer: str) -> bool:
+        """Whether the objects in the memory behind `pointer` are kept alive for the whole call."""
+        base = self._base(pointer)
+        return base in self._by_reference or (base[0] != "%" and self._is_constant_global(base))
+
+    def may_be_stack(self, pointer: str) -> bool:
+        """False if `pointer` is plainly not computed from an alloca of this function."""
+        source = self._definitions.get(self._base(pointer))
+        if source is None or source.opcode == "load":
+            return False
+        return not source.is_call or source.callee in ADDRESS_INTRINSICS
 
     def of_object(self, pointer: str) -> int:
         """How the object that a plain pointer stands for is kept alive."""

@@ -4,9 +4,9 @@ Such an allocation cannot move into the frame. It gets a *shadow*, an allocation
 pointers alone, and every write of a tracked pointer to it is repeated there.
 """
 
-from passlab.ir import Edits, Function, Instruction
+from passlab.ir import Edits, Function
 from passlab.ir.layout import WORD
-from passlab.roots.allocas import Access, Alloca, is_return_roots
+from passlab.roots.allocas import Access, Alloca, is_return_roots, stored_offsets
 from passlab.roots.dialect import MAX_LANES, Dialect
 from passlab.roots.values import extract_lane
 
@@ -21,7 +21,7 @@ def add_shadows(function: Function, allocas: list[Alloca], dialect: Dialect) -> 
         if alloca.holds_only_roots:
             continue
         writes = [a for a in alloca.accesses if a.effect in ("overwrite", "update")]
-        stores = [a for a in writes if _stored_offsets(a.instruction, dialect)]
+        stores = [a for a in writes if stored_offsets(a.instruction, dialect)]
         copies = [a for a in writes if alloca.tracked and _may_copy_roots(a, alloca, dialect)]
         if stores or copies:
             shadows.append(_Shadow(function, alloca, dialect, edits))
@@ -31,19 +31,12 @@ def add_shadows(function: Function, allocas: list[Alloca], dialect: Dialect) -> 
     return sum(s.root_stores for s in shadows), sum(s.clearing_stores for s in shadows)
 
 
-def _stored_offsets(store: Instruction, dialect: Dialect) -> list[int]:
-    if store.opcode != "store":
-        return []
-    type_ = store.operands[0].type
-    return [dialect.layout.offset(type_, lane.path) for lane in dialect.lanes(type_)]
-
-
 def _may_copy_roots(access: Access, alloca: Alloca, dialect: Dialect) -> bool:
     """Whether a write that is not a store of tracked pointers may still put one there."""
     instruction = access.instruction
     if instruction.opcode == "store":
         is_integer = instruction.operands[0].value[0] == "%" and access.offset is not None
-        if not is_integer or _stored_offsets(instruction, dialect):
+        if not is_integer or stored_offsets(instruction, dialect):
             return False
     elif instruction.is_call and is_return_roots(instruction, 1, dialect):
         return False
@@ -78,7 +71,7 @@ class _Shadow:
             store.offset + at
             for store in stores
             if store.offset is not None
-            for at in _stored_offsets(store.instruction, dialect)
+            for at in stored_offsets(store.instruction, dialect)
         )
         if all(store.offset is not None for store in stores):
             self._words = {at: word for word, at in enumerate(sorted(offsets))}
@@ -106,7 +99,7 @@ class _Shadow:
     def _repeat_store(self, store: Access) -> None:
         value, address = store.instruction.operands
         code = self._edits.after(store.instruction)
-        offsets = _stored_offsets(store.instruction, self._dialect)
+        offsets = stored_offsets(store.instruction, self._dialect)
         for lane, at in zip(self._dialect.lanes(value.type), offsets, strict=True):
             scalar = extract_lane(self._function, self._dialect, code, value, lane)
             if store.offset is None:

@@ -138,13 +138,24 @@ class Objects:
     def _holder(self, load: Instruction, address: Operand) -> str | None:
         """The object that keeps a loaded one alive, if there is one."""
         bases = self.of(address, load)
-        if set(bases) <= {LASTING} and all(map(self._keeps_contents, self._origins(address.value))):
+        if self.keeps_contents(address, load):
             return LASTING
         if len(bases) > 1 or not self._dialect.is_immutable(load):
             return None
         if bases:
             return bases[0]
         return LASTING if self._dialect.is_lasting(address.value, self.definitions) else None
+
+    def keeps_contents(self, address: Operand, at: Instruction) -> bool:
+        """Whether the objects in the memory at `address` are kept alive elsewhere."""
+        is_lasting = set(self.of(address, at)) <= {LASTING}
+        return is_lasting and all(map(self._keeps_contents, self._origins(address.value)))
+
+    def is_raw_copy(self, value: Operand) -> bool:
+        """Whether a value with no pointers in its type may have the bits of one."""
+        source = self.definitions.get(value.value)
+        is_copy = source is not None and source.opcode in ("load", "ptrtoint")
+        return is_copy and not self._layout.pointers(value.type)
 
     def _keeps_contents(self, origin: str) -> bool:
         if origin[0] == "%":

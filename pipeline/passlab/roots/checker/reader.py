@@ -7,7 +7,7 @@ Reading, writing, passing or returning through a pointer uses its object. Addres
 import re
 from collections.abc import Callable
 
-from passlab.ir import ControlFlow, Function, Instruction, Operand
+from passlab.ir import ControlFlow, Function, Instruction, Operand, integer
 from passlab.ir.lexer import Malformed
 from passlab.roots.checker.dialect import Dialect
 from passlab.roots.checker.layout import CALLEE_ROOTED
@@ -66,6 +66,7 @@ class _Reader:
             "llvm.memcpy": (3, self._memory),
             "llvm.memmove": (3, self._memory),
             "llvm.lifetime": (1, stack.lifetime),
+            "llvm.julia.gc_preserve_end": (1, self._end_preserve),
             "llvm.dbg": (0, lambda _: None),
             "llvm.ptrmask": (1, self._derive),
             "llvm.launder.invariant": (1, self._derive),
@@ -90,6 +91,7 @@ class _Reader:
                     except Malformed as problem:
                         raise instruction.error(str(problem)) from None
         self._objects.finish()
+        self._stack.finish()
 
     def _may_matter(self, at: Instruction) -> bool:
         """A quick look at the text, which spares decoding most instructions."""
@@ -127,6 +129,8 @@ class _Reader:
         self._objects.use(at, at.operands)
         if address.value in self._stack.places:
             self._stack.store(at, value, address)
+            if self._objects.is_raw_copy(value):
+                self._stack.write_raw(at, address, self._dialect.layout.shape(value.type).size)
 
     def _exchange(self, at: Instruction) -> None:
         self._objects.use(at, at.operands)
@@ -153,7 +157,17 @@ class _Reader:
 
     def _memory(self, at: Instruction) -> None:
         self._objects.use(at, at.operands)
-        (self._stack.memset if at.callee.startswith("llvm.memset") else self._stack.memcpy)(at)
+        if at.callee.startswith("llvm.memset"):
+            self._stack.memset(at)
+            return
+        self._stack.memcpy(at)
+        target, source, size = at.operands[:3]
+        if target.value in self._stack.places and not self._objects.keeps_contents(source, at):
+            self._stack.write_raw(at, target, integer(size.value))
+
+    def _end_preserve(self, at: Instruction) -> None:
+        if begin := self._objects.definitions.get(at.operands[0].value):
+            self._objects.use(at, begin.operands)
 
     def _call(self, at: Instruction) -> None:
         callee = at.callee

@@ -37,6 +37,8 @@ class Stack:
         self._written: dict[str, set[int]] = {}  # and those ever given an object
         self._all_tracked: set[str] = set()
         self._sizes: dict[str, int] = {}
+        self._raw_writes: list[tuple[Step, Place, int | None]] = []
+        self._read_as_objects: dict[str, set[int]] = {}
         # Loaded from the heap in this block since its last safepoint. The optimiser turns a short
         # memcpy into the load and store of an integer.
         self.just_loaded: set[str] = set()
@@ -44,6 +46,24 @@ class Stack:
     def _emit(self, op: Op, at: Instruction, cells: list[Cell], objects: Names = ()) -> None:
         if cells:
             self._objects.steps.append(Step(op, at, objects, tuple(cells)))
+
+    def write_raw(self, at: Instruction, address: Operand, size: int | None = None) -> None:
+        """Bytes of no known type are written; anywhere in the alloca, if there is no size."""
+        for place in self.places.get(address.value, ()):
+            if place.region in self._written:
+                self._objects.steps.append(step := Step(Op.SMUGGLE, at))
+                self._raw_writes.append((step, place, size if place.exact else None))
+
+    def finish(self) -> None:
+        """Raw bytes matter in the words that are read as objects but never given one."""
+        for step, place, size in self._raw_writes:
+            known = self._written[place.region]
+            words = self._read_as_objects.get(place.region, set()) - known
+            step.cells = tuple(
+                Cell(place.region, word)
+                for word in (() if ANYWHERE in known else sorted(words))
+                if size is None or place.offset - WORD < word * WORD < place.offset + size
+            )
 
     def alloca(self, at: Instruction) -> None:
         shape = self._layout.shape(at.parts.element_type)
@@ -145,6 +165,9 @@ class Stack:
         for place in self.places[address.value]:
             for name, (offset, _) in zip(names, self._layout.pointers(at.type), strict=True):
                 cells = self._read(place, offset)
+                if place.exact and place.region in self._written:
+                    words = self._read_as_objects.setdefault(place.region, set())
+                    words.add(self._cell(place, offset).word)
                 self._emit(Op.LOAD, at, cells, (name,) if place.exact and len(cells) == 1 else ())
 
     def store(self, at: Instruction, value: Operand, address: Operand) -> None:
@@ -265,6 +288,7 @@ class Stack:
                     results = self._result(call, place, type_.strip())
                     changed |= place.region in self._program.frames
                 else:
+                    self.write_raw(call, operand)
                     changed |= self._overwrite(call, place, results if position == 1 else [])
         return changed
 

@@ -37,6 +37,7 @@ class Op(Enum):
     PASS = auto()  # `cells` are a callee's array of arguments
     SPOIL = auto()  # the callee may have put other objects there
     FILL = auto()  # a callee left an object in the first cell, and in the second if there is one
+    SMUGGLE = auto()  # `cells` get bytes that are later read as objects
     PUSH = auto()  # of the slots below the one cell
     POP = auto()  # of the frame `result`
     LEAVE = auto()  # the function's stack goes away

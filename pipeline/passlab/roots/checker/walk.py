@@ -234,6 +234,11 @@ class Walk:
             label = f"the result in word {cell.word} of {cell.region}"
             self._state.copies[cell] = Copy(label, frozenset(), guards)
 
+    def _smuggle(self, step: Step) -> None:
+        for cell in step.cells:
+            label = f"what line {step.at.line} put in word {cell.word} of {cell.region}"
+            self._state.copies[cell] = Copy(label, frozenset())
+
     def _push(self, step: Step) -> None:
         state, frame = self._state, step.cells[0].region
         if state.pushed is None or frame in state.pushed:
