@@ -20,6 +20,7 @@ from passlab.yamlfile import Document, Where
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
 SOURCE_SUFFIXES = (".ml", ".mli", ".mll", ".mly", ".c", ".ll", ".bc")
+_NOT_SOURCE = re.compile(rf"{re.escape(BENCH_FILE)}|readme(\.\w+)?", re.IGNORECASE)
 _COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
 _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 
@@ -72,6 +73,7 @@ class Bench(Size):
     ignore_lines: Regexes = ()
     build: str | None = None
     run: str | None = None
+    tools: Names = ()
     axes: dict[str, Names] = {}
     metrics: str | None = None
 
@@ -91,6 +93,7 @@ class Program(BaseModel, frozen=True):
     folder: Path
     language: Language
     sources: tuple[Path, ...]
+    tools: tuple[Path, ...] = ()
     libraries: tuple[str, ...]
     workloads: dict[str, Workload]
     bench: Bench
@@ -122,13 +125,16 @@ def load_program(folder: Path) -> Program:
     bench = document.parse(Bench)
     _check_commands(bench, document)
     libraries = _libraries(folder, bench, document)
-    sources = tuple(p for p in _sources(folder, bench, document) if str(p) not in libraries)
+    tools = _matching(folder, bench.tools, ("tools",), document)
+    found = _sources(folder, bench, document)
+    sources = tuple(path for path in found if str(path) not in libraries and path not in tools)
     sizes = [DEFAULT_SIZE, *bench.sizes]
     return Program(
         name=folder.name,
         folder=folder,
         language="external" if bench.run else _language(sources, document),
         sources=sources,
+        tools=tools,
         libraries=libraries,
         workloads={size: _workload(folder, bench, size, document) for size in sizes},
         bench=bench,
@@ -148,7 +154,7 @@ def _read_bench(folder: Path) -> Document:
 
 
 def _check_commands(bench: Bench, document: Document) -> None:
-    for key in ("build", "axes"):
+    for key in ("build", "tools", "axes"):
         if getattr(bench, key) and not bench.run:
             raise document.error((key,), f"`{key}` needs a `run` command")
     for name, values in bench.axes.items():
@@ -164,7 +170,7 @@ def _check_commands(bench: Bench, document: Document) -> None:
 def _sources(folder: Path, bench: Bench, document: Document) -> tuple[Path, ...]:
     listed = _matching(folder, bench.sources, ("sources",), document)
     if bench.run:
-        own = (path for path in _files_under(folder) if path.name != BENCH_FILE)
+        own = (path for path in _files_under(folder) if not _NOT_SOURCE.fullmatch(path.name))
         return tuple(dict.fromkeys([*own, *listed]))
     if listed:
         return listed

@@ -11,14 +11,18 @@ import psutil
 import pytest
 
 import passlab
+from passlab import config
 from passlab.compare.git import Repository
 from passlab.errors import PasslabError
+from passlab.plan import make_plan
+from passlab.workflow import building
 from tests.compare.repositories import commit, copy_passlab, git, write
 from tests.measure.test_launcher import eventually
 
 CONFIG = "experiments: {e: {corpus: own}}\nsampling: {rounds: 8, threshold: 50%%, thresholds: {%s}}"
 UNTIMED = "wall_s: off, cpu_s: off, max_rss_bytes: off"
 BENCH = "build: sh {folder}/../../../compiler > program\nrun: sh program\nmetrics: m.json\n"
+BENCH += "tools: [../../../compiler]\n"
 
 
 def compiler(spills, prints="ok", also=""):
@@ -42,6 +46,7 @@ def snapshot(folder):
 def test_uncommitted_work_is_judged_by_the_bases_thresholds(project, cli):
     loosened = CONFIG % f"{UNTIMED}, spills: off"
     write(project, {"compiler": compiler(20), "config.yaml": loosened, "bench/own/q/new": ""})
+    write(project, {"bench/own/p/README.md": "no source"})
     before = snapshot(project)
     done = cli("compare", "main", ".", "--format", "json", cwd=project)
     assert snapshot(project) == before
@@ -62,6 +67,31 @@ def test_a_newly_failing_program_fails(project, cli):
     assert done.returncode == 1
     assert "FAILED: 1 newly failing" in done.stdout
     assert "oops" in done.stdout
+
+
+def test_a_failed_build_gives_the_compilers_words(project, cli):
+    commit(project, {"compiler": "echo out of registers >&2; exit 3"})
+    done = cli("compare", "HEAD~", "HEAD", "--programs", "p", cwd=project)
+    assert done.returncode == 1
+    assert "out of registers" in done.stdout
+
+
+def test_a_metric_may_be_one_that_should_rise(project, cli):
+    rising = (CONFIG % UNTIMED).replace("rounds: 8", "rounds: 8, higher_is_better: [Spills, scor]")
+    commit(project, {"config.yaml": rising})
+    commit(project, {"compiler": compiler(2)})
+    done = cli("compare", "HEAD~", "HEAD", "--programs", "p", cwd=project)
+    assert done.returncode == 1
+    assert "higher_is_better has 'scor', which is no metric" in done.stdout
+
+
+def test_a_changed_tool_builds_the_program_again(project):
+    def digest():
+        return building.fingerprint(make_plan(config.load(project, {})).cells[0].recipe)
+
+    before = digest()
+    write(project, {"compiler": compiler(11)})
+    assert digest() != before
 
 
 def test_the_merge_base_leaves_out_what_the_base_gained(project, cli):
@@ -99,6 +129,14 @@ def test_an_unknown_ref_says_what_to_fetch(project, cli):
     done = cli("compare", "origin/next", ".", cwd=project)
     assert done.returncode == 2
     assert "git fetch origin next:refs/remotes/origin/next" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ref", "words"), [("main..main", "is a range"), ("topic~1", "git fetch origin topic:refs")]
+)
+def test_a_ref_with_more_to_it(project, ref, words):
+    with pytest.raises(PasslabError, match=words):
+        Repository(project).commit(ref)
 
 
 def test_a_shallow_clone_says_what_to_fetch(project, tmp_path):

@@ -104,14 +104,27 @@ def test_what_is_not_judged_is_listed(judged):
 
 def test_a_frame_regression_names_the_functions_that_grew(judged):
     judgement = judged({"p": {}}, {"p": {"slots": 9}})
-    assert "busy 3 to 9" in formats.as_text(judgement)
-    assert "`busy` 3 to 9" in formats.as_markdown(judgement)
+    assert "busy: root_slots 3 to 9" in formats.as_text(judgement)
+    assert "`busy`: root_slots 3 to 9" in formats.as_markdown(judgement)
     assert "steady" not in formats.as_text(judgement)
 
 
 def test_a_mistyped_threshold_is_named(judged):
     judgement = judged({"p": {}}, {"p": {}}, {"thresholds": {"wal_s": 0.1}})
     assert any("did you mean 'wall_s'" in warning for warning in judgement.warnings)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"text_bytes": None}, "only BASE has text_bytes"), ({"source_digest": "x"}, "nothing could")],
+)
+def test_a_gap_is_named_and_fails_with_the_unsure(judged, change, words):
+    untimed = {"thresholds": {"wall_s": "off"}}
+    assert not judged({"p": {}}, {"p": {}}, untimed, fail_on_unsure=True).failed
+    assert judged({"p": {}}, {"p": change}, untimed, fail_on_unsure=True).failed
+    lenient = judged({"p": {}}, {"p": change}, untimed)
+    assert not lenient.failed
+    assert words in formats.as_text(lenient)
 
 
 def test_names_stay_text_in_markdown(judged):

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from passlab.workflow.layout import JOURNAL
 from tests.workflow.projects import (
     HELLO_ML,
     processes_of,
@@ -88,6 +89,19 @@ def test_a_run_cut_short_while_timing_keeps_its_rounds(tmp_path, cli, send, numb
     done = cli("run", *UNTIL_TIMED, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert len(count.read_text()) == 11 + 2 + 2 * 2
+
+
+def test_a_full_disk_is_named_and_costs_no_finished_round(tmp_path, cli):
+    count, kept = tmp_path / "count", tmp_path / "kept"
+    fill = f"j=$(find {tmp_path} -name {JOURNAL}); mv $j {kept}; ln -s /dev/full $j"
+    script = f"echo >> {count}; [ $(wc -l < {count}) != 11 ] || {{ {fill}; }}"
+    scripts(tmp_path, slow=f"run: sh -c '{script}'")
+    full = cli("run", *UNTIL_TIMED, cwd=tmp_path)
+    assert full.returncode == 2
+    assert "No space left on device" in full.stdout
+    kept.replace(next(tmp_path.rglob(JOURNAL)))
+    assert cli("run", *UNTIL_TIMED, cwd=tmp_path).returncode == 0
+    assert len(count.read_text()) == 12 + 2 + 2 * 2
 
 
 def test_a_run_killed_while_building_leaves_no_process_and_no_lock(tmp_path, cli):

@@ -105,7 +105,7 @@ def _sides(request: "Request") -> "Sides":
         return refs.build_and_time(request)
     if kinds[0] != kinds[1]:
         stored_one, other = (request.base, request.head)[:: -1 if kinds[0] == "a git ref" else 1]
-        problem = "is not" if Path(other).exists() else "does not exist"
+        problem = "is not" if Path(other).exists() else "does not exist as a file or folder"
         raise PasslabError(
             f"{stored_one} is {_kind(stored_one)}, and {other} {problem}: "
             "BASE and HEAD must be of one kind"

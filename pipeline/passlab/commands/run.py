@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from passlab.errors import Finding, PasslabError
 from passlab.workflow import starter
 
 
@@ -53,6 +54,8 @@ def command(
     except SystemExit as ended:
         if not ended.code and Session.latest:
             Session.latest.summarise()
+        if ended.code == Finding.exit_status and not (Session.latest and Session.latest.has_report):
+            sys.exit(PasslabError.exit_status)  # the run broke off, and found nothing
         raise
 
 

@@ -7,6 +7,7 @@ import json
 import math
 import re
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -87,7 +88,9 @@ def _outcome(judgement: Judgement) -> str:
     means = sum(e["gate"] == "fail" and e["program"] == schema.GEOMEAN for e in judgement.effects)
     if means:
         reasons += f" (counting {means} geometric mean{'s' * (means > 1)})"
-    return f"FAILED: {reasons}" if reasons else "no regression past a threshold"
+    if reasons or judgement.has_gaps:
+        return f"FAILED: {reasons or 'what was not judged may have regressed'}"
+    return "no regression past a threshold" if judgement.effects else "nothing could be judged"
 
 
 def _shown(judgement: Judgement) -> tuple[list[Effect], list[Effect]]:
@@ -132,18 +135,16 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
             if (note.gate != "pass") == newly_failing
         ]
 
-    # A function is named once, for the first of its metrics that the gate acted on.
-    grown: dict[tuple[str, str], str] = {}
+    grown: dict[str, list[str]] = defaultdict(list)
     for effect in judgement.effects:
         for function in effect.get("grew", []) if effect["gate"] != "pass" else []:
-            grown.setdefault(
-                (effect["program"], function["function"]),
-                f"{quote(effect['program'])}, {effect['metric']}: "
-                f"{quote(_function(function))} {function['base']} to {function['head']}",
-            )
+            change = f"{effect['metric']} {function['base']} to {function['head']}"
+            grown[f"{quote(effect['program'])}, {quote(_function(function))}"].append(change)
     sections = {
         "Failures": notes(True),
-        "Functions that grew most": list(grown.values()),
+        "Functions that grew most": [
+            f"{name}: {', '.join(dict.fromkeys(changes))}" for name, changes in grown.items()
+        ],
         "Not judged": notes(False),
         "Warnings": list(map(quote, judgement.warnings)),
     }

@@ -17,7 +17,7 @@ from passlab.analysis import schema, verdicts
 from passlab.analysis.intervals import Vector
 from passlab.analysis.verdicts import Comparison, Effect
 from passlab.compare.model import Entry, Key, Rows, Sides
-from passlab.errors import PasslabError, suggest
+from passlab.errors import PasslabError
 from passlab.measure.model import FEWEST_SAMPLES, Sampling
 
 ANY_RISE_FAILS = ("root_slots", "root_stores", "frame_words", "allocated_words")
@@ -29,10 +29,11 @@ RISE_PAST_THRESHOLD_FAILS = (
 
 _FRAME_METRICS = {c.name for c in schema.TABLES["functions"] if c.better}
 _FUNCTIONS_NAMED = 10
+_CAUSE_CHARACTERS = 300
 
 
 class Note(NamedTuple):
-    """Why an entry has no effects. `gate` is as for an effect."""
+    """Why an entry, or some of its metrics, has no effects. `gate` is as for an effect."""
 
     key: Key
     reason: str
@@ -48,10 +49,12 @@ class Judgement:
     controls: list[Effect] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    has_gaps: bool = False  # `unsure` is to fail, and a gated metric or everything went unjudged
 
     @property
     def failed(self) -> bool:
-        return "fail" in [*(e["gate"] for e in self.effects), *(note.gate for note in self.notes)]
+        gates = [*(e["gate"] for e in self.effects), *(note.gate for note in self.notes)]
+        return self.has_gaps or "fail" in gates
 
 
 def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False) -> Judgement:
@@ -72,6 +75,10 @@ def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False
             judgement.notes.append(note)
         elif shared := list(_comparisons(key, base.entries[key], head.entries[key], metrics)):
             comparisons += shared
+            if lost := _lost_metrics(key, sides, metrics):
+                judgement.notes.append(Note(key, f"only BASE has {', '.join(lost)}"))
+                unexcused = [name for name in lost if not _accepted(accept, key.program, name)]
+                judgement.has_gaps |= fail_on_unsure and bool(unexcused)
         else:
             judgement.notes.append(Note(key, "the two sides have no metric in common"))
     controls = list(_controls(sides, metrics["wall_s"]))
@@ -88,6 +95,7 @@ def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False
             effect["grew"] = _grown(sides, key, effect["metric"])
         judgement.effects.append(effect)
     _excuse_means(judgement.effects)
+    judgement.has_gaps |= fail_on_unsure and not judgement.effects
     judgement.warnings += _warnings(judgement, metrics)
     return judgement
 
@@ -120,7 +128,25 @@ def _why_not_judged(key: Key, sides: Sides, accept: Sequence[str]) -> Note | Non
 
 
 def _failure(entry: Entry) -> str:
-    return ": ".join([entry.build["status"], *entry.log.strip().splitlines()[:1]])
+    """A build's log opens with the tool that failed, and its own words follow."""
+    status, lines = (
+        entry.build["status"],
+        entry.log.partition("To reproduce")[0].strip().split("\n"),
+    )
+    cause = " ".join(" ".join(lines if status == schema.BUILD_FAILED else lines[:1]).split())
+    return ": ".join(filter(None, [status, cause[:_CAUSE_CHARACTERS]]))
+
+
+def _lost_metrics(key: Key, sides: Sides, metrics: Mapping[str, schema.Column]) -> list[str]:
+    """The gated metrics that HEAD does not report, although BASE does."""
+    base, head = (side.entries[key] for side in (sides.base, sides.head))
+    return [
+        name
+        for name in metrics
+        if threshold(sides.base.sampling, name) is not None
+        and len(_values([*base.samples, base.build], name))
+        and not len(_values([*head.samples, head.build], name))
+    ]
 
 
 def _comparisons(
@@ -186,9 +212,7 @@ def _grown(sides: Sides, key: Key, metric: str) -> list[dict[str, Any]]:
 
 
 def _warnings(judgement: Judgement, metrics: Mapping[str, schema.Column]) -> Iterator[str]:
-    for name in judgement.sides.base.sampling.thresholds:
-        if name not in metrics:
-            yield f"The threshold for {name!r} is for no metric: {suggest(name, metrics)}"
+    yield from judgement.sides.base.sampling.unknown_metrics(metrics)
     if any(not e["exact"] and e["samples"] < FEWEST_SAMPLES for e in judgement.effects):
         yield f"Fewer than {FEWEST_SAMPLES} samples give no interval, and the verdict is unsure."
     if any(control["verdict"] in ("better", "worse") for control in judgement.controls):

@@ -4,6 +4,7 @@ It writes nothing in the repository: not its working tree, its index or its list
 """
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -37,11 +38,13 @@ class Repository:
             return None
         if found := self._find(ref):
             return found
+        if ".." in ref and not Path(ref).exists() and "./" not in ref:
+            raise PasslabError(f"{ref!r} is a range: give BASE and HEAD as two refs")
         remotes = self._git("remote").split()
         if nearby := [name for remote in remotes if self._find(name := f"{remote}/{ref}")]:
             raise PasslabError(f"there is no local ref {ref!r}; did you mean {nearby[0]!r}?")
         remote = next((r for r in remotes if ref.startswith(f"{r}/")), (*remotes, "origin")[0])
-        branch = ref.removeprefix(f"{remote}/")
+        branch = re.split("[~^]", ref.removeprefix(f"{remote}/"))[0]
         fetch = shlex.join(["git", "fetch", remote, f"{branch}:refs/remotes/{remote}/{branch}"])
         raise PasslabError(
             f"{ref!r} is not a git ref here, a results folder or a pyperf file. "
@@ -84,7 +87,8 @@ class Repository:
 
     def _find(self, ref: str) -> str:
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-        return _attempt(self.top, *verify).stdout.strip()
+        found = _attempt(self.top, *verify)
+        return "" if found.returncode else found.stdout.strip()
 
     def _shallow_advice(self) -> str:
         if self._git("rev-parse", "--is-shallow-repository").strip() != "true":

@@ -173,8 +173,7 @@ def _started(label: str, tree: Path, project: Path) -> Iterator[_Builder]:
         yield _Builder(label, process, tree, package)
     finally:
         process.terminate()
-        process.wait()
-        process.communicate()
+        process.communicate()  # the end of its input stops a builder that missed the signal
 
 
 def _time(first: _Builder, second: _Builder, request: Request, work: Path) -> Sides:
@@ -217,7 +216,7 @@ def _record(side: Side, key: Key, name: str, result: Measurement, sampling: Samp
             entry.build["status"], entry.log = failure.status, failure.log
     built_in = {column.name for column in (*schema.KEYS, *schema.TABLES["samples"])}
     for metric in {name for row in entry.samples for name in row} - built_in:
-        rises = metric in sampling.higher_is_better
+        rises = sampling.should_rise(metric)
         side.extra_metrics[metric] = {"better": "higher" if rises else "lower", "exact": False}
 
 

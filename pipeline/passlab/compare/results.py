@@ -16,7 +16,7 @@ from passlab import cache
 from passlab.analysis import schema
 from passlab.analysis.store import write_table
 from passlab.compare.gate import Judgement
-from passlab.compare.model import Entry, Rows
+from passlab.compare.model import Entry, Key, Rows
 from passlab.errors import PasslabError
 from passlab.files import read_text, write_atomic
 
@@ -38,7 +38,9 @@ def write(judgement: Judgement, folder: Path) -> None:
     manifest = _manifest(judgement)
     write_atomic(folder / schema.MANIFEST, json.dumps(manifest, indent=2))
     tables: Tables = defaultdict(list)
-    unjudged = {note.key for note in judgement.notes}
+    unjudged = {note.key for note in judgement.notes} - {
+        Key(e["experiment"], e["variant"], e["program"]) for e in judgement.effects
+    }
     for role, side in (("base", sides.base), ("head", sides.head)):
         for key, entry in side.entries.items():
             if key not in unjudged or not entry.ok:

@@ -1,12 +1,14 @@
 """What a measurement is given and what it returns. Nothing here runs a program."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from passlab.errors import suggest
 
 FEWEST_SAMPLES = 8
 """With fewer samples than this a noisy metric gets no interval, and so the verdict `unsure`."""
@@ -64,6 +66,18 @@ class Sampling(BaseModel):
     def threshold_of(self, metric: str, default: float) -> float:
         chosen = self.thresholds.get(metric, default)
         return default if chosen == "off" else chosen
+
+    def should_rise(self, metric: str) -> bool:
+        return metric.casefold() in map(str.casefold, self.higher_is_better)
+
+    def unknown_metrics(self, metrics: Collection[str]) -> Iterator[str]:
+        """A warning for each name in these settings that is not among the metrics of a run."""
+        for name in self.thresholds:
+            if name not in metrics:
+                yield f"The threshold for {name!r} is for no metric: {suggest(name, metrics)}"
+        for name in self.higher_is_better:
+            if name.casefold() not in map(str.casefold, metrics):
+                yield f"higher_is_better has {name!r}, which is no metric: {suggest(name, metrics)}"
 
     @model_validator(mode="before")
     @classmethod

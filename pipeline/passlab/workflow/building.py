@@ -24,7 +24,6 @@ from passlab.process import run_tool
 EXECUTABLE = "program"
 LINKABLE = "linkable"
 WORKING_COPY = "copy"
-BUILD_FAILED = "build-failed"
 _VERSIONED = {"ocaml": "ocamlopt", "llvm": "llc", "clang": "clang"}
 
 
@@ -48,7 +47,7 @@ def fingerprint(recipe: Recipe) -> str:
     if recipe.request:
         return cache.digest([code, stages.fingerprint(recipe.request)])
     program = recipe.program
-    sources = [(path.name, cache.file_digest(path)) for path in program.sources]
+    sources = [(path.name, cache.file_digest(path)) for path in program.sources + program.tools]
     if recipe.builder == "ocamlopt":
         tools = [cache.code_digest("ocaml"), toolchain_identity("ocaml")]
         return cache.digest([code, sources, program.bench.flags, tools])
@@ -75,10 +74,10 @@ def build(recipe: Recipe, folder: Path) -> Built:
         return builders[recipe.builder](recipe, folder)
     except PasslabError as error:
         transient = isinstance(error, ToolError) and error.transient
-        return Built(status=BUILD_FAILED, log=str(error), transient=transient)
+        return Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
     except OSError as error:
         transient = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, None)
-        return Built(status=BUILD_FAILED, log=str(error), transient=transient)
+        return Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
 
 
 def _with_passlab(recipe: Recipe, folder: Path) -> Built:

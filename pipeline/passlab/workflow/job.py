@@ -15,6 +15,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from passlab.analysis import schema
 from passlab.errors import Finding, PasslabError
 from passlab.files import read_text, write_atomic
 from passlab.workflow import building, layout
@@ -92,7 +93,7 @@ def _spec(record: Path) -> str:
 
 
 def _interrupted(why: str) -> Built:
-    return Built(status=building.BUILD_FAILED, log=why, transient=True)
+    return Built(status=schema.BUILD_FAILED, log=why, transient=True)
 
 
 def _finish(record: Path, text: str, *, retry: bool = False) -> None:
@@ -126,7 +127,10 @@ def _work(kind: str, record: Path) -> int:
             if kind != "check":
                 _drop_older_versions(record)
             _KINDS[kind](record, results)
-    except (PasslabError, OSError) as error:
+    except OSError as error:
+        print(f"passlab: {kind}: {error}", flush=True)  # the log may be on a disk that is full
+        return 1
+    except PasslabError as error:
         print(f"passlab: {kind}: {error}", file=sys.stderr)
         return 1
     return 0

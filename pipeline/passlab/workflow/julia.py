@@ -8,11 +8,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from passlab import axes, cache
+from passlab.analysis import schema
 from passlab.axes import Settings
 from passlab.config import Harvest
 from passlab.errors import PasslabError, ToolError
 from passlab.plan import Plan
-from passlab.workflow.building import BUILD_FAILED, Built
+from passlab.workflow.building import Built
 
 PEER = "julia"
 PROGRAM = "methods"
@@ -78,7 +79,7 @@ def run(job: JuliaJob) -> Harvested:
         )
     except PasslabError as error:
         transient = isinstance(error, ToolError) and error.transient
-        failed = Built(status=BUILD_FAILED, log=str(error), transient=transient)
+        failed = Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
         return Harvested(variants=dict.fromkeys([PEER, *job.variants], failed))
     return Harvested(variants={name: _summed(functions) for name, functions in rows.items()})
 

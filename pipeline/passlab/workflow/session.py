@@ -110,14 +110,20 @@ class Session:
         progress.show({self._path(record): self._index.nodes[record].label for record in waiting})
         atexit.register(self.summarise)
 
+    @property
+    def has_report(self) -> bool:
+        return Path(self.report_record).exists()
+
     def summarise(self) -> None:
         """Print the headlines, the failures and the report's path, if this run has its report."""
-        if self._summarised or not Path(self.report_record).exists():
+        if self._summarised or not self.has_report:
             return
         self._summarised = True
         tabulated = Tabulated.model_validate_json(read_text(Path(self.tables_record)))
         headlines = Path(self.report_page).with_name("headlines.txt")
         print(f"\n{read_text(headlines).strip()}\n")
+        for warning in tabulated.warnings:
+            print(f"passlab: warning: {warning}", file=sys.stderr)
         for failure in tabulated.failures:
             print(f"FAILED {failure}", file=sys.stderr)
         print(f"Report: {self.report_page}")

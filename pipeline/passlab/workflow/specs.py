@@ -42,3 +42,4 @@ class Tabulated(BaseModel):
     """The tables job's record: for each failure, a line that says what failed and names its log."""
 
     failures: list[str]
+    warnings: list[str] = []

@@ -21,10 +21,13 @@ _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def supervised(work: Callable[[], int]) -> int:
     """The status that `work` returns, or minus the signal that killed it."""
     _stop_with_parent()
+    # An exception raised inside Python's own handlers of a fork would be lost.
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)
     parent, child = os.getpid(), os.fork()
     if child == 0:
         os._exit(_run_child(work, parent))
     try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     except KeyboardInterrupt:
         os.kill(child, signal.SIGTERM)
@@ -38,6 +41,7 @@ def _run_child(work: Callable[[], int], parent: int) -> int:
     try:
         os.setsid()
         _stop_with_parent()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)
         return work() if os.getppid() == parent else 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

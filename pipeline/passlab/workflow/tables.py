@@ -15,7 +15,7 @@ from passlab.analysis.load import read_table
 from passlab.analysis.store import write_table
 from passlab.files import read_text, write_atomic
 from passlab.measure import pyperf_files
-from passlab.measure.model import Failure, Measurement
+from passlab.measure.model import Failure, Measurement, Sampling
 from passlab.workflow import julia, manifest
 from passlab.workflow.building import Built
 from passlab.workflow.specs import Entry, TablesJob, Tabulated
@@ -31,7 +31,8 @@ def write(job: TablesJob, results: Path) -> Tabulated:
     builds = [records.build_row(entry) for entry in records.entries]
     samples = list(records.sample_rows(builds))
     whole: Any = manifest.complete(job.outline, job.folder, records.hosts(), records.tools)
-    whole["extra_metrics"] = _extra_metrics(samples, whole)
+    sampling = Sampling.model_validate(whole["config"]["sampling"])
+    whole["extra_metrics"] = _extra_metrics(samples, whole, sampling)
     write_table(results, "builds", whole, builds)
     write_table(results, "samples", whole, samples)
     write_table(results, "functions", whole, records.function_rows())
@@ -40,7 +41,10 @@ def write(job: TablesJob, results: Path) -> Tabulated:
     write_table(results, "effects", whole, effects.effect_rows(stored[0], stored[1], whole))
     pyperf_files.write(results / schema.PYPERF_DIR, samples, whole["hosts"])
     write_atomic(results / schema.MANIFEST, json.dumps(whole, indent=2) + "\n")
-    return Tabulated(failures=_failure_lines(builds, Path(job.outline["config"]["results"])))
+    return Tabulated(
+        failures=_failure_lines(builds, Path(job.outline["config"]["results"])),
+        warnings=list(sampling.unknown_metrics(schema.metrics(whole))) if samples else [],
+    )
 
 
 class _Records:
@@ -156,17 +160,18 @@ def _failure_of(entry: Entry, measurement: Measurement) -> Failure | None:
     return next((f for f in measurement.failures if (f.experiment, f.variant) == ours), None)
 
 
-def _extra_metrics(samples: list[Row], whole: Mapping[str, Any]) -> dict[str, schema.ExtraMetric]:
+def _extra_metrics(
+    samples: list[Row], whole: Mapping[str, Any], sampling: Sampling
+) -> dict[str, schema.ExtraMetric]:
     """The programs' own metrics. One is exact if no variant ever gave two values of it."""
     known = {column.name for column in schema.columns("samples", whole)}
     values: dict[str, dict[tuple[str, str, str], list[float]]] = {}
     for row in samples:
         for name in row.keys() - known:
             values.setdefault(name, {}).setdefault(_names(row), []).append(row[name])
-    rising = whole["config"]["sampling"]["higher_is_better"]
     return {
         name: {
-            "better": "higher" if name in rising else "lower",
+            "better": "higher" if sampling.should_rise(name) else "lower",
             "exact": all(len(seen) > 1 and len(set(seen)) == 1 for seen in values[name].values()),
         }
         for name in sorted(values)
