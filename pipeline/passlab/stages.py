@@ -73,7 +73,7 @@ def _user_pass(when: str) -> Stage:
 
 # The front end comes before these; it caches each source by itself.
 STAGES = (
-    Stage("link", llvm_steps.link, llvm_steps.link_key, _LINKAGE),
+    Stage("link", llvm_steps.link, llvm_steps.link_key, (*_LINKAGE, "ocaml/emit/linking.py")),
     Stage("internalize", llvm_steps.internalize, llvm_steps.internalize_key, (*_LINKAGE, *_USER)),
     _user_pass("before"),
     Stage("optimise", llvm_steps.optimise, lambda job: [_llvm(job), job.settings["opt"]], _LINKAGE),

@@ -23,10 +23,14 @@ def link_key(job: Job) -> object:
 
 
 def link(job: Job, out: Path) -> Facts:
-    task = job.task("link")
-    job.backend.link(job.modules if job.language == "ocaml" else _pinned(job), out / IR, task)
     if job.language == "ocaml":
+        from passlab.ocaml.emit import linking
+
+        units = [module.read_text(encoding="utf-8") for module in job.modules]
+        (out / IR).write_text(linking.link(units), encoding="utf-8")
         return {"dialect": True, "runtime": True}
+    task = job.task("link")
+    job.backend.link(_pinned(job), out / IR, task)
     text = (out / IR).read_text(encoding="utf-8")
     _check_calls(text, task)
     dialect = job.language == "ir" and in_dialect(text)

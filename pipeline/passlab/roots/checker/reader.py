@@ -92,6 +92,7 @@ class _Reader:
                         raise instruction.error(str(problem)) from None
         self._objects.finish()
         self._stack.finish()
+        self._readers, self._intrinsics = {}, {}  # they refer to this reader, and so keep it alive
 
     def _may_matter(self, at: Instruction) -> bool:
         """A quick look at the text, which spares decoding most instructions."""

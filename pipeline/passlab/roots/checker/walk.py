@@ -37,9 +37,6 @@ class Walk:
         self._state = State()
         self._safepoint: Instruction | None = None  # the block's latest
         self._recent: set[str] = set()  # known to be alive since then
-        self._transfer: dict[Op, Callable[[Step], None]] = {
-            op: getattr(self, f"_{op.name.lower()}") for op in Op
-        }
 
     def run(self) -> list[Violation]:
         flow = self._program.flow
@@ -64,7 +61,7 @@ class Walk:
         state = self._state = entering.copy()
         self._safepoint, self._recent = None, set()
         for step in steps:
-            self._transfer[step.op](step)
+            _TRANSFER[step.op](self, step)
         if self._safepoint:
             self._require(self._live.leaving[block].difference(self._recent, state.held))
         self._guard_copies(None)
@@ -271,3 +268,8 @@ class Walk:
             frame = pushed[-1] if pushed else "a frame"
             self._report(step.at, frame, "may still be pushed when the function is left, at")
             self._state.pushed = ()
+
+
+_TRANSFER: dict[Op, Callable[[Walk, Step], None]] = {
+    op: getattr(Walk, f"_{op.name.lower()}") for op in Op
+}
