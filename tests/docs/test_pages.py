@@ -89,7 +89,11 @@ def test_a_planted_mistake_in_an_example_is_caught(example, tmp_path):
 @pytest.mark.parametrize(
     ("name", "heading", "keys"),
     [
-        ("programs.md", "bench.yaml", corpus.Bench.model_fields.keys() - {"build", "run", "tools", "axes"}),
+        (
+            "programs.md",
+            "bench.yaml",
+            corpus.Bench.model_fields.keys() - {"build", "run", "tools", "axes"},
+        ),
         ("experiments.md", "Define an experiment", config.Experiment.model_fields),
         ("experiments.md", "The config's keys", config.Config.model_fields),
         ("internalize.md", "Policies", Policy.model_fields),

@@ -135,15 +135,18 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
             if (note.gate != "pass") == newly_failing
         ]
 
+    # A function is named once, for the first setting in which the gate acted on it.
     grown: dict[str, list[str]] = defaultdict(list)
+    settings: dict[str, str] = {}
     for effect in judgement.effects:
         for function in effect.get("grew", []) if effect["gate"] != "pass" else []:
-            change = f"{effect['metric']} {function['base']} to {function['head']}"
-            grown[f"{quote(effect['program'])}, {quote(_function(function))}"].append(change)
+            name = f"{quote(effect['program'])}, {quote(_function(function))}"
+            if settings.setdefault(name, effect["setting"]) == effect["setting"]:
+                grown[name].append(f"{effect['metric']} {function['base']} to {function['head']}")
     sections = {
         "Failures": notes(True),
         "Functions that grew most": [
-            f"{name}: {', '.join(dict.fromkeys(changes))}" for name, changes in grown.items()
+            f"{name}: {', '.join(changes)}" for name, changes in grown.items()
         ],
         "Not judged": notes(False),
         "Warnings": list(map(quote, judgement.warnings)),
