@@ -23,8 +23,8 @@ CONTROL = "control"
 GEOMEAN = "(geomean)"
 """The program, in effects, that stands for the geometric mean over programs."""
 OK = "ok"
-BUILD_FAILED = "build-failed"
 """The status of a build that ran and printed the right output; any other is a failure."""
+BUILD_FAILED = "build-failed"
 
 VERDICTS = ("better", "worse", "same", "unsure")
 FATES = ("kept", "internalized", "removed")

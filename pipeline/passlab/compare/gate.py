@@ -129,10 +129,8 @@ def _why_not_judged(key: Key, sides: Sides, accept: Sequence[str]) -> Note | Non
 
 def _failure(entry: Entry) -> str:
     """A build's log opens with the tool that failed, and its own words follow."""
-    status, lines = (
-        entry.build["status"],
-        entry.log.partition("To reproduce")[0].strip().split("\n"),
-    )
+    status = entry.build["status"]
+    lines = entry.log.partition("To reproduce")[0].strip().split("\n")
     cause = " ".join(" ".join(lines if status == schema.BUILD_FAILED else lines[:1]).split())
     return ": ".join(filter(None, [status, cause[:_CAUSE_CHARACTERS]]))
 

@@ -51,6 +51,10 @@ class Alloca:
         match = _ALIGNMENT.search(self.instruction.text)
         return int(match[1]) if match else WORD
 
+    @property
+    def writes(self) -> list[Access]:
+        return [access for access in self.accesses if access.effect in ("overwrite", "update")]
+
 
 def find_allocas(flow: ControlFlow, provenance: Provenance, dialect: Dialect) -> list[Alloca]:
     allocas = [

@@ -80,15 +80,11 @@ def _blind_writes(
         unseen = [other for other in sources - seen if not other.holds_only_roots]
         seen.update(unseen)
         return any(
-            bool(other.tracked) or any(is_blind(a.instruction, seen) for a in _writes(other))
+            bool(other.tracked) or any(is_blind(a.instruction, seen) for a in other.writes)
             for other in unseen
         )
 
-    return [write for write in _writes(alloca) if is_blind(write.instruction, {alloca})]
-
-
-def _writes(alloca: Alloca) -> list[Access]:
-    return [access for access in alloca.accesses if access.effect in ("overwrite", "update")]
+    return [write for write in alloca.writes if is_blind(write.instruction, {alloca})]
 
 
 def _overlap(one: Access, other: Access) -> bool:

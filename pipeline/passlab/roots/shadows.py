@@ -20,7 +20,7 @@ def add_shadows(function: Function, allocas: list[Alloca], dialect: Dialect) -> 
     for alloca in allocas:
         if alloca.holds_only_roots:
             continue
-        writes = [a for a in alloca.accesses if a.effect in ("overwrite", "update")]
+        writes = alloca.writes
         stores = [a for a in writes if stored_offsets(a.instruction, dialect)]
         copies = [a for a in writes if alloca.tracked and _may_copy_roots(a, alloca, dialect)]
         if stores or copies:
