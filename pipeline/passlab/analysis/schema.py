@@ -68,6 +68,7 @@ _SAMPLES = (
     Column("round", "int", "the round, from 0; a round runs each variant once"),
     Column("order", "int", "the run's place among all runs of this program in this experiment"),
     Column("host", "text", "the machine that ran it"),
+    Column("cpu", "int", "the core that it was pinned to, if it was"),
     Column("digest", "text", "the build that ran, as in builds"),
     Column("layout_seed", "int", "the seed of its function order, if it was relinked"),
     Column("environment_bytes", "int", "the padding in its environment"),
