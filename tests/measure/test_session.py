@@ -132,6 +132,17 @@ def test_without_an_expected_output_the_baseline_decides():
     assert result.samples == []
 
 
+def test_versions_share_rounds_and_are_not_held_to_each_other():
+    old, new = replace(SPEC, version="old"), replace(SPEC, version="new")
+    variants = [
+        shell(name, f"echo {name} | tee file", spec=spec)
+        for name, spec in (("a", old), ("b", new), ("c", new))
+    ]
+    result = measure(SPEC, {"e": variants}, THREE)
+    assert [(f.variant, f.status) for f in result.failures] == [("c", "wrong-output")]
+    assert counts(result) == {("e", name): 3 for name in ("a", "b", "control")}
+
+
 def test_arguments_input_and_files_reach_the_program(tmp_path):
     (tmp_path / "in put").write_text("x")
     files = {"stdin": tmp_path / "in put", "inputs": {"data/f": tmp_path / "in put"}}

@@ -110,7 +110,8 @@ class RunSpec:
     `inputs` maps a name in the working folder to the file or folder that is copied there. Without
     `expected_output` each experiment's variants are held to its first one. Lines in which one of
     `ignore_lines` finds a match are not compared. `metrics_file` names a JSON object of numbers
-    that each run writes in its working folder.
+    that each run writes in its working folder. Variants whose specs have different `version`s are
+    timed in the same rounds, but are never held to each other's output or files.
     """
 
     program: str
@@ -122,6 +123,7 @@ class RunSpec:
     ignore_lines: tuple[str, ...] = ()
     metrics_file: str | None = None
     limits: Limits = Limits()
+    version: str = ""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,7 @@ class _Session:
         self._spec, self._sampling, self._scratch = spec, sampling, scratch
         self._subjects: dict[str, Subject] = {}
         self._members: dict[str, dict[str, str]] = {}  # experiment, variant name, subject key
+        self._alike: dict[tuple[str, str], list[str]] = {}  # subject keys by experiment and version
         self._failed: dict[str, RunFailed] = {}
         self._smallest_heap: dict[str, int] = {}
         self._cpu: int | None = None
@@ -82,6 +83,8 @@ class _Session:
             named.append((CONTROL, f"{CONTROL} of {named[0][1]}", variants[0]))
         self._members[experiment] = {name: key for name, key, _ in named}
         for _, key, variant in named:
+            version = (variant.spec or self._spec).version
+            self._alike.setdefault((experiment, version), []).append(key)
             if key not in self._subjects:
                 # Paths of one length, so that no variant's stack or allocation differs by them.
                 folder = self._scratch / f"{len(self._subjects):05}"
@@ -100,8 +103,8 @@ class _Session:
                     self._smallest_heap[key] = searched[build]
                     subject.heap_bytes = heap.multiple(searched[build], factor)
                 subject.run()
-        for members in self._members.values():
-            self._hold_to_first([key for key in members.values() if key not in self._failed])
+        for keys in self._alike.values():
+            self._hold_to_first([key for key in keys if key not in self._failed])
 
     def sample(self, path: Path | None) -> list[Round]:
         self._cpu = host.choose_cpu(self._sampling.cpu)
