@@ -8,6 +8,7 @@ import sys
 import typer
 
 from passlab import commands
+from passlab.cache import space
 from passlab.errors import PasslabError
 
 
@@ -37,3 +38,5 @@ def main() -> None:
         subject = error.filename2 or error.filename
         print(f"passlab: {f'{subject}: {error.strerror}' if subject else error}", file=sys.stderr)
         sys.exit(PasslabError.exit_status)
+    finally:
+        space.release()

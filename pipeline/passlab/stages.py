@@ -1,8 +1,8 @@
 """The one table of stages, and the build that runs them in order.
 
-A stage is cached under its input's content, its own code, its tools and only the settings that
-reach it. So variants share all the stages before the one at which they differ, and any later one
-at which their IR is the same again.
+A stage is cached under its input's content, the code that it imports, its tools and only the
+settings that reach it. So variants share all the stages before the one at which they differ, and
+any later one at which their IR is the same again.
 """
 
 import copy
@@ -12,13 +12,28 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from passlab import axes, cache
-from passlab.build import frontend, llvm_steps, machine_steps, root_steps
+from passlab.build import native
 from passlab.build.job import IR, Job, Stage, run_stage
 from passlab.build.language import applicable_axes
 from passlab.build.linkable import relink
 from passlab.build.planning import check_request, inputs_digest, toolchains_needed
 from passlab.build.request import BuildRequest, Policy, UserPass
 from passlab.build.result import Build, gather
+from passlab.build.steps import (
+    check,
+    codegen,
+    executable,
+    expand,
+    frontend_c,
+    frontend_ocaml,
+    internalize,
+    link,
+    lower,
+    optimise,
+    roots,
+    user_pass,
+)
+from passlab.cache import reads
 from passlab.llvm.speed import beside
 from passlab.llvm.tools import reproducible
 
@@ -36,22 +51,6 @@ __all__ = [
     "toolchains_needed",
 ]
 
-_LLVM = ("llvm/backend.py", "llvm/child.py", "llvm/tools.py", "llvm/inputs.py", "ir")
-_MIDDLE = (*_LLVM, "build/llvm_steps.py", "build/language.py", "llvm/calls.py")
-_LINKAGE = (*_MIDDLE, "llvm/internalize.py", "llvm/needed.py")
-_USER = ("llvm/user_code.py", "llvm/user_child.py", "llvm/patterns.py")
-_GC = ("build/root_steps.py", "ir", "collectors", "roots/lower.py", "roots/emitter.py")
-_ROOTS = (*_GC, *_LLVM, "roots", "rooting")
-_CHECKER = ("build/root_steps.py", "ir", "roots/checker")
-
-
-def _llvm(job: Job) -> object:
-    return job.backend.identity
-
-
-def _collector(job: Job) -> object:
-    return axes.reaching("expand", job.settings)
-
 
 def _in_dialect(job: Job) -> bool:
     return job.dialect
@@ -62,38 +61,33 @@ def _placed_late(job: Job) -> bool:
 
 
 def _user_pass(when: str) -> Stage:
-    return Stage(
-        "pass",
-        llvm_steps.user_pass,
-        llvm_steps.user_pass_key,
-        (*_MIDDLE, *_USER),
-        lambda job: job.user_pass is not None and job.user_pass.when == when,
-    )
+    return Stage("pass", user_pass, lambda job: bool(job.user_pass and job.user_pass.when == when))
 
 
 # The front end comes before these; it caches each source by itself.
 STAGES = (
-    Stage("link", llvm_steps.link, llvm_steps.link_key, (*_LINKAGE, "ocaml/emit/linking.py")),
-    Stage("internalize", llvm_steps.internalize, llvm_steps.internalize_key, (*_LINKAGE, *_USER)),
+    Stage("link", link, prepare=native.add_libraries),
+    Stage("internalize", internalize, prepare=native.add_runtime),
     _user_pass("before"),
-    Stage("optimise", llvm_steps.optimise, lambda job: [_llvm(job), job.settings["opt"]], _LINKAGE),
+    Stage("optimise", optimise),
     _user_pass("after"),
     # Before placement, so that only an allocation's slow path is a safepoint.
-    Stage("expand", root_steps.expand, _collector, _GC, _in_dialect),
+    Stage("expand", expand, _in_dialect),
     # After all optimisation, which would delete root stores.
-    Stage("roots", root_steps.place, root_steps.place_key, _ROOTS, _in_dialect),
-    Stage("check", root_steps.check, lambda job: None, _CHECKER, _placed_late, beside="codegen"),
-    Stage("lower", root_steps.lower, _collector, _GC, _in_dialect),
-    Stage("codegen", machine_steps.codegen, _llvm, (*_LLVM, "build/machine_steps.py")),
-    Stage("executable", machine_steps.executable, machine_steps.executable_key, machine_steps.CODE),
+    Stage("roots", roots, _in_dialect),
+    Stage("check", check, _placed_late, beside="codegen"),
+    Stage("lower", lower, _in_dialect),
+    Stage("codegen", codegen),
+    Stage("executable", executable),
 )
 
 
 def build(request: BuildRequest, on_ir: Callable[[str, Path], None] | None = None) -> Build:
     """Build one executable. `on_ir` is given each IR file, with its stage, as soon as it exists."""
-    check_request(request)
-    with reproducible("build", *_arguments(request)):
-        return _run(Job(request), on_ir or (lambda stage, file: None))
+    with reads.recording():
+        check_request(request)
+        with reproducible("build", *_arguments(request)):
+            return _run(Job(request), on_ir or (lambda stage, file: None))
 
 
 def _arguments(request: BuildRequest) -> list[str | Path]:
@@ -105,7 +99,7 @@ def _arguments(request: BuildRequest) -> list[str | Path]:
 
 
 def _run(job: Job, report: Callable[[str, Path], None]) -> Build:
-    frontend.run(job)
+    job.facts["frontend"] = (frontend_ocaml if job.language == "ocaml" else frontend_c).run(job)
     for module in job.modules:
         report("frontend", module)
     waiting: dict[str, AbstractContextManager[None]] = {}
@@ -122,18 +116,6 @@ def _run(job: Job, report: Callable[[str, Path], None]) -> Build:
 
 
 def fingerprint(request: BuildRequest) -> str:
-    """A digest of the sources, settings, code and tools that decide a build. Fetches nothing."""
-    return cache.digest([inputs_digest(request), _code_digest(Job(request).language)])
-
-
-@functools.cache
-def _code_digest(language: str) -> object:
-    parts = {"stages.py", "target.py", "build", "llvm", "ir", "runtime"}
-    if language != "c":
-        parts.update(part for stage in STAGES for part in stage.code)
-    code = cache.code_digest(*sorted(parts))
-    if language == "ocaml":
-        from passlab import ocaml
-
-        return [code, ocaml.fingerprint()]
-    return code
+    """A digest of the request, its sources and our code. It runs and fetches nothing, so it leaves
+    out what only the tools can tell: that is in the reads which `build` records."""
+    return cache.digest([inputs_digest(request), cache.code_digest(__name__)])

@@ -2,8 +2,8 @@
 
 from passlab import axes
 from passlab.errors import PasslabError
-from passlab.roots import place
 from passlab.roots.checker import check
+from passlab.roots.placement import place
 from tests.checker import generator, native
 
 

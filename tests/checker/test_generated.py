@@ -6,8 +6,8 @@ import re
 import pytest
 
 from passlab import axes, ir
-from passlab.roots import place
 from passlab.roots.checker import check
+from passlab.roots.placement import place
 from tests.checker import generator, native, sweep
 
 SEEDS = range(2 * len(native.EVERY_SETTING))

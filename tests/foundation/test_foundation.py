@@ -63,7 +63,7 @@ def test_killed_work_is_not_cached(empty_cache):
     )
     assert subprocess.run([sys.executable, "-c", dying]).returncode == -9
     entry = cache.cached("stage", 1, lambda folder: (folder / "whole").touch())
-    assert [path.name for path in entry.iterdir()] == ["whole"]
+    assert [path.name for path in entry.glob("[!.]*")] == ["whole"]
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from passlab import axes, stages
-from passlab.ocaml import build_with_ocamlopt
+from passlab.ocaml.reference import build_with_ocamlopt
 from tests.generated_ocaml.programs import generate
 
 # Each of the two pairs has both values of both axes.

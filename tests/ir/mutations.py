@@ -5,7 +5,7 @@ import re
 import traceback
 
 from passlab import axes, ir
-from passlab.roots import place
+from passlab.roots.placement import place
 from tests.checker import generator
 from tests.roots.support import CASES, module
 from tests.roots.test_input import TYPED

@@ -7,9 +7,9 @@ from pathlib import Path
 from passlab import axes
 from passlab.julia.frames import with_literal_addresses
 from passlab.julia.target import JuliaTarget
-from passlab.roots import place
 from passlab.roots.checker import check
 from passlab.roots.lower import lower
+from passlab.roots.placement import place
 
 UNROOTED = "across_a_collection"
 

@@ -9,8 +9,8 @@ from passlab import axes
 from passlab.errors import PasslabError
 from passlab.julia import harvest, host, marked, tabulate
 from passlab.julia.tally import added_by_julia, tally
-from passlab.roots import place
 from passlab.roots.checker import check
+from passlab.roots.placement import place
 from tests.julia.retention import retained
 
 SCRIPT = """

@@ -7,7 +7,7 @@ import pytest
 
 from passlab import axes
 from passlab.julia import host
-from passlab.roots import place
+from passlab.roots.placement import place
 
 HERE = Path(__file__).parent
 

@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from passlab import process, stages, toolchains
-from passlab.build import llvm_steps
 from passlab.errors import PasslabError, ToolError
 from passlab.ir.lexer import MAX_TEXT_BYTES
+from passlab.llvm import internalize
 from tests.llvm.support import BACKENDS, MAIN, build, opt, run, write
 
 INVALID = "define i32 @main() {\n  %x = add i32 %x, 1\n  ret i32 %x\n}\n"
@@ -162,7 +162,7 @@ def test_a_stage_in_this_process_has_a_time_limit(tmp_path, monkeypatch):
 
     monkeypatch.setenv("PASSLAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(process, "TIME_LIMIT_S", 0.3)
-    monkeypatch.setattr(llvm_steps.linkage, "remove_dead", forever)
+    monkeypatch.setattr(internalize, "remove_dead", forever)
     with pytest.raises(ToolError, match=r"internalize: .*ran past its limit"):
         build(write(tmp_path, {"a.ll": MAIN}))
 

@@ -7,6 +7,7 @@ import pytest
 
 from passlab import corpus, stages, toolchains
 from passlab.analysis.schema import STAGES, TABLES
+from passlab.cache import reads
 from passlab.errors import PasslabError
 from passlab.llvm.pointers import mode_of
 from tests.llvm.support import BACKENDS, MAIN, ROOT, addresses, build, opt, request, run, write
@@ -148,18 +149,17 @@ next:
 def test_a_cached_build_reports_the_times_first_measured_wherever_it_lies(tmp_path):
     first = build_program("bignum")
     shutil.copytree(ROOT / "bench" / "c" / "bignum", tmp_path / "moved here")
-    assert build(sorted((tmp_path / "moved here").glob("*.c"))) == first
+    moved = build(sorted((tmp_path / "moved here").glob("*.c")))
+    assert (moved.executable, moved.ir) == (first.executable, first.ir)
+    assert moved.metrics["optimise_s"] == first.metrics["optimise_s"]
 
 
-def test_headers_and_flags_reach_the_build_and_its_fingerprint(tmp_path):
+def test_headers_and_flags_reach_the_build(tmp_path):
     (source,) = write(tmp_path, {"a.c": "#include <a.h>\nint main(void) { return A + B; }\n"})
-    seen = set()
     for a, b in [(1, 10), (2, 10), (2, 20)]:
         write(tmp_path, {"include/a.h": '#include "b.h"\n', "include/b.h": f"#define A {a}\n"})
         chosen = request([source], flags=["-I", "include", f"-DB={b}"])
         assert run(stages.build(chosen).executable).returncode == a + b
-        seen.add(stages.fingerprint(chosen))
-    assert len(seen) == 3
 
 
 def test_rebuilding_the_llvm_at_a_path_reruns_what_depends_on_it(tmp_path):
@@ -169,10 +169,12 @@ def test_rebuilding_the_llvm_at_a_path_reruns_what_depends_on_it(tmp_path):
         tool.write_text(f'#!/bin/sh\nexec "{real / tool.name}" "$@"\n')
         tool.chmod(0o755)
     chosen = request(write(tmp_path, {"a.ll": MAIN}), {"llvm": tmp_path / "llvm"})
-    before, fingerprint = stages.build(chosen), stages.fingerprint(chosen)
+    with reads.recording() as seen:
+        before = stages.build(chosen)
+    assert reads.hold(seen.states)
     assert stages.toolchains_needed(chosen) == []
     tools[1].write_text(f'#!/bin/sh\nexec "{real}/llc" --frame-pointer=all "$@"\n')
-    assert stages.fingerprint(chosen) != fingerprint
+    assert not reads.hold(seen.states)
     assert stages.build(chosen).metrics["stack_bytes"] == before.metrics["stack_bytes"] + 8
     with pytest.raises(PasslabError, match="is LLVM 22, which has no typed pointers"):
         build(chosen.sources, {"llvm": tmp_path / "llvm", "pointers": "typed"})

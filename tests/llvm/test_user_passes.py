@@ -77,17 +77,15 @@ def test_a_plugin(tmp_path, tool):
 
 def test_editing_a_pass_or_what_it_imports_reruns_only_what_follows(tmp_path):
     script = "import value\ndef go(ir):\n    return ir.replace('ret i32 2', f'ret i32 {value.N}')\n"
-    results, fingerprints = [], set()
+    results = []
     for number in (3, 4):
         write(tmp_path, {"mine.py": script, "value.py": f"N = {number}\n"})
         chosen = with_pass(tmp_path, python="mine.py:go", when="after")
         results.append(stages.build(chosen))
-        fingerprints.add(stages.fingerprint(chosen))
         assert run(results[-1].executable).returncode == number
     first, second = results
     assert [name for name in first.ir if first.ir[name] != second.ir[name]] == ["pass"]
     assert list(first.ir)[-2:] == ["optimise", "pass"]
-    assert len(fingerprints) == 2
     assert first.metrics["pass_s"] > 0
     assert "pass_s" not in build(chosen.sources).metrics
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from passlab import axes, ocaml, stages
+from passlab import axes, stages
 from passlab.measure import heap
 from passlab.measure.model import RunSpec, Sampling, Variant
 from passlab.measure.session import measure
+from passlab.ocaml import reference
 from tests.measure.programs import shell
 
 LIVE_CELLS, DEAD_LISTS, DEAD_CELLS, CELL_WORDS = 100_000, 1000, 1000, 3
@@ -40,7 +41,9 @@ def by_variant(rows):
 
 
 def test_ocamlopts_counters_fill_the_same_columns(source, ours):
-    peer = Variant("peer", ocaml.build_with_ocamlopt([source], []).executable, counters="ocamlopt")
+    peer = Variant(
+        "peer", reference.build_with_ocamlopt([source], []).executable, counters="ocamlopt"
+    )
     rows = by_variant(measure(SPEC, {"e": [peer, ours]}, ONCE).samples)
     words = (LIVE_CELLS + DEAD_LISTS * DEAD_CELLS) * CELL_WORDS
     for row in (rows["peer"], rows["ours"]):

@@ -5,7 +5,8 @@ import os
 import re
 import subprocess
 
-from passlab import axes, ocaml, stages
+from passlab import axes, stages
+from passlab.ocaml import program, reference
 
 
 def write(folder, **units):
@@ -20,7 +21,7 @@ def write(folder, **units):
 
 def unit_ir(files, **settings):
     """The IR of each of the program's own units, by file stem."""
-    modules = ocaml.translate(files, [], axes.resolve(settings)).modules
+    modules = program.translate(files, [], axes.resolve(settings)).modules
     stems = {file.stem for file in files}
     return {module.stem: module.read_text() for module in modules[1:] if module.stem in stems}
 
@@ -46,7 +47,7 @@ def allocated_words(executable, folder, *arguments):
 
 
 def assert_as_ocamlopt(files, flags=(), **settings):
-    expected = run(ocaml.build_with_ocamlopt(files, flags).executable)
+    expected = run(reference.build_with_ocamlopt(files, flags).executable)
     assert expected[1], "the program must print something"
     executable = build(files, flags, **settings)
     assert run(executable) == expected

@@ -5,7 +5,8 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passlab import axes, ocaml
+from passlab import axes
+from passlab.ocaml import program
 from passlab.ocaml.constants.order import _components
 from tests.ocaml.support import allocated_words, build, function_ir, unit_ir, write
 
@@ -42,7 +43,7 @@ def test_a_loop_of_constants_allocates_only_with_lifting_off(tmp_path):
 def test_equal_constants_share_a_symbol_and_unequal_floats_do_not(tmp_path):
     def metrics(second):
         files = write(tmp_path, pairs=f'let f () = ("s", 0.)\nlet g () = ("s", {second})')
-        return ocaml.translate(files, [], axes.resolve()).metrics
+        return program.translate(files, [], axes.resolve()).metrics
 
     equal, unequal = metrics("0."), metrics("-0.")
     assert equal["constants_shared"] - unequal["constants_shared"] == 2

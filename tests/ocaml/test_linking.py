@@ -2,10 +2,11 @@
 
 import pytest
 
-from passlab import axes, ir, ocaml
+from passlab import axes, ir
 from passlab.llvm.backend import select
 from passlab.llvm.internalize import remove_dead
 from passlab.llvm.tools import Task
+from passlab.ocaml import program
 from passlab.ocaml.emit.linking import link
 from tests.ocaml.support import write
 
@@ -27,7 +28,7 @@ def test_it_gives_what_llvms_linker_does(tmp_path, settings):
         second="let () = exit (List.length First.names)",
     )
     settings, task = axes.resolve(settings), Task("link", "test")
-    modules = ocaml.translate(files, [], settings).modules
+    modules = program.translate(files, [], settings).modules
     ours, reprinted, theirs = (tmp_path / f"{name}.ll" for name in ("ours", "reprinted", "theirs"))
     ours.write_text(link([module.read_text() for module in modules]))
     select(settings).reprint(ours, reprinted, task)

@@ -4,8 +4,8 @@ import pickle
 
 import pytest
 
-from passlab import axes, ocaml
-from passlab.ocaml import offsets
+from passlab import axes
+from passlab.ocaml import offsets, program
 from passlab.ocaml import tree as t
 from tests.ocaml.support import (
     allocated_words,
@@ -62,7 +62,7 @@ def test_a_third_unit_calls_and_projects_through_reexported_offsets(tmp_path):
         let () = print_string (string_of_bool (call 3 && Sys.opaque_identity (project ()) 5))
         """,
     )
-    modules = {m.stem: m for m in ocaml.translate(files, [], axes.resolve()).modules}
+    modules = {m.stem: m for m in program.translate(files, [], axes.resolve()).modules}
     told = pickle.loads(modules["second"].with_name("interface").read_bytes()).knowledge
     assert told.places == {"camlFirst.odd": ("camlFirst.even$closure", 3)}
     text = modules["third"].read_text()

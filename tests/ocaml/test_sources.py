@@ -5,14 +5,14 @@ import uuid
 
 import pytest
 
-from passlab import axes, ocaml
+from passlab import axes
 from passlab.errors import PasslabError
 from passlab.ocaml import program
 from tests.ocaml.support import assert_as_ocamlopt, build, run, write
 
 
 def translate(files, flags=()):
-    return ocaml.translate(files, flags, axes.resolve())
+    return program.translate(files, flags, axes.resolve())
 
 
 def test_files_in_any_order_with_interfaces(tmp_path):

@@ -13,7 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab import axes, cache, ocaml
+from passlab import axes, cache
+from passlab.ocaml import program
 from passlab.ocaml.frontend import library_source
 
 
@@ -34,7 +35,7 @@ def warm_library(folder):
     source = folder / "warm.ml"
     source.write_text("".join(f"module {m}' = struct include {m} end\n" for m in modules))
     for settings in ({}, {"llvm": "15", "pointers": "typed"}):
-        ocaml.translate([source], (), axes.resolve(settings))
+        program.translate([source], (), axes.resolve(settings))
     source.write_text("")
     passlab(folder, "build", source, "-o", "warm")
 

@@ -21,9 +21,9 @@ from passlab.files import read_text
 from passlab.julia import harvest, host, marked
 from passlab.julia.tally import added_by_julia, tally
 from passlab.julia.target import JuliaTarget
-from passlab.roots import place
 from passlab.roots.checker import check
 from passlab.roots.lower import lower
+from passlab.roots.placement import place
 from tests.checker import large
 from tests.julia.retention import retained
 

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from passlab import axes, stages
-from passlab.ocaml import build_with_ocamlopt
+from passlab.ocaml.reference import build_with_ocamlopt
 
 SOURCE = Path(__file__).with_suffix(".ml")
 RUNS = 3

@@ -6,8 +6,8 @@ from pathlib import Path
 import llvmlite.binding as llvm
 
 from passlab import axes
-from passlab.roots import place
 from passlab.roots.checker import check
+from passlab.roots.placement import place
 from tests.checker.generator import PRELUDE, spelled_out
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*.ll"))

@@ -7,8 +7,8 @@ import pytest
 
 from passlab import axes, toolchains
 from passlab.ir import IRError
-from passlab.roots import explain, place
 from passlab.roots.checker import check
+from passlab.roots.placement import explain, place
 from tests.checker import large
 from tests.roots.support import CASES, condensed, module, placed
 

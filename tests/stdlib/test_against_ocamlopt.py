@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from passlab import axes, stages, toolchains
-from passlab.ocaml import SUFFIXES, build_with_ocamlopt
+from passlab.build.language import OCAML_SUFFIXES
+from passlab.ocaml.reference import build_with_ocamlopt
 
 HERE = Path(__file__).parent
 FOLDERS = ("modules", "language", "bare")
@@ -41,7 +42,7 @@ def executables(request, tmp_path_factory):
     folder = request.param
     main = tmp_path_factory.mktemp(folder) / "main.ml"
     main.write_text(dispatcher(folder))
-    sources = [path for path in sorted((HERE / folder).iterdir()) if path.suffix in SUFFIXES]
+    sources = [path for path in sorted((HERE / folder).iterdir()) if path.suffix in OCAML_SUFFIXES]
     sources += [main] if folder == "bare" else [HERE / "check.ml", main]
     ours = stages.build(stages.BuildRequest(sources=sources, settings=axes.resolve()))
     return ours.executable, build_with_ocamlopt(sources).executable

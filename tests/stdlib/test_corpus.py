@@ -2,7 +2,7 @@
 
 import pytest
 
-from passlab.ocaml import build_with_ocamlopt
+from passlab.ocaml.reference import build_with_ocamlopt
 from tests.stdlib.corpus_runs import PROGRAMS, build, mismatches
 
 # tests/perf/corpus_variants.py builds the rest.

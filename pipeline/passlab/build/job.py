@@ -14,23 +14,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from passlab import axes, cache, collectors, process
+from passlab import cache, process
 from passlab.axes import Settings
-from passlab.build import native
 from passlab.build.language import Language, language_of
+from passlab.build.link_inputs import Natives
 from passlab.build.request import BuildRequest, Policy, UserPass
+from passlab.cache import reads
 from passlab.cycles import no_cycle_collection
 from passlab.llvm.backend import Backend, select
 from passlab.llvm.speed import out_of_time
 from passlab.llvm.tools import Task
 
 IR = "module.ll"
+OBJECT = "program.o"
 Facts = dict[str, Any]
 
 _NAMES_SHOWN = 4
-_SHARED_CODE = ("build/job.py", "target.py")
 
 
 @dataclass
@@ -42,11 +43,13 @@ class Job:
     current: Path = Path()
     folders: dict[str, Path] = field(default_factory=dict)
     facts: dict[str, Facts] = field(default_factory=dict)
+    libraries: Natives = field(default_factory=Natives)
+    runtime: Natives = field(default_factory=Natives)
 
     @cached_property
     def settings(self) -> Settings:
         if self.request.runtime == "own":
-            return self.request.settings | {"collector": collectors.OWN}
+            return self.request.settings | {"collector": self.request.runtime}
         return self.request.settings
 
     @cached_property
@@ -72,22 +75,6 @@ class Job:
         name = self.settings["pass"]
         return None if name == "none" else self.request.passes[name]
 
-    @cached_property
-    def libraries(self) -> native.Natives:
-        return native.libraries(
-            self.request, () if self.language == "ocaml" else self.request.flags
-        )
-
-    @cached_property
-    def runtime(self) -> native.Natives:
-        """passlab's runtime, or nothing for a program that has no use for it. With `runtime: own`
-        it only gives the names that the program may define in its place."""
-        asked = any(name.startswith("passlab_") for name in self.libraries.undefined())
-        if not (asked or self.facts["link"]["runtime"]):
-            return native.Natives()
-        ours = axes.resolve() if self.request.runtime == "own" else self.settings
-        return native.runtime(ours, ocaml=self.language == "ocaml")
-
     def task(self, stage: str) -> Task:
         names = [shown(source) for source in self.request.sources]
         more = len(names) - _NAMES_SHOWN
@@ -96,6 +83,10 @@ class Job:
     def text(self) -> str:
         return self.current.read_text(encoding="utf-8")
 
+    def text_name(self, stage: str) -> str:
+        """What an error calls the text: its line numbers are those of the stage's input file."""
+        return f"{self.task(stage)}: {self.current}"
+
 
 def shown(path: Path) -> str:
     """A path as short as the user would type it."""
@@ -103,32 +94,41 @@ def shown(path: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
+class Step(Protocol):
+    """A module of `steps`."""
+
+    __name__: str
+
+    def key(self, job: Job) -> object: ...
+
+    def run(self, job: Job, out: Path) -> Facts: ...
+
+
 @dataclass(frozen=True)
 class Stage:
-    """`run` fills a folder from `job.current`. `key` gives all else that decides its output:
-    tools and settings. `code` lists the files of this package that it runs.
+    """`prepare` adds to the job what the step needs from code that is not its own.
 
     A stage that makes no file and runs no tool may wait for the later stage that `beside` names,
     and run while that one's tool does.
     """
 
     name: str
-    run: Callable[[Job, Path], Facts]
-    key: Callable[[Job], object]
-    code: tuple[str, ...]
+    step: Step
     applies: Callable[[Job], bool] = lambda job: True
+    prepare: Callable[[Job], None] = lambda job: None
     beside: str | None = None
 
 
 def run_stage(stage: Stage, job: Job) -> None:
     """Do a stage, or find it done, and advance `job` past it."""
+    stage.prepare(job)
     read = [job.current] if job.current.name else job.modules
     key = [
-        [cache.file_digest(file) for file in read],
-        cache.code_digest(*_SHARED_CODE, *stage.code),
-        stage.key(job),
+        [reads.content(file) for file in read],
+        cache.code_digest(stage.step.__name__),
+        stage.step.key(job),
     ]
-    work = partial(stage.run, job)
+    work = partial(stage.step.run, job)
     folder, facts = timed_entry(job.task(stage.name), key, work, tools=stage.beside is None)
     job.folders[stage.name], job.facts[stage.name] = folder, facts
     if (folder / IR).exists():
@@ -139,17 +139,20 @@ def timed_entry(
     task: Task, key: object, work: Callable[[Path], Facts], *, tools: bool = True
 ) -> tuple[Path, Facts]:
     """A cache entry and its facts. Unless `work` gives its own time, that is its CPU time, with
-    that of the processes that end meanwhile if it runs `tools`."""
+    that of the processes that end meanwhile if it runs `tools`. Under "reads" it may give what it
+    turned out to read, beyond its key."""
 
-    def produce(folder: Path) -> None:
+    def produce(folder: Path) -> list[reads.Read]:
         start = _cpu_seconds(tools)
         with _time_limit(task), no_cycle_collection():
             facts = work(folder)
+        read: list[reads.Read] = facts.pop("reads", [])
         metrics = facts.setdefault("metrics", {})
         metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds(tools) - start, 6))
         (folder / "facts.json").write_text(json.dumps(facts))
+        return read
 
-    folder = cache.cached(task.stage, key, produce)
+    folder = cache.traced(task.stage, key, produce)
     return folder, json.loads((folder / "facts.json").read_text())
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Literal
 
 from passlab.axes import AXES
-from passlab.build.stamps import by_stamp
+from passlab.cache import reads
 from passlab.errors import PasslabError
 from passlab.llvm import inputs, pointers
 from passlab.llvm.tools import Task
 
 Language = Literal["ocaml", "c", "ir"]
 
+OCAML_SUFFIXES = (".ml", ".mli", ".mll", ".mly")
 _IR_SUFFIXES = (".ll", ".bc")
 
 _ANY_PROGRAM = frozenset({"internalize", "pointers", "llvm", "opt", "pass"})
@@ -28,7 +29,7 @@ class Glance:
     julia_calls: bool = True
 
 
-@by_stamp
+@reads.by_stamp
 def glance(file: Path) -> Glance:
     text = inputs.text_of(file, Task("frontend", str(file)))
     if text is None:
@@ -53,11 +54,9 @@ def language_of(sources: Sequence[Path]) -> Language:
     others = [source for source in sources if not (is_c(source) or is_ir(source))]
     if sources and not others:
         return "ir" if any(map(is_ir, sources)) else "c"
-    from passlab.ocaml import SUFFIXES
-
     for source in others:
-        if source.suffix.lower() not in SUFFIXES:
-            known = ", ".join((*SUFFIXES, ".c", *_IR_SUFFIXES))
+        if source.suffix.lower() not in OCAML_SUFFIXES:
+            known = ", ".join((*OCAML_SUFFIXES, ".c", *_IR_SUFFIXES))
             raise PasslabError(f"{source}: the name of a source must end in one of {known}")
     if foreign := [source for source in sources if source not in others]:
         raise PasslabError(f"{foreign[0]}: C and IR cannot be mixed with OCaml")

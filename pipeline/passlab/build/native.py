@@ -6,13 +6,14 @@ These go through no pass. The build needs only their files, and the symbols that
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from passlab import cache
+from passlab import axes, cache
 from passlab.build import objects
+from passlab.build.job import Job
+from passlab.build.link_inputs import Natives
 from passlab.build.request import BuildRequest
-from passlab.build.stamps import content_digest
+from passlab.cache import reads
 from passlab.errors import PasslabError
 from passlab.process import run_tool
 
@@ -21,36 +22,6 @@ RUNTIME_HEADERS = Path(__file__).parents[1] / "runtime"
 _FILE = re.compile(r"[^-].*\.(?:c|s|S|o|a|so(?:\.[\d.]+)?)")
 _TAKES_A_WORD = frozenset({"-L", "-l", "-u", "-e", "-T", "-z", "-Xlinker"})
 _C_LIBRARY = frozenset({"c", "m", "pthread", "dl", "rt"})
-
-
-@dataclass
-class Natives:
-    """`files` are objects and archives, to be copied; `flags` follow them on the link line, and
-    `found` holds the libraries that those flags name."""
-
-    files: list[Path] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
-    found: list[Path] = field(default_factory=list)
-
-    def __add__(self, other: "Natives") -> "Natives":
-        return Natives(self.files + other.files, self.flags + other.flags, self.found + other.found)
-
-    @property
-    def identity(self) -> object:
-        return [self.flags, [content_digest(file) for file in (*self.files, *self.found)]]
-
-    @property
-    def exports_everything(self) -> bool:
-        return any(re.search(r"-rdynamic|-export-dynamic|,-E\b", flag) for flag in self.flags)
-
-    def undefined(self) -> set[str]:
-        """The symbols that these inputs expect of others, those named in flags too."""
-        words = {word for flag in self.flags for word in re.findall(r"[\w.$]+", flag)}
-        named = words | {f"__wrap_{word}" for word in words}
-        return named.union(*(objects.undefined(file) for file in (*self.files, *self.found)))
-
-    def defined(self) -> set[str]:
-        return {name for file in self.files for name in objects.defined(file)}
 
 
 def relative_name(file: Path, folder: Path) -> str:
@@ -81,20 +52,27 @@ def searched_files(words: Sequence[str], home: Path) -> list[Path]:
     return [path for path in candidates if path.is_file()]
 
 
-def libraries(request: BuildRequest, flags: Sequence[str]) -> Natives:
-    """A request's `libraries`, with its C files compiled under `flags`."""
+def add_libraries(job: Job) -> None:
+    """Set `job.libraries`: the request's, with its C files compiled under the program's flags."""
+    request = job.request
+    flags = () if job.language == "ocaml" else request.flags
     natives = _read(request.libraries, request.home)
     natives.files = [_compiled(file, request.home, flags) for file in natives.files]
     for name in set(_library_names(natives.flags)) - _C_LIBRARY:
         natives.found += _system_library(name)
     natives.found.sort()
-    return natives
+    job.libraries = natives
 
 
-def runtime(settings: dict[str, str], *, ocaml: bool) -> Natives:
+def add_runtime(job: Job) -> None:
+    """Set `job.runtime`, unless the program has no use for passlab's. With `runtime: own` it only
+    gives the names that the program may define in its place."""
     from passlab.runtime import link_arguments
 
-    return _read(link_arguments(settings, ocaml), Path())
+    asked = any(name.startswith("passlab_") for name in job.libraries.undefined())
+    if asked or job.facts["link"]["runtime"]:
+        ours = axes.resolve() if job.request.runtime == "own" else job.settings
+        job.runtime = _read(link_arguments(ours, job.language == "ocaml"), Path())
 
 
 def _read(words: Sequence[str], home: Path) -> Natives:
@@ -155,6 +133,6 @@ def _compiled(file: Path, home: Path, flags: Sequence[str]) -> Path:
         argv = [*command, f"./{relative_name(file, home)}", *words]
         return run_tool(argv, stage="executable", subject=file, cwd=home).stdout
 
-    source = [content_digest(file), portable(cc("-E", "-fno-working-directory"))]
-    key = [source, flags, cc("--version"), cache.code_digest("build/native.py")]
+    source = [reads.content(file), portable(cc("-E", "-fno-working-directory"))]
+    key = [source, flags, reads.state(reads.compiler("cc")), cache.code_digest(__name__)]
     return cache.cached("library", key, lambda out: cc("-c", "-o", out / "0.o")) / "0.o"

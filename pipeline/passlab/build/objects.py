@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from passlab import cache
-from passlab.build.stamps import by_stamp, content_digest
+from passlab.cache import reads
 from passlab.process import run_tool
 
 SHARED = re.compile(r".*\.so(?:\.[\d.]+)?")
@@ -28,9 +28,9 @@ def code_sections(file: Path) -> list[str]:
     return _contents(file)["code"]
 
 
-@by_stamp
+@reads.by_stamp
 def _contents(file: Path) -> dict[str, list[str]]:
-    key = [content_digest(file), file.suffix, cache.code_digest("build/objects.py")]
+    key = [reads.content(file), file.suffix, cache.code_digest(__name__)]
     entry = cache.cached("object", key, lambda out: (out / "json").write_text(_described(file)))
     contents: dict[str, list[str]] = json.loads((entry / "json").read_text())
     return contents

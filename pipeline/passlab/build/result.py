@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from passlab.build.job import IR, Job
-from passlab.build.machine_steps import EXECUTABLE, LINKABLE
+from passlab.build.steps.executable import EXECUTABLE, LINKABLE
 
 Fate = Literal["kept", "internalized", "removed"]
 FunctionRow = dict[str, str | int | None]
@@ -30,6 +30,7 @@ class Build:
     functions   rows of the functions table, one for each function with machine code
     symbols     what became of each symbol that was visible before internalize
     ir          the IR after each stage that ran, in order
+    libraries   the files outside `linkable` that linking or running it reads
     """
 
     executable: Path
@@ -38,6 +39,7 @@ class Build:
     functions: list[FunctionRow]
     symbols: dict[str, Fate]
     ir: dict[str, Path]
+    libraries: list[Path]
 
 
 def gather(job: Job) -> Build:
@@ -55,6 +57,7 @@ def gather(job: Job) -> Build:
         functions=rows,
         symbols=job.facts["internalize"]["fates"],
         ir={name: folder / IR for name, folder in job.folders.items() if (folder / IR).exists()},
+        libraries=[*job.libraries.found, *job.runtime.found],
     )
 
 

@@ -10,8 +10,9 @@ from passlab import axes
 from passlab.errors import PasslabError
 from passlab.files import write_atomic
 from passlab.ir.source import read_ir
-from passlab.roots import FunctionStats, place
 from passlab.roots.lower import Target, lower
+from passlab.roots.model import FunctionStats
+from passlab.roots.placement import place
 
 
 class Stage(StrEnum):

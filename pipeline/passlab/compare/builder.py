@@ -23,6 +23,7 @@ from typing import Any
 import passlab
 from passlab import config, toolchains
 from passlab.analysis import schema
+from passlab.compare import named_paths
 from passlab.errors import PasslabError, ToolError
 from passlab.measure import session
 from passlab.measure.model import RunSpec, Variant
@@ -62,7 +63,10 @@ class _Builder:
             "sampling": plan.project.config.sampling.model_dump(),
             "static": plan.project.config.static,
             "skipped": sorted(set(plan.variants) - {cell.experiment for cell in plan.cells}),
-            "entries": [self._entry(cell) for cell in plan.cells],
+            "entries": [
+                self._entry(cell) | {"outside": named_paths.outside(plan.project, cell)}
+                for cell in plan.cells
+            ],
         }
 
     def _build_all(self, recipes: list[Recipe], request: dict[str, Any]) -> None:

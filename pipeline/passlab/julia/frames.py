@@ -18,6 +18,7 @@ from passlab.julia.target import JuliaTarget
 from passlab.roots.lower import lower
 
 _SCRIPT = Path(__file__).with_name("frames.jl")
+_REMARKS = "-pass-remarks-analysis=prolog-?epilog"
 _BATCH = 500
 _ADDRESS_ALIAS = re.compile(r'^(@\S+|@"[^"]*") = private alias ptr, (inttoptr \(.*\))$', re.M)
 _GLOBAL = re.compile(r'@(?:"[^"]*"|[-\w$.]+)')
@@ -40,7 +41,7 @@ def stack_bytes(julia: Julia, modules: Sequence[tuple[str, str]]) -> list[int]:
             for number, (symbol, text) in enumerate(batch):
                 final = with_literal_addresses(lower(text, JuliaTarget(), symbol))
                 (folder / f"{number}.ll").write_text(final, encoding="utf-8")
-            julia.run(_SCRIPT, folder, [CPU], llvm_options="-pass-remarks-analysis=prologepilog")
+            julia.run(_SCRIPT, folder, [CPU], llvm_options=_REMARKS)
             for number, (symbol, _) in enumerate(batch):
                 remarks = read_text(folder / f"{number}.remarks")
                 size = re.search(rf"(\d+) stack bytes in function '{re.escape(symbol)}'", remarks)

@@ -3,12 +3,14 @@
 With LLVM's dumps on, Julia also prints all that its own JIT compiles. That output is discarded.
 """
 
+import glob
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from passlab import cache, toolchains
+from passlab.cache import reads
 from passlab.errors import PasslabError, ToolError
 from passlab.files import read_text
 from passlab.process import run_tool
@@ -32,14 +34,14 @@ def toolchains_needed(julia: str) -> list[str]:
     return ["julia" if julia == toolchains.JULIA_VERSION else f"julia{julia}"]
 
 
-def identity(julia: str) -> str:
-    """Fetches nothing, and changes when a user's own build does."""
-    if toolchains_needed(julia):
-        return julia
+def describe(julia: str) -> str:
+    """What tells this build from any other, which this fetches if need be."""
+    if needed := toolchains_needed(julia):
+        return toolchains.describe(needed[0])
     executable = _executable_in(Path(julia)).resolve()
-    files = [executable, *sorted(executable.parent.parent.glob("lib*/**/libjulia*"))]
-    files += sorted(executable.parent.parent.glob("lib*/julia/sys.*"))
-    return cache.digest([(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
+    files = (f"*/{glob.escape(executable.name)}", *toolchains.JULIA_FILES)
+    ages = [reads.state(reads.ages(executable.parents[1], one)) for one in files]
+    return f"own install {cache.digest(ages)[:12]}"
 
 
 def _executable_in(path: Path) -> Path:

@@ -15,13 +15,13 @@ from passlab.files import read_text
 from passlab.ir import IRError
 from passlab.julia.frames import stack_bytes
 from passlab.julia.harvest import Method, harvest, unreadable
-from passlab.julia.host import Julia, find, identity, toolchains_needed
+from passlab.julia.host import Julia, describe, find, toolchains_needed
 from passlab.julia.marked import is_added, marked
 from passlab.julia.tally import added_by_julia, tally
-from passlab.roots import place
 from passlab.roots.checker import check
+from passlab.roots.placement import place
 
-__all__ = ["JULIA", "identity", "tabulate", "toolchains_needed"]
+__all__ = ["JULIA", "describe", "find", "tabulate", "toolchains_needed"]
 
 JULIA = "julia"
 """The variant that stands for Julia's own pass."""

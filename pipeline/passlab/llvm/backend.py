@@ -5,7 +5,6 @@ A back end's pointer mode is fixed when it is made. Making one fetches nothing.
 """
 
 import functools
-import os
 import re
 import sys
 from abc import ABC, abstractmethod
@@ -16,6 +15,7 @@ from pathlib import Path
 import llvmlite
 
 from passlab import target, toolchains
+from passlab.cache import reads
 from passlab.errors import PasslabError, ToolError
 from passlab.llvm import tools
 from passlab.llvm.tools import Task, Usage
@@ -26,7 +26,7 @@ OLDEST = 15
 TYPED_POINTERS = 15  # the one version with both modes
 LLVMLITE = 22
 
-_CHILD = Path(__file__).with_name("child.py")
+_CHILD = Path(__file__).parent / "scripts" / "llvmlite_tool.py"
 _TOOLS = ("opt", "llc", "llvm-link")
 _PRINTED_FRAME = re.compile(r"(\d+) stack bytes in function '(.*)'$", re.MULTILINE)
 _RECORDED_FRAME = re.compile(r"^Function: +(.*)\nArgs:\n +- NumStackBytes: +'(\d+)'", re.MULTILINE)
@@ -44,7 +44,7 @@ class Backend(ABC):
     @property
     @abstractmethod
     def identity(self) -> object:
-        """A JSON value that changes when this LLVM is rebuilt, or its pointer mode differs."""
+        """A JSON value for this LLVM's exact build and pointer mode. It may have to be fetched."""
 
     @abstractmethod
     def verify(self, source: Path, task: Task) -> None: ...
@@ -147,13 +147,13 @@ class Install(Backend):
     def major(self) -> int:
         if isinstance(self.place, int):
             return self.place
-        return _version(self.tool("opt"), str(_stamps(self.place)))
+        return _version(self.tool("opt"), str(_ages(self.place)))
 
     @property
     def identity(self) -> object:
         if isinstance(self.place, Path):
-            return [self.typed, _stamps(self.place)]
-        return [self.typed, toolchain_identity(f"llvm{self.place}")]
+            return [self.typed, _ages(self.place)]
+        return [self.typed, toolchains.identity(f"llvm{self.place}")]
 
     def clang(self) -> Path | str:
         if isinstance(self.place, Path) and self.tool("clang").exists():
@@ -188,7 +188,7 @@ class Install(Backend):
             "-O2",
             "-filetype=obj",
             "-relocation-model=static",
-            "-pass-remarks-filter=prologepilog",
+            "-pass-remarks-filter=prolog-?epilog",
             f"-pass-remarks-output={remarks}",
         ]
         usage = self._run(task, "llc", *options, source, "-o", output, outputs=[output, remarks])
@@ -234,12 +234,6 @@ def select(settings: Mapping[str, str]) -> Backend:
     return backend
 
 
-def toolchain_identity(name: str) -> object:
-    """A JSON value for a toolchain that need not be fetched yet, but may be a user's install."""
-    chosen = os.environ.get(toolchains.variable(name))
-    return [name, chosen and _stamps(Path(chosen).expanduser() / "bin")]
-
-
 def _tool_folder(choice: str) -> Path:
     given = Path(choice).expanduser().absolute()
     folder = given / "bin" if (given / "bin").is_dir() else given
@@ -251,17 +245,14 @@ def _tool_folder(choice: str) -> Path:
     return folder
 
 
-def _stamps(folder: Path) -> list[tuple[str, int, int]]:
+def _ages(tools: Path) -> list[str]:
     """The size and age of an install's tools, and of the libraries that a shared build keeps."""
-    libraries = folder.parent / "lib"
-    files = [folder / name for name in (*_TOOLS, "clang", "ocamlopt")]
-    files += sorted([*libraries.glob("libLLVM*.so*"), *libraries.glob("libclang*.so*")])
-    present = [(str(file), file.stat()) for file in files if file.exists()]
-    return [(name, status.st_size, status.st_mtime_ns) for name, status in present]
+    patterns = (re.sub("^bin/", "", re.sub("^lib/", "../lib/", p)) for p in toolchains.LLVM_FILES)
+    return [reads.state(reads.ages(tools, pattern)) for pattern in patterns]
 
 
 @functools.cache
-def _version(opt: Path, stamps: str) -> int:
+def _version(opt: Path, ages: str) -> int:
     banner = run_tool([opt, "--version"], stage="llvm", subject=opt.parent, timeout=60).stdout
     if match := re.search(r"LLVM version (\d+)", banner):
         return int(match[1])

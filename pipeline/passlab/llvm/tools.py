@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile
 from passlab.errors import PasslabError, ToolError
 from passlab.process import TIME_LIMIT_S, run_tool
 
-_METER = Path(__file__).with_name("meter.py")
+_METER = Path(__file__).parent / "scripts" / "meter.py"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 None of their code runs in this process, and nothing that a pass prints is used unverified.
 """
 
-import ast
+import glob
 import json
 import os
 import re
@@ -13,8 +13,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from passlab.build.request import Policy, UserPass, function_file
-from passlab.build.stamps import by_stamp, content_digest
+from passlab.build.request import Policy, UserPass
+from passlab.cache import code, reads
+from passlab.cache.reads import Read
 from passlab.errors import PasslabError
 from passlab.files import read_text
 from passlab.llvm import inputs, tools
@@ -24,11 +25,12 @@ from passlab.llvm.tools import Task, Usage
 
 POLICY_TIME_LIMIT_S = 600.0
 
-_CHILD = [sys.executable, "-P", str(Path(__file__).with_name("user_child.py"))]
+_CHILD = [sys.executable, "-P", str(Path(__file__).parent / "scripts" / "user_function.py")]
 
 
-def preserved_by(policy: Policy, names: Sequence[str], task: Task) -> set[str]:
-    """Those of `names` that any rule of `policy` accepts."""
+def preserved_by(policy: Policy, names: Sequence[str], task: Task) -> tuple[set[str], list[Read]]:
+    """Those of `names` that any rule of `policy` accepts, and what its function read."""
+    read: list[Read] = []
     listed = _symbol_list(policy.file) if policy.file else []
     preserved = set(filter(glob_predicate([*policy.preserve, *listed]), names))
     for pattern in policy.regex:
@@ -37,10 +39,9 @@ def preserved_by(policy: Policy, names: Sequence[str], task: Task) -> set[str]:
         question = inputs.stash(json.dumps(names), "symbols.json")
         with TemporaryDirectory(prefix="passlab-") as folder:
             answer = Path(folder, "preserved.json")
-            argv = [*_CHILD, "policy", policy.python, str(question), str(answer)]
-            _run(argv, answer, task, policy.python, POLICY_TIME_LIMIT_S)
+            _, read = _call("policy", policy.python, question, answer, task, POLICY_TIME_LIMIT_S)
             preserved.update(json.loads(read_text(answer)))
-    return preserved
+    return preserved, read
 
 
 def _symbol_list(file: Path) -> list[str]:
@@ -48,17 +49,37 @@ def _symbol_list(file: Path) -> list[str]:
     return [line.removeprefix("@") for line in lines if line]
 
 
-def run_pass(own: UserPass, source: Path, output: Path, backend: Backend, task: Task) -> Usage:
-    """Run a pass, which leaves text or bitcode in `output`."""
+def run_pass(
+    own: UserPass, source: Path, output: Path, backend: Backend, task: Task
+) -> tuple[Usage, list[Read]]:
+    """Run a pass, which leaves text or bitcode in `output`. Also gives what its function read."""
     limit = own.time_limit_s
     if own.plugin and own.pipeline:
         install = require_install(backend)
-        return install.run_plugin(source, output, own.plugin.absolute(), own.pipeline, task, limit)
+        plugin = own.plugin.absolute()
+        return install.run_plugin(source, output, plugin, own.pipeline, task, limit), []
     if own.python:
-        argv = [*_CHILD, "pass", own.python, str(source), str(output)]
-    else:
-        argv = _redirected(own.command, source, output)
-    return _run(argv, output, task, own.python or own.command[0], limit, own.folder)
+        return _call("pass", own.python, source, output, task, limit, own.folder)
+    argv = _redirected(own.command, source, output)
+    return _run(argv, output, task, own.command[0], limit, own.folder), []
+
+
+def _call(
+    kind: str,
+    function: str,
+    source: Path,
+    output: Path,
+    task: Task,
+    limit: float,
+    cwd: Path | None = None,
+) -> tuple[Usage, list[Read]]:
+    argv = [*_CHILD, kind, function, str(source), str(output)]
+    usage = _run(argv, output, task, function, limit, cwd)
+    report = Path(f"{output}.reads")
+    opened, missed = json.loads(read_text(report))
+    report.unlink()
+    absent = (reads.listing(path.parent, glob.escape(path.name)) for path in map(Path, missed))
+    return usage, [*map(reads.file, opened), *absent]
 
 
 def require_install(backend: Backend) -> Install:
@@ -92,16 +113,18 @@ def _run(
 
 
 def identity(own: Policy | UserPass) -> object:
-    """A JSON value that changes when a policy or pass is edited, but not when it is moved."""
+    """A JSON value that changes when a policy or pass is edited, as far as can be told before it
+    runs. Code may read files that it does not name, so where it lies is part of what it is."""
     files = own.files()
-    if own.python:
-        files += _local_imports(function_file(own.python))
-    rules = own.model_dump(mode="json", include={"preserve", "regex", "pipeline", "command"})
-    if isinstance(own, UserPass) and own.command:
+    rules = own.model_dump(mode="json", include={"preserve", "regex", "pipeline"})
+    command = own.command if isinstance(own, UserPass) else ()
+    if isinstance(own, UserPass) and command:
         files += _command_files(own)
-        rules["folder"] = str(own.folder.absolute())  # it may read files that it does not name
-    function = own.python and own.python.rpartition(":")[2]
-    return [rules, function, [content_digest(file) for file in files]]
+    if own.python or command:
+        place = own.folder.absolute() if isinstance(own, UserPass) else Path.cwd()
+        search = [reads.state(reads.variable(name)) for name in ("PYTHONPATH", "LD_LIBRARY_PATH")]
+        rules["code"] = [own.python, command, str(place), search]
+    return [rules, [reads.content(file) for file in files]]
 
 
 def _command_files(own: UserPass) -> list[Path]:
@@ -111,29 +134,5 @@ def _command_files(own: UserPass) -> list[Path]:
         raise PasslabError(f"the command of a pass was not found: {found or program}")
     named = [own.folder / part for word in own.command[1:] for part in word.split("=")]
     files = [Path(found), *filter(os.path.isfile, named)]
-    return files + [m for file in files if file.suffix == ".py" for m in _local_imports(file)]
-
-
-def _local_imports(script: Path) -> list[Path]:
-    """The modules and packages beside `script` that it imports, directly or not."""
-    found = [script]
-    for file in found:
-        for name in _imported_names(file):
-            beside = [script.parent / f"{name}.py", *sorted((script.parent / name).rglob("*.py"))]
-            found += [path for path in beside if path.is_file() and path not in found]
-    return found[1:]
-
-
-@by_stamp
-def _imported_names(file: Path) -> list[str]:
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):
-        return []  # running the file will say what is wrong with it
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names.append(node.module)
-    return sorted({name.partition(".")[0] for name in names})
+    scripts = [file for file in files if file.suffix == ".py"]
+    return files + [m for file in scripts for m in sorted(code.imported_files([file], file.parent))]

@@ -22,10 +22,7 @@ def _exporter() -> Path:
 
 
 def _code() -> list[str]:
-    return [
-        install.identity(),
-        cache.code_digest("ocaml/export.ml", "ocaml/unix.ml", "ocaml/frontend.py"),
-    ]
+    return [install.identity(), cache.code_digest(__name__)]
 
 
 def export_program(files: Sequence[Path], flags: Sequence[str]) -> dict[str, Path]:

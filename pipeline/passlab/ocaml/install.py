@@ -26,14 +26,27 @@ def run(argv: Sequence[str | Path], subject: str | Path, cwd: Path | None = None
 
 def identity() -> str:
     """A digest of the install, which must be the one version whose Lambda we read."""
-    return _identity(toolchains.prefix("ocaml"))
+    build = cache.digest(toolchains.identity("ocaml"))
+    _check_version(toolchains.prefix("ocaml"), build)
+    return build
 
 
 @functools.cache
-def _identity(prefix: Path) -> str:
+def _check_version(prefix: Path, build: str) -> None:
     version = run(["ocamlopt", "-version"], prefix).strip()
     if version != toolchains.OCAML_VERSION:
         raise PasslabError(
             f"{prefix} holds OCaml {version}; passlab needs {toolchains.OCAML_VERSION}"
         )
-    return cache.file_digest(library() / "stdlib.cmxa")
+
+
+def configuration() -> dict[str, str]:
+    """How this `ocamlopt` was built, where that decides how fast its programs run."""
+    lines = run(["ocamlopt", "-config"], "ocamlopt").splitlines()
+    config = {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+    return {
+        "version": config["version"],
+        "flambda": "yes" if config["flambda"] == "true" else "no",
+        "frame_pointers": "yes" if config["with_frame_pointers"] == "true" else "no",
+        "huge_pages": "not asked for",
+    }

@@ -1,6 +1,6 @@
 """Translates a whole program: its units, the library units that they need, and a `main`.
 
-Each unit is cached by its Lambda and by the units it imports, so the library is translated once.
+Each unit is cached by its Lambda and by its imports' interfaces, so the library is translated once.
 """
 
 import json
@@ -16,8 +16,9 @@ from typing import Any, TypeVar
 
 from passlab import axes, cache
 from passlab.axes import Settings
+from passlab.cache import reads
 from passlab.errors import PasslabError
-from passlab.ocaml import frontend, interface, sources, support, unit
+from passlab.ocaml import frontend, install, interface, sources, support, unit
 from passlab.ocaml.emit import startup
 from passlab.ocaml.tree import Origin
 
@@ -37,9 +38,9 @@ class Translation:
     origins: dict[str, Origin]
 
 
-def fingerprint() -> str:
+def _fingerprint() -> str:
     """A digest of all that a translation depends on, besides its input and the OCaml install."""
-    return cache.digest([cache.code_digest("ocaml", "target.py"), sorted(support.primitives())])
+    return cache.digest([cache.code_digest(__name__), sorted(support.primitives())])
 
 
 def translate(files: Sequence[Path], flags: Sequence[str], settings: Settings) -> Translation:
@@ -63,7 +64,7 @@ def translate(files: Sequence[Path], flags: Sequence[str], settings: Settings) -
     helpers = sorted({helper for summary in summaries.values() for helper in summary.helpers})
     main = cache.cached(
         "ocaml-main",
-        [entries, helpers, linker.settings, fingerprint()],
+        [entries, helpers, linker.settings, _fingerprint()],
         lambda folder: (folder / "main.ll").write_text(startup.emit(entries, helpers, settings)),
     )
     totals = {
@@ -123,9 +124,10 @@ class _Linker:
             (folder / "interface").write_bytes(pickle.dumps(told))
             (folder / "summary").write_bytes(pickle.dumps(summary))
 
-        inputs = [cache.file_digest(lambda_file), file, [other.name for other in imported.values()]]
+        told_by = [reads.content(other / "interface") for other in imported.values()]
+        inputs = [reads.content(lambda_file), file, name in self.own, told_by, install.identity()]
         self.folders[name] = cache.cached(
-            "ocaml-unit", [inputs, self.settings, fingerprint()], produce
+            "ocaml-unit", [inputs, self.settings, _fingerprint()], produce
         )
         return self.folders[name]
 

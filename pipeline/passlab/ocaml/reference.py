@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passlab import cache, target
+from passlab.errors import PasslabError
 from passlab.ocaml import install, sources
 
 
@@ -32,9 +33,11 @@ def build_with_ocamlopt(files: Sequence[Path], flags: Sequence[str] = ()) -> Ref
         frames: dict[str, int] = {}
         for assembly in sorted(folder.glob("*.s")):
             frames |= _frames(assembly.read_text(encoding="latin-1"))
+        if not frames:
+            raise PasslabError(f"{files[0]}: ocamlopt's assembly shows no function's frame")
         (folder / "frames.json").write_text(json.dumps(frames))
 
-    key = [sources.key(files, words), cache.code_digest("ocaml/reference.py")]
+    key = [sources.key(files, words), cache.code_digest(__name__)]
     folder = cache.cached("ocamlopt", key, produce)
     return Reference(folder / "program", json.loads((folder / "frames.json").read_text()))
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from passlab import cache
+from passlab.cache import reads
 from passlab.errors import PasslabError, ToolError, suggest
 from passlab.ocaml import install
 
-SUFFIXES = (".ml", ".mli", ".mll", ".mly")
 MAX_SOURCE_BYTES = 32 * 2**20
 
 # Other libraries are visible to the type checker, so that a use of one is refused by name.
@@ -42,8 +42,8 @@ def checked_flags(flags: Sequence[str]) -> list[str]:
 
 def key(sources: Sequence[Path], flags: Sequence[str]) -> object:
     """What any compiler's output depends on."""
-    files = [(source.name, cache.file_digest(source)) for source in sources]
-    return [files, list(flags), install.identity(), cache.code_digest("ocaml/sources.py")]
+    files = [(source.name, reads.content(source)) for source in sources]
+    return [files, list(flags), install.identity(), cache.code_digest(__name__)]
 
 
 @contextmanager

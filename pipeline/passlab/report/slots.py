@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from passlab import roots
 from passlab.axes import Settings
+from passlab.roots.placement import explain_all
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def pictures(
 ) -> dict[str, Picture]:
     """Place the roots of some functions of the module `text`, and see who holds what."""
     found = {}
-    for function, explanation in roots.explain_all(text, settings, functions, name).items():
+    for function, explanation in explain_all(text, settings, functions, name).items():
         safepoints = [
             Safepoint(
                 point.block,

@@ -5,7 +5,8 @@ Each takes the same optimised and expanded IR.
 
 from passlab.axes import Settings
 from passlab.rooting import conservative, shadow_stack, statepoint
-from passlab.roots import Placement, place
+from passlab.roots.model import Placement
+from passlab.roots.placement import place
 
 
 def apply(

@@ -3,7 +3,7 @@
 from passlab.axes import Settings
 from passlab.ir import parse
 from passlab.rooting.partial import needs_placement, place_only
-from passlab.roots import Placement
+from passlab.roots.model import Placement
 
 
 def apply(text: str, settings: Settings, name: str) -> Placement:

@@ -4,7 +4,8 @@ import re
 
 from passlab.axes import Settings
 from passlab.ir import Function, Module, parse
-from passlab.roots import Placement, place
+from passlab.roots.model import Placement
+from passlab.roots.placement import place
 
 # Final lowering handles the intrinsics that this leaves out; only placement can remove the rest.
 _NEEDS_PLACEMENT = re.compile(

@@ -10,8 +10,10 @@ from passlab.axes import Settings
 from passlab.errors import Finding
 from passlab.ir import Function, Instruction, Module, Operand, parse
 from passlab.ir.heads import add_attribute, add_clause
-from passlab.roots import Placement, checker, lower, place
+from passlab.roots import checker, lower
 from passlab.roots.emitter import Emitter, Lowering, arguments, mentions, replace_calls
+from passlab.roots.model import Placement
+from passlab.roots.placement import place
 
 _GET_CHAIN = "julia.get_pgcstack"
 

@@ -3,7 +3,6 @@
 Every function has a section of its own, so a program's text holds only what it can reach.
 """
 
-import functools
 import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from passlab import cache, collectors
 from passlab.axes import Settings
+from passlab.cache import reads
 from passlab.process import run_tool
 
 FOLDER = Path(__file__).parent
@@ -47,16 +47,9 @@ def _sources(patterns: list[str]) -> list[Path]:
     return [source for pattern in patterns for source in sorted(FOLDER.glob(pattern))]
 
 
-@functools.cache
-def _compiler_identity(compiler: str) -> str:
-    return run_tool([*shlex.split(compiler), "--version"], stage="runtime", subject=FOLDER).stdout
-
-
 def _compile(source: Path, flags: list[str]) -> Path:
     compiler = os.environ.get("CC") or "cc"
     relative = source.relative_to(FOLDER)
-    inputs = {source, *FOLDER.glob("*.h"), *source.parent.glob("*.h")}
-    digest = cache.code_digest(*sorted(str(path.relative_to(FOLDER.parent)) for path in inputs))
     name = "runtime-" + "-".join(relative.with_suffix(".o").parts)
 
     def produce(folder: Path) -> None:
@@ -71,5 +64,5 @@ def _compile(source: Path, flags: list[str]) -> Path:
         ]
         run_tool(argv, stage="runtime", subject=source, cwd=FOLDER)
 
-    key = [digest, flags, compiler, _compiler_identity(compiler)]
+    key = [cache.code_digest(__name__), name, flags, reads.state(reads.compiler(compiler))]
     return cache.cached("runtime", key, produce) / name

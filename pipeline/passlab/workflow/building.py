@@ -4,22 +4,29 @@ A build that fails is a record too, so that it stops no other program.
 """
 
 import errno
+import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from passlab import cache, stages, toolchains
+from passlab import axes, cache, stages, toolchains
 from passlab.analysis import schema
 from passlab.analysis.store import store_ir
-from passlab.build.machine_steps import sizes
+from passlab.build.steps.executable import sizes
+from passlab.cache import reads
 from passlab.errors import PasslabError, ToolError
-from passlab.llvm.backend import toolchain_identity
+from passlab.llvm.backend import select
 from passlab.plan import Recipe
 from passlab.process import run_tool
+from passlab.workflow import own_commands
+from passlab.workflow.own_commands import environment as environment
+from passlab.workflow.own_commands import expand as expand
 
 EXECUTABLE = "program"
 LINKABLE = "linkable"
@@ -28,7 +35,11 @@ _VERSIONED = {"ocaml": "ocamlopt", "llvm": "llc", "clang": "clang"}
 
 
 class Built(BaseModel):
-    """What a build job leaves. `transient` marks a failure that another attempt may not have."""
+    """What a build job leaves. `transient` marks a failure that is not the program's fault.
+
+    `live` has the states of the files that running or relinking it reads where they lie, and
+    `identity` covers those and all that was built. `peer` says how a peer was configured.
+    """
 
     status: str = schema.OK
     log: str = ""
@@ -39,19 +50,31 @@ class Built(BaseModel):
     symbols: dict[str, str] = {}
     ir: str | None = None
     tools: dict[str, str] = {}
+    peer: dict[str, str] = {}
+    live: dict[str, str] = {}
+    identity: str = ""
 
 
 def fingerprint(recipe: Recipe) -> str:
-    """A digest of the sources, settings, code and tools that decide what `build` makes."""
-    code = cache.code_digest("workflow/building.py")
+    """A digest of what `build` is asked for. Its tools tell the rest, as the reads of the build."""
+    code = cache.code_digest(__name__)
     if recipe.request:
         return cache.digest([code, stages.fingerprint(recipe.request)])
-    program = recipe.program
-    sources = [(path.name, cache.file_digest(path)) for path in program.sources + program.tools]
+    return cache.digest([code, recipe.builder, str(recipe.program.folder), _given(recipe)])
+
+
+def _given(recipe: Recipe) -> object:
+    """What another's build is made from, wherever it lies."""
+    program, bench = recipe.program, recipe.program.bench
+    files = [
+        (os.path.relpath(path, program.folder), reads.content(path))
+        if path.is_relative_to(program.folder)
+        else (str(path), reads.content(path))
+        for path in program.sources + program.tools
+    ]
     if recipe.builder == "ocamlopt":
-        tools = [cache.code_digest("ocaml"), toolchain_identity("ocaml")]
-        return cache.digest([code, sources, program.bench.flags, tools])
-    return cache.digest([code, sources, program.bench.build, program.bench.env, recipe.settings])
+        return [files, bench.flags]
+    return [files, bench.build, bench.run, bench.env, recipe.settings]
 
 
 def label(recipe: Recipe) -> str:
@@ -71,7 +94,12 @@ def build(recipe: Recipe, folder: Path) -> Built:
     builders = {"passlab": _with_passlab, "ocamlopt": _with_ocamlopt, "command": _with_command}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        return builders[recipe.builder](recipe, folder)
+        with reads.recording():
+            built = builders[recipe.builder](recipe, folder)
+            reads.check_unchanged()
+        made = [reads.tree_digest(folder / name) for name in (EXECUTABLE, LINKABLE, WORKING_COPY)]
+        built.identity = cache.digest([built.digest, made, list(built.live.values())])
+        return built
     except PasslabError as error:
         transient = isinstance(error, ToolError) and error.transient
         return Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
@@ -91,14 +119,17 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
         functions=made.functions,
         symbols=dict(made.symbols),
         tools=_tools(recipe),
+        live=_states(made.libraries),
         ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
     )
 
 
 def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
-    from passlab.ocaml import build_with_ocamlopt
+    from passlab.ocaml.install import configuration
+    from passlab.ocaml.reference import build_with_ocamlopt
 
-    reference = build_with_ocamlopt(recipe.program.sources, recipe.program.bench.flags)
+    flags = recipe.program.bench.flags
+    reference = build_with_ocamlopt(recipe.program.sources, flags)
     shutil.copy(reference.executable, folder / EXECUTABLE)
     frames = reference.frames
     return Built(
@@ -106,49 +137,48 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
         metrics=dict(sizes(reference.executable)),
         functions=[{"function": f, "stack_bytes": size} for f, size in frames.items()],
         tools=_tools(recipe),
+        peer=configuration() | {"flags": shlex.join(flags)},
     )
 
 
 def _with_command(recipe: Recipe, folder: Path) -> Built:
     program, copy = recipe.program, folder / WORKING_COPY
+    tools = [reads.state(read) for read in own_commands.tools(recipe)]
+    digest = cache.digest([_given(recipe), tools])
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(program.folder, copy)
     if program.bench.build:
         argv = ["sh", "-ec", expand(program.bench.build, recipe)]
         run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))
-    return Built(digest=fingerprint(recipe))
+    return Built(digest=digest, live=_states(own_commands.read_in_place(recipe)))
+
+
+def _states(files: Iterable[Path]) -> dict[str, str]:
+    return {read: reads.state(read) for read in map(reads.file, files)}
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:
-    """The version of the C compiler and of each toolchain that the recipe used."""
-    programs = {"cc": "cc"}
+    """The version of each tool that the recipe used, and under "NAME build" which build it is."""
+    programs = {"cc": ["cc"]}
+    if (chosen := os.environ.get("CC")) and recipe.request:
+        programs["CC"] = shlex.split(chosen)
+    builds = {
+        n: reads.state(reads.compiler(shlex.join(words)))[:12] for n, words in programs.items()
+    }
     for name in toolchains_needed(recipe):
+        builds[name] = toolchains.describe(name)
         if program := _VERSIONED.get(name.rstrip("0123456789")):
-            programs[name] = str(toolchains.prefix(name) / "bin" / program)
+            programs[name] = [str(toolchains.prefix(name) / "bin" / program)]
     if recipe.request and "/" in (install := recipe.request.settings["llvm"]):
-        programs[recipe.settings["llvm"]] = (
-            shutil.which("llc", path=f"{install}/bin:{install}") or ""
-        )
-    versions = {}
-    for name, program in programs.items():
-        printed = run_tool([program, "--version"], stage="version", subject=name).stdout
-        versions[name] = found[0] if (found := re.search(r"\d+\.\d+\.\w+", printed)) else "unknown"
-    return versions
-
-
-def expand(command: str, recipe: Recipe) -> str:
-    """A `build` or `run` command with `{folder}` and each `{axis}` as one shell word."""
-    words = {"folder": str(recipe.program.folder)} | recipe.settings
-
-    def word(match: re.Match[str]) -> str:
-        return shlex.quote(words[match[1]]) if match[1] in words else match[0]
-
-    return re.sub(r"(?<!\$)\{(\w+)\}", word, command.strip())
-
-
-def environment(recipe: Recipe) -> dict[str, str]:
-    own = recipe.settings if recipe.builder == "command" else {}
-    return recipe.program.bench.env | {f"PASSLAB_AXIS_{a.upper()}": v for a, v in own.items()}
+        name = recipe.settings["llvm"]
+        programs[name] = [shutil.which("llc", path=f"{install}/bin:{install}") or ""]
+        builds[name] = cache.digest(select(axes.resolve({"llvm": install})).identity)[:12]
+    tools = {f"{name} build": build for name, build in builds.items()}
+    for name, words in programs.items():
+        with suppress(ToolError):  # a $CC that does not work matters only where it was used
+            printed = run_tool([*words, "--version"], stage="version", subject=name).stdout
+            tools[name] = found[0] if (found := re.search(r"\d+\.\d+\.\w+", printed)) else "unknown"
+    return dict(sorted(tools.items()))
 
 
 def build_command(recipe: Recipe) -> str:

@@ -1,8 +1,9 @@
 """The jobs of a plan, and the place of each one's record under results/work/.
 
 A job's folder is KIND/SLOT/DIGEST: the slot says what it makes, and the digest covers all that
-decides the result. So a record that exists is current, and samples of different builds never meet.
-An attempt that may go better next time leaves a retry mark, and the next plan names a new record.
+it is asked for. If the record there is not current the plan names a new one, which renames the jobs
+that follow too. So a record that Snakemake finds is current, and samples of different builds never
+meet.
 """
 
 import functools
@@ -15,15 +16,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from passlab import cache
+from passlab.cache import reads
 from passlab.measure.model import Sampling
 from passlab.plan import Cell, Plan, Recipe, reference_recipe
-from passlab.workflow import building, julia, manifest, running
-from passlab.workflow.layout import WORK, Index, Node, current_record
+from passlab.workflow import building, julia, keeping, manifest, records, running
+from passlab.workflow.layout import JOB, WORK, Index, Node
 from passlab.workflow.running import Entrant, MeasureJob
 from passlab.workflow.specs import BuildJob, Entry, ReportJob, TablesJob
-
-_HOW_TO_RUN = {"ignore_lines", "metrics", "time_limit_s", "memory_limit_mb"}
-_ONLY_FOR_VERDICTS = {"threshold", "thresholds", "higher_is_better"}
 
 
 @dataclass
@@ -37,15 +36,20 @@ class Graph:
 
     def add(self, slot: Sequence[str], key: object, spec: BaseModel, node: Node) -> str:
         folder = "/".join([WORK, *map(_slug, slot), cache.digest(key)[:16]])
-        record = current_record(self.results, folder)
+        record = records.current(self.results, folder)
         self.specs[record] = spec
         self.index.nodes[record] = node
         return record
 
 
 def make_graph(plan: Plan) -> Graph:
+    with reads.recording():  # so that each file and tool is looked at once
+        return _graph(plan)
+
+
+def _graph(plan: Plan) -> Graph:
     config = plan.project.config
-    graph = Graph(plan, plan.project.path(config.results))
+    graph = Graph(plan, plan.project.path(config.results), Index(code=cache.code_digest(JOB)))
     workloads: dict[tuple[str, str], list[Cell]] = {}
     for cell in plan.cells:
         workloads.setdefault((cell.program.name, cell.size), []).append(cell)
@@ -106,29 +110,18 @@ def _add_measuring(graph: Graph, first: Cell, entrants: list[Entrant], source: s
     job = MeasureJob(
         program=program, size=size, sampling=sampling, entrants=entrants, oracle=oracle
     )
-    inputs = _unique(entrant.built for entrant in [*entrants, *filter(None, [oracle])])
-    key = [
-        cache.code_digest("measure", "workflow/running.py"),
-        source,
-        cache.file_digest(expected) if expected.is_file() else None,
-        program.workload(size).exit_status,
-        program.bench.model_dump(include=_HOW_TO_RUN),
-        sampling.model_dump(exclude=_ONLY_FOR_VERDICTS),
-        [
-            (entrant.experiment, entrant.variant, entrant.heap, entrant.built)
-            for entrant in entrants
-        ],
-        inputs,
-    ]
+    timing = keeping.timing_job(job, source)
+    builds = keeping.builds_of(job)
+    key = [cache.code_digest(keeping.__name__), timing.key, list(timing.given), builds]
     experiments = "+".join(_unique(entrant.experiment for entrant in entrants))
     minutes = _minutes(sampling, len(entrants), program.bench.time_limit_s)
     node = Node(
         label=f"verify and time {program.name}",
-        inputs=inputs,
+        inputs=_unique(builds),
         mem_mb=program.bench.memory_limit_mb + 500,
         runtime=minutes,
     )
-    return graph.add(["measure", program.name, size, experiments], key, job, node)
+    return graph.add(["measure", program.name, size, experiments], key, timing, node)
 
 
 def _minutes(sampling: Sampling, variants: int, limit_s: float) -> int:
@@ -146,17 +139,18 @@ def _add_results(graph: Graph, entries: list[Entry], harvests: dict[str, str]) -
         entries=entries,
         harvests=harvests,
     )
-    records = [record for entry in entries for record in (entry.built, entry.measured) if record]
+    inputs = [record for entry in entries for record in (entry.built, entry.measured) if record]
     key = [
-        cache.code_digest("analysis", "measure", "workflow"),
+        graph.index.code,
         job.model_dump_json(),
-        history and manifest.commit(project.folder),
+        manifest.commit(project.folder) if history else None,
     ]
-    node = Node(label="write the tables", inputs=_unique([*records, *harvests.values()]))
+    node = Node(label="write the tables", inputs=_unique([*inputs, *harvests.values()]))
     graph.index.tables = graph.add(["tables"], key, job, node)
-    report_key = [cache.code_digest("report"), graph.index.tables]
     node = Node(label="draw the report")
-    graph.index.report = graph.add(["report"], report_key, ReportJob(history=history), node)
+    graph.index.report = graph.add(
+        ["report"], [graph.index.tables, str(history)], ReportJob(history=history), node
+    )
 
 
 @functools.cache

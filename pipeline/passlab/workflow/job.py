@@ -5,61 +5,78 @@ and matplotlib out of build jobs.
 """
 
 import fcntl
-import shutil
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from passlab import cache
 from passlab.analysis import schema
+from passlab.cache import reads, space
 from passlab.errors import Finding, PasslabError
-from passlab.files import read_text, write_atomic
-from passlab.workflow import building, layout
+from passlab.files import read_text
+from passlab.workflow import building, layout, records
 from passlab.workflow.building import Built
-from passlab.workflow.specs import BuildJob, ReportJob, TablesJob, Tabulated
+from passlab.workflow.specs import BuildJob, Reported, ReportJob, TablesJob, Tabulated
 from passlab.workflow.supervise import supervised
 
+_EDITED = "its sources, or passlab's own, changed during the run; run again"
 
-def _build(record: Path, results: Path) -> None:
+
+@dataclass(frozen=True)
+class _Done:
+    """A job's record, and the files beside it on which it depends. A failure is not `final`."""
+
+    text: str
+    final: bool = True
+    files: Sequence[Path] = ()
+
+
+def _build(record: Path, results: Path) -> _Done:
     job = BuildJob.model_validate_json(_spec(record))
     try:
-        built = building.build(job.recipe, record.parent)
-        if building.fingerprint(job.recipe) != job.fingerprint:
-            built = _interrupted("its sources or tools changed during the run")
+        as_planned = building.fingerprint(job.recipe) == job.fingerprint
+    except PasslabError:
+        as_planned = False
+    try:
+        built = building.build(job.recipe, record.parent) if as_planned else _failed(_EDITED)
     except Exception:  # a fault of ours in one program's build must not cost the others' results
-        built = _interrupted(f"passlab itself failed\n{traceback.format_exc()}")
-    _finish(record, built.model_dump_json(), retry=built.transient)
+        built = _failed(f"passlab itself failed\n{traceback.format_exc()}")
+    return _Done(built.model_dump_json(), built.status == schema.OK, records.products(record))
 
 
-def _measure(record: Path, results: Path) -> None:
-    from passlab.workflow import running
+def _measure(record: Path, results: Path) -> _Done:
+    from passlab.workflow import keeping
 
-    job = running.MeasureJob.model_validate_json(_spec(record))
-    measurement = running.measure(job, results, record.with_name(layout.JOURNAL))
-    _finish(record, measurement.to_json(), retry=running.is_transient(measurement))
+    measurement = keeping.measure(keeping.TimingJob.model_validate_json(_spec(record)), results)
+    return _Done(measurement.to_json(), not measurement.failures)
 
 
-def _julia(record: Path, results: Path) -> None:
+def _julia(record: Path, results: Path) -> _Done:
     from passlab.workflow import julia
 
-    harvested = julia.run(julia.JuliaJob.model_validate_json(_spec(record)))
-    _finish(record, harvested.model_dump_json(), retry=harvested.transient)
+    job = julia.JuliaJob.model_validate_json(_spec(record))
+    julia.fingerprint(job)  # reads its script
+    harvested = julia.run(job)
+    return _Done(harvested.model_dump_json(), not harvested.failed)
 
 
-def _tables(record: Path, results: Path) -> None:
+def _tables(record: Path, results: Path) -> _Done:
     from passlab.workflow import tables
 
     tabulated = tables.write(TablesJob.model_validate_json(_spec(record)), results)
-    _finish(record, tabulated.model_dump_json())
+    stored = (results / name for name in layout.STORED if name != schema.DETAILS_DIR)
+    return _Done(tabulated.model_dump_json(), files=list(stored))
 
 
-def _report(record: Path, results: Path) -> None:
+def _report(record: Path, results: Path) -> _Done:
     from passlab import report
-    from passlab.report import details, history
+    from passlab.report import details, history, site
 
     job = ReportJob.model_validate_json(_spec(record))
     if job.history:
@@ -67,24 +84,22 @@ def _report(record: Path, results: Path) -> None:
     details.store(results)
     page = report.render(results, history=job.history)
     page.with_name("figures").mkdir(exist_ok=True)
-    _finish(record, "{}")
+    reported = Reported(headlines=read_text(page.with_name(site.HEADLINES)))
+    return _Done(reported.model_dump_json(), files=[results / schema.DETAILS_DIR])
 
 
-def _check(passed: Path, results: Path) -> None:
-    index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
-    failures = Tabulated.model_validate_json(read_text(results / index.tables)).failures
-    if failures:
+def _check(passed: Path, results: Path, index: layout.Index) -> None:
+    if Tabulated.model_validate_json(read_text(results / index.tables)).failures:
         raise Finding("some programs failed")
     passed.touch()
 
 
-_KINDS: dict[str, Callable[[Path, Path], None]] = {
+_KINDS: dict[str, Callable[[Path, Path], _Done]] = {
     "build": _build,
     "measure": _measure,
     "julia": _julia,
     "tables": _tables,
     "report": _report,
-    "check": _check,
 }
 
 
@@ -92,20 +107,19 @@ def _spec(record: Path) -> str:
     return read_text(record.with_name(layout.SPEC))
 
 
-def _interrupted(why: str) -> Built:
-    return Built(status=schema.BUILD_FAILED, log=why, transient=True)
+def _failed(why: str) -> Built:
+    return Built(status=schema.BUILD_FAILED, log=why)
 
 
-def _finish(record: Path, text: str, *, retry: bool = False) -> None:
-    if retry:
-        layout.retry_mark(record).touch()
-    write_atomic(record, text)
-
-
-def _drop_older_versions(record: Path) -> None:
-    for folder in record.parents[1].iterdir():
-        if folder != record.parent and folder.is_dir():
-            shutil.rmtree(folder, ignore_errors=True)
+def _do(kind: str, record: Path, results: Path, index: layout.Index) -> None:
+    records.clear_the_way(results, record, keep_current=kind == "measure")
+    with reads.recording() as seen:
+        as_planned = cache.code_digest(layout.JOB) == index.code
+        done = _KINDS[kind](record, results)
+        final = done.final and as_planned and not reads.changed()
+    node = index.nodes.get(str(record.relative_to(results)), layout.Node(label=""))
+    files = [*done.files, *(results / name for name in node.inputs)]
+    records.write(results, record, done.text, seen.states if final else None, files)
 
 
 @contextmanager
@@ -120,20 +134,29 @@ def _machine(results: Path, *, alone: bool) -> Iterator[None]:
 
 
 def _work(kind: str, record: Path) -> int:
-    results = next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
+    results = _results_of(record)
     try:
+        index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
         # A job of a run that was killed may still be ending, here or on a cluster.
-        with FileLock(record.with_name("job.lock")), _machine(results, alone=kind == "measure"):
-            if kind != "check":
-                _drop_older_versions(record)
-            _KINDS[kind](record, results)
+        lock = FileLock(record.with_name(layout.JOB_LOCK))
+        with lock, _machine(results, alone=kind == "measure"):
+            if kind == "check":
+                _check(record, results, index)
+            else:
+                _do(kind, record, results, index)
     except OSError as error:
         print(f"passlab: {kind}: {error}", flush=True)  # the log may be on a disk that is full
         return 1
     except PasslabError as error:
         print(f"passlab: {kind}: {error}", file=sys.stderr)
         return 1
+    finally:
+        space.release()
     return 0
+
+
+def _results_of(record: Path) -> Path:
+    return next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
 
 
 def main(kind: str, record: Path) -> int:
@@ -142,8 +165,8 @@ def main(kind: str, record: Path) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     if status < 0 and kind == "build":
-        killed = _interrupted(f"the build was killed: {signal.strsignal(-status)}")
-        _finish(record, killed.model_dump_json(), retry=True)
+        killed = _failed(f"the build was killed: {signal.strsignal(-status)}")
+        records.write(_results_of(record), record, killed.model_dump_json(), None)
         return 0
     return 1 if status else 0
 

@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from passlab import axes, cache
 from passlab.analysis import schema
 from passlab.axes import Settings
+from passlab.cache import reads
 from passlab.config import Harvest
-from passlab.errors import PasslabError, ToolError
+from passlab.errors import PasslabError
 from passlab.plan import Plan
 from passlab.workflow.building import Built
 
@@ -33,8 +34,8 @@ class Harvested(BaseModel):
     variants: dict[str, Built]
 
     @property
-    def transient(self) -> bool:
-        return any(built.transient for built in self.variants.values())
+    def failed(self) -> bool:
+        return any(built.status != schema.OK for built in self.variants.values())
 
 
 def jobs(plan: Plan) -> dict[str, JuliaJob]:
@@ -56,11 +57,8 @@ def jobs(plan: Plan) -> dict[str, JuliaJob]:
 
 
 def fingerprint(job: JuliaJob) -> str:
-    from passlab.julia import tabulate
-
-    code = cache.code_digest("julia", "roots", "ir", "workflow/julia.py")
-    script = job.harvest.script and cache.file_digest(job.harvest.script)
-    return cache.digest([code, job.model_dump_json(), script, tabulate.identity(job.julia)])
+    script = job.harvest.script and reads.content(job.harvest.script)
+    return cache.digest([cache.code_digest(__name__), job.model_dump_json(), script])
 
 
 def toolchains_needed(job: JuliaJob) -> list[str]:
@@ -74,14 +72,17 @@ def run(job: JuliaJob) -> Harvested:
 
     harvest = job.harvest
     try:
+        tools = {f"{PEER} build": tabulate.describe(job.julia)}
+        peer = {"version": tabulate.find(job.julia).version, "build": tools[f"{PEER} build"]}
         rows = tabulate.tabulate(
             job.julia, harvest.methods, harvest.seed, harvest.script, job.variants
         )
     except PasslabError as error:
-        transient = isinstance(error, ToolError) and error.transient
-        failed = Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
+        failed = Built(status=schema.BUILD_FAILED, log=str(error))
         return Harvested(variants=dict.fromkeys([PEER, *job.variants], failed))
-    return Harvested(variants={name: _summed(functions) for name, functions in rows.items()})
+    variants = {name: _summed(functions) for name, functions in rows.items()}
+    variants[PEER].tools, variants[PEER].peer = tools, peer
+    return Harvested(variants=variants)
 
 
 def _summed(functions: list[dict[str, Any]]) -> Built:

@@ -3,7 +3,6 @@
 Paths in the index and in job specifications are relative to the results folder.
 """
 
-import itertools
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -11,20 +10,26 @@ from pydantic import BaseModel
 from passlab.analysis import schema
 from passlab.errors import PasslabError
 
+JOB = "passlab.workflow.job"  # the module that runs a job
 WORK = "work"
 INDEX = f"{WORK}/index.json"
 LOCK = f"{WORK}/lock"
 MACHINE = f"{WORK}/machine.lock"  # exists only if all of the run's jobs share one machine
 PASSED = f"{WORK}/passed"
+KEPT = f"{WORK}/kept"  # measurements, by what was run
+RUNS = "runs"
+JOB_LOCK = "job.lock"
+SEAL = ".seal"
 SPEC = "job.json"
 JOURNAL = "journal.jsonl"
 LOG = "{attempt}.log"
 RECORD = "{attempt}.json"
 
-_REPLACED = (
+STORED = (
     *(schema.MANIFEST, schema.TABLES_DIR, schema.PYPERF_DIR, schema.LOGS_DIR),
-    *(schema.IR_DIR, schema.DETAILS_DIR, schema.REPORT_DIR),
+    *(schema.IR_DIR, schema.DETAILS_DIR),
 )
+"""What the report is drawn from."""
 
 
 class Node(BaseModel):
@@ -37,11 +42,12 @@ class Node(BaseModel):
 
 
 class Index(BaseModel):
-    """A run's jobs by their records, and the records of its last two."""
+    """A run's jobs by their records, and the records of its last two. `code` is what planned it."""
 
     nodes: dict[str, Node] = {}
     tables: str = ""
     report: str = ""
+    code: str = ""
 
 
 def check_ours(results: Path) -> None:
@@ -51,19 +57,9 @@ def check_ours(results: Path) -> None:
     stored = (results / schema.MANIFEST, results / schema.TABLES_DIR / "builds.csv")
     if (results / INDEX).exists() or all(path.exists() for path in stored):
         return
-    for name in _REPLACED:
+    for name in (*STORED, schema.REPORT_DIR):
         if (results / name).exists():
             raise PasslabError(
                 f"a run would replace {results / name}, which passlab did not write; "
                 "give the results a folder of their own"
             )
-
-
-def retry_mark(record: Path) -> Path:
-    return record.with_suffix(".retry")
-
-
-def current_record(results: Path, folder: str) -> str:
-    """The record of the first attempt in `folder` that has not asked for another."""
-    records = (f"{folder}/{RECORD.format(attempt=attempt)}" for attempt in itertools.count(1))
-    return next(record for record in records if not retry_mark(results / record).exists())

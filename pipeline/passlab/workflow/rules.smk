@@ -1,6 +1,6 @@
 # A build job for each executable, a timing job for each program, then tables and the report.
 #
-# A job's folder is named for the digest of all that decides its result, so its record is either
+# A job's folder is named for what it is asked to do, and the plan names only records that are
 # absent or current. A job whose program fails still writes a record, and only `check` fails.
 
 from passlab.workflow.session import Session

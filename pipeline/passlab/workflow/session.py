@@ -16,13 +16,15 @@ from filelock import FileLock, Timeout
 
 from passlab import config, target
 from passlab.analysis import schema
+from passlab.cache import space
 from passlab.errors import PasslabError
 from passlab.files import read_text, write_atomic
 from passlab.plan import make_plan
-from passlab.workflow import layout, progress
+from passlab.workflow import COMMAND_LINE, PROJECT, earlier, layout, progress
 from passlab.workflow.fetching import fetch
 from passlab.workflow.graph import Graph, make_graph
-from passlab.workflow.specs import Tabulated
+from passlab.workflow.keeping import TimingJob
+from passlab.workflow.specs import Reported, Tabulated
 
 Wildcards = Mapping[str, str]
 
@@ -39,7 +41,7 @@ def _plain_errors() -> Iterator[None]:
 
 class Session:
     latest: ClassVar["Session | None"] = None
-    command = (sys.executable, "-P", "-m", "passlab.workflow.job")
+    command = (sys.executable, "-P", "-m", layout.JOB)
 
     def __init__(self, results: Path, index: layout.Index, graph: Graph | None) -> None:
         if {"{", "}"} & set(str(results)):
@@ -47,6 +49,7 @@ class Session:
         self._results, self._index, self._graph = results, index, graph
         self._lock = FileLock(results / layout.LOCK)
         self._summarised = False
+        self._replaced: Path | None = None
         self.passed = self._path(layout.PASSED)
         self.tables_record = self._path(index.tables)
         self.table_inputs = [self._path(record) for record in index.nodes[index.tables].inputs]
@@ -61,9 +64,14 @@ class Session:
         with _plain_errors():
             target.require_supported()
             settings = workflow.config_settings
-            project = config.load(Path.cwd(), settings.config, settings.configfiles)
+            given = dict(settings.config)
+            given = dict(given.pop(COMMAND_LINE, {})) | given
+            folder = Path(given.pop(PROJECT, Path.cwd()))
+            project = config.load(folder, given, settings.configfiles)
             project.use_toolchains()
             results = Path(os.path.expanduser(project.config.results))  # noqa: PTH111
+            if folder != Path.cwd():
+                results = project.path(results)
             if workflow.is_main_process:
                 layout.check_ours(results)
                 graph = make_graph(make_plan(project))
@@ -92,7 +100,7 @@ class Session:
     def start(self, workflow: Any) -> None:
         """Take the results folder, fetch the toolchains, and tell each job what to do."""
         assert self._graph
-        outputs = {str(path) for job in workflow.dag.needrun_jobs() for path in job.output}
+        outputs = {str(path): job for job in workflow.dag.needrun_jobs() for path in job.output}
         waiting = [record for record in self._graph.specs if self._path(record) in outputs]
         with _plain_errors():
             try:
@@ -100,7 +108,11 @@ class Session:
             except Timeout:
                 raise PasslabError(f"another run is writing to {self._results}") from None
             fetch(self._graph.specs[record] for record in waiting)
+            if self.tables_record in outputs:
+                self._replaced = earlier.keep(self._results)
             for record, spec in self._graph.specs.items():
+                if isinstance(spec, TimingJob) and (job := outputs.get(self._path(record))):
+                    spec.afresh = job.rule in workflow.dag.forcerules
                 _write_if_changed((self._results / record).with_name(layout.SPEC), spec)
             if workflow.local_exec:
                 (self._results / layout.MACHINE).touch()
@@ -109,6 +121,7 @@ class Session:
             write_atomic(self._results / layout.INDEX, self._index.model_dump_json())
         progress.show({self._path(record): self._index.nodes[record].label for record in waiting})
         atexit.register(self.summarise)
+        atexit.register(space.release)
 
     @property
     def has_report(self) -> bool:
@@ -120,12 +133,14 @@ class Session:
             return
         self._summarised = True
         tabulated = Tabulated.model_validate_json(read_text(Path(self.tables_record)))
-        headlines = Path(self.report_page).with_name("headlines.txt")
-        print(f"\n{read_text(headlines).strip()}\n")
+        reported = Reported.model_validate_json(read_text(Path(self.report_record)))
+        print(f"\n{reported.headlines.strip()}\n")
         for warning in tabulated.warnings:
             print(f"passlab: warning: {warning}", file=sys.stderr)
         for failure in tabulated.failures:
             print(f"FAILED {failure}", file=sys.stderr)
+        if self._replaced:
+            print(f"The run before: {self._replaced}")
         print(f"Report: {self.report_page}")
 
     def _path(self, name: str) -> str:

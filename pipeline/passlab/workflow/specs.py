@@ -38,6 +38,12 @@ class ReportJob(BaseModel):
     history: Path | None
 
 
+class Reported(BaseModel):
+    """The report job's record."""
+
+    headlines: str
+
+
 class Tabulated(BaseModel):
     """The tables job's record: for each failure, a line that says what failed and names its log."""
 

@@ -1,9 +1,9 @@
 """llvmlite as a command, because it ends its process on many kinds of bad input.
 
-    child.py verify IN
-    child.py link OUT IN...
-    child.py optimise OUT IN O0|O1|O2|O3
-    child.py codegen OUT IN TRIPLE [remarks]
+    llvmlite_tool.py verify IN
+    llvmlite_tool.py link OUT IN...
+    llvmlite_tool.py optimise OUT IN O0|O1|O2|O3
+    llvmlite_tool.py codegen OUT IN TRIPLE [remarks]
 
 Every module is verified before LLVM works on it. This script imports nothing of passlab.
 """
@@ -56,7 +56,8 @@ def link(output: str, first: str, *others: str) -> None:
 def optimise(output: str, source: str, level: str) -> None:
     module = read(source)
     options = llvm.create_pipeline_tuning_options(speed_level=int(level[1]))
-    options.slp_vectorization = options.speed_level > 1  # as clang and `opt -O2` have it
+    # As clang has them.
+    options.loop_vectorization = options.slp_vectorization = options.speed_level > 1
     builder = llvm.create_pass_builder(machine(module.triple), options)
     builder.getModulePassManager().run(module, builder)
     write(module, output)
@@ -65,7 +66,7 @@ def optimise(output: str, source: str, level: str) -> None:
 def codegen(output: str, source: str, triple: str, remarks: str = "") -> None:
     """With `remarks`, also prints each function's frame size on standard error."""
     if remarks:
-        llvm.set_option("llvmlite", "-pass-remarks-analysis=prologepilog")
+        llvm.set_option("llvmlite", "-pass-remarks-analysis=prolog-?epilog")
     Path(output).write_bytes(machine(triple).emit_object(read(source)))
 
 

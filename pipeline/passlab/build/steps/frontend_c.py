@@ -1,4 +1,4 @@
-"""From sources to IR modules that the chosen LLVM can link, each cached by itself."""
+"""From C and IR sources to modules that the chosen LLVM can link, each cached by itself."""
 
 from pathlib import Path
 
@@ -6,42 +6,15 @@ from passlab import cache, target, toolchains
 from passlab.build import native
 from passlab.build.job import Facts, Job, shown, timed_entry
 from passlab.build.language import glances, is_c
-from passlab.cycles import no_cycle_collection
+from passlab.cache import reads
 from passlab.llvm import inputs, pointers
-from passlab.llvm.backend import TYPED_POINTERS, Backend, toolchain_identity
+from passlab.llvm.backend import TYPED_POINTERS, Backend
 from passlab.llvm.tools import Task
 from passlab.process import run_tool
 
-CODE = (
-    "build/frontend.py",
-    "llvm/backend.py",
-    "llvm/child.py",
-    "llvm/tools.py",
-    "llvm/inputs.py",
-    "ir",
-    "target.py",
-)
 
-
-def run(job: Job) -> None:
-    """Set `job.modules`, and record the metrics and the functions' places in the sources."""
-    job.facts["frontend"] = _ocaml(job) if job.language == "ocaml" else _c_and_ir(job)
-
-
-def _ocaml(job: Job) -> Facts:
-    from passlab import ocaml
-
-    with no_cycle_collection():
-        translation = ocaml.translate(job.request.sources, job.request.flags, job.settings)
-    job.modules = list(translation.modules)
-    origins = {
-        symbol: (origin.name, str(origin.file), origin.line)
-        for symbol, origin in translation.origins.items()
-    }
-    return {"metrics": dict(translation.metrics), "origins": origins}
-
-
-def _c_and_ir(job: Job) -> Facts:
+def run(job: Job) -> Facts:
+    """Set `job.modules`. The facts are the metrics and the functions' places in the sources."""
     sources = job.request.sources
     modes = {shown(source): seen.mode for source, seen in glances(sources).items()}
     pointers.check_modes(modes, typed=job.backend.typed)
@@ -74,7 +47,7 @@ def _take_in(job: Job, source: Path) -> tuple[Path, Facts]:
             return {"lines": {f.name: f.line for f in inputs.parse(written, task).definitions}}
         return {"lines": dict.fromkeys(functions)}
 
-    key = [source.name, cache.file_digest(source), job.backend.identity, cache.code_digest(*CODE)]
+    key = [source.name, reads.content(source), job.backend.identity, cache.code_digest(__name__)]
     return timed_entry(task, key, work)
 
 
@@ -91,9 +64,9 @@ def _compile(job: Job, source: Path) -> tuple[Path, Facts]:
         return {"lines": dict.fromkeys(_write(text, out / _module_name(source), task))}
 
     compiler = job.backend.clang()
-    tool = toolchain_identity(compiler) if isinstance(compiler, str) else job.backend.identity
+    tool = toolchains.identity(compiler) if isinstance(compiler, str) else job.backend.identity
     preprocessed = native.portable(clang("-E"))
-    key = [preprocessed, job.request.flags, tool, job.backend.typed, cache.code_digest(*CODE)]
+    key = [preprocessed, job.request.flags, tool, job.backend.typed, cache.code_digest(__name__)]
     return timed_entry(task, key, work)
 
 

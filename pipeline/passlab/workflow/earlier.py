@@ -1,0 +1,43 @@
+"""Earlier runs: before a run replaces the tables, they become a results folder under runs/."""
+
+import datetime
+import re
+import shutil
+import uuid
+from pathlib import Path
+
+from passlab.analysis import schema
+from passlab.cache import reads
+from passlab.workflow import layout
+
+_NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
+
+
+def runs(results: Path) -> list[Path]:
+    """The runs that were kept, oldest first."""
+    return sorted(p for p in (results / layout.RUNS).glob("*") if _NAME.fullmatch(p.name))
+
+
+def keep(results: Path) -> Path | None:
+    """Copy the present run, unless there is none or an equal one is kept already."""
+    manifest, tables = results / schema.MANIFEST, results / schema.TABLES_DIR
+    if not (manifest.is_file() and tables.is_dir()):
+        return None
+    digest = reads.tree_digest(tables)
+    mark = digest[:8]
+    for run in runs(results):
+        if run.name.endswith(mark) and reads.tree_digest(run / schema.TABLES_DIR) == digest:
+            return run
+    made = datetime.datetime.fromtimestamp(manifest.stat().st_mtime, datetime.UTC)
+    folder = results / layout.RUNS / f"{made:%Y%m%dT%H%M%SZ}-{mark}"
+    scratch = folder.with_name(f".{uuid.uuid4().hex}")
+    scratch.mkdir(parents=True)
+    try:
+        for part in (results / name for name in layout.STORED):
+            if part.exists():
+                (shutil.copytree if part.is_dir() else shutil.copy2)(part, scratch / part.name)
+        shutil.rmtree(folder, ignore_errors=True)  # a damaged copy of the same run
+        scratch.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return folder
