@@ -1,15 +1,17 @@
 """Julia's target for final lowering, held to what the running Julia does."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from passlab import toolchains
+from passlab import axes, toolchains
 from passlab.julia import host
 from passlab.julia.target import JuliaTarget, pool_for
 from passlab.roots.checker.dialect import rewrites_arguments
 from passlab.roots.lower import lower
+from passlab.roots.placement import place
 from tests.checker.generator import spelled_out
 from tests.checker.native import llvm
 
@@ -31,7 +33,7 @@ declare T @julia.typeof(T)
 define T @f(T %old, i64 %size) {
   %task = call ptr @julia.get_pgcstack()
   %type = call T @julia.typeof(T %old)
-  %small = call T @julia.gc_alloc_obj(ptr %task, i64 8, T %type), !julia.reset_region !{}
+  %small = call T @julia.gc_alloc_obj(ptr %task, i64 8, T %type)
   %plain = call T @julia.gc_alloc_obj(ptr %task, i64 16, T %type)
   %big = call T @julia.gc_alloc_bytes(ptr %task, i64 4000, i64 16)
   %any = call T @julia.gc_alloc_bytes(ptr %task, i64 %size, i64 16)
@@ -74,8 +76,29 @@ def test_every_intrinsic_is_lowered_to_valid_ir(typed):
     assert "i64 4008" in final
 
 
-def test_a_marked_site_is_reset_safe_only_where_the_runtime_has_the_entry_point():
-    assert "reset_safe" not in lower(spelled_out(EVERY_INTRINSIC), JuliaTarget())
-    newer = EVERY_INTRINSIC + "declare T @ijl_gc_small_alloc_reset_safe(ptr, i32, i32, i64)\n"
-    lines = lower(spelled_out(newer), JuliaTarget()).splitlines()
-    assert [line.split()[0] for line in lines if "reset_safe" in line] == ["%small", "declare"]
+@pytest.mark.parametrize(
+    ("site", "entry"),
+    [
+        ("%x = call T @julia.gc_alloc_obj(ptr %task, i64 8, T %old)", "small_alloc"),
+        ("%x = call T @julia.gc_alloc_bytes(ptr %task, i64 8, i64 16)", "small_alloc"),
+        ("%x = call T @julia.gc_alloc_bytes(ptr %task, i64 4000, i64 16)", "big_alloc"),
+        ("%x = call T @julia.gc_alloc_bytes(ptr %task, i64 %size, i64 16)", "alloc_typed"),
+        ("call void (T, ...) @julia.write_barrier(T %old, T %new)", "queue_root"),
+        ("call void @julia.queue_gc_root(T %old)", "queue_root"),
+    ],
+)
+@pytest.mark.parametrize("mark", ["!julia.reset_region !0", "!other !0, !julia.reset_region !{}"])
+def test_only_a_marked_site_takes_the_reset_safe_entry_point(site, entry, mark):
+    declarations = EVERY_INTRINSIC.partition("define")[0] + "declare void @julia.queue_gc_root(T)"
+    text = f"""{declarations}
+define void @f(ptr %task, T %old, T %new, i64 %size) {{
+  {site}, {mark}
+  {site.replace("%x", "%y")}
+  ret void
+}}
+!0 = !{{}}
+"""
+    final = lower(place(spelled_out(text), axes.resolve()).text, JuliaTarget())
+    called = re.findall(r"call .*@ijl_gc_(\w+)", final)
+    assert called == [f"{entry}_reset_safe", entry]
+    subprocess.run([llvm("opt"), "-disable-output"], input=final, text=True, check=True)

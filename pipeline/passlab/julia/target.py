@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from passlab.ir import Instruction, Operand, integer
 from passlab.roots.emitter import Emitter, Lowering, arguments
-from passlab.roots.lower import Target, is_reset_safe
+from passlab.roots.lower import Target
 from passlab.target import WORD_BYTES
 
 _THREAD_STATE_IN_TASK = 168
@@ -121,8 +121,9 @@ def _allocate(
 def _call_runtime(
     out: Emitter, site: Instruction, result: str, entry: str, operands: list[Operand]
 ) -> None:
-    """Julia 1.12 has no reset-safe entry points; a module from a Julia that has declares them."""
-    if is_reset_safe(site) and out.module.function(f"{entry}_reset_safe"):
+    """A task may be cancelled inside a reset region, which the plain entry points cannot survive.
+    Julia 1.12 has no others, but neither does it mark any site."""
+    if site.metadata("julia.reset_region"):
         entry += "_reset_safe"
     types = ", ".join(operand.type for operand in operands)
     out.module.declare(entry, f"declare {result} @{entry}({types})")

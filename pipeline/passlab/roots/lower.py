@@ -78,11 +78,6 @@ class Target(ABC):
         out.emit(f"store {previous}, {out.cast(self.frame_chain(out), link)}")
 
 
-def is_reset_safe(call: Instruction) -> bool:
-    """Whether a call must use the target's reset-safe entry point, if it has one."""
-    return call.metadata("julia.reset_region") is not None
-
-
 def lower(text: str, target: Target, name: str = "<input>") -> str:
     """Lower late-stage IR for `target`. `name` is the file that errors name."""
     module = parse(text, name)
