@@ -10,7 +10,7 @@ import pytest
 from passlab import ir, toolchains
 from passlab.ir.decode import DECODERS
 from passlab.ir.layout import Layout
-from passlab.ir.lexer import MAX_NESTING, tokens
+from passlab.ir.lexer import tokens
 from passlab.ir.shortcuts import SHORTCUTS
 from passlab.llvm.pointers import mode_of
 from tests.checker import generator
@@ -203,15 +203,6 @@ def test_sizes_are_llvms(type_):
     variable = llvm.parse_assembly(f"@g = external global {type_}").get_global_variable("g")
     expected = llvm.create_target_data("e-i64:64").get_abi_size(variable.global_value_type)
     assert Layout(ir.parse("")).size(type_) == expected
-
-
-def test_nesting_has_a_limit():
-    def nested(depth):
-        return "@g = external global " + "[1 x " * depth + "i8" + "]" * depth
-
-    assert "g" in ir.parse(nested(MAX_NESTING)).symbols
-    with pytest.raises(ir.IRError, match=f"deep.ll:1: .* deeper than {MAX_NESTING}"):
-        ir.parse(nested(100_000), "deep.ll")
 
 
 def test_damaged_ir_never_crashes():

@@ -13,6 +13,7 @@ from operator import add
 from passlab.ir.decode import DECODERS, TERMINATORS
 from passlab.ir.instruction import CALLEE, Block, Instruction, Origin
 from passlab.ir.lexer import NAME, IRError, Malformed, quote, scan, strip_comments, unquote
+from passlab.ir.operands import NANS
 
 # The source that prints a statement, with the comments before it; its label, or else its code,
 # with the result, opcode and callee in that; and any further lines of the code.
@@ -35,6 +36,7 @@ _PRINTED, _PRINTED_WITHOUT_COMMENTS = (
 _ONLY_TRIVIA = re.compile(_TRIVIA)
 _SPACE = re.compile(r'("[^"]*+")|\s++')
 _PREFIXES = ("tail", "musttail", "notail")
+_BRACKETED = NANS | {"addrspace"}
 _PLAINLY_VOID = re.compile(r"[a-z ]*? void [@%]")
 _NO_RESULT = (TERMINATORS - {"invoke", "callbr"}) | {"store", "fence"}
 _NO_NAME_NEEDED = TERMINATORS | {"store", "call", "fence"}
@@ -176,7 +178,7 @@ def _starts_statement(words: list[str], at: int) -> bool:
         return False
     if word in _OPERATIONS:
         # The same words name constant expressions, and atomicrmw's operations.
-        is_constant = any(w[0] == "(" and p != "addrspace" for p, w in _pairs(word, following))
+        is_constant = any(w[0] == "(" and p not in _BRACKETED for p, w in _pairs(word, following))
         return not is_constant and "atomicrmw" not in words[max(at - 2, 0) : at]
     return word in DECODERS or word in _PREFIXES
 

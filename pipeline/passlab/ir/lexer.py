@@ -4,11 +4,13 @@ A bracketed group is one token, so that callers see one level of nesting at a ti
 backtracks, so scanning is linear whatever the input.
 """
 
+import functools
 import re
 
 from passlab.errors import PasslabError
 
 MAX_NESTING = 64
+MAX_BRACKETS = 2 * MAX_NESTING + 6  # a packed struct has two; see `nesting` for the others
 MAX_TEXT_BYTES = 1 << 30
 
 PLAIN_NAME = r"[-a-zA-Z$._0-9]++"
@@ -26,16 +28,20 @@ class Malformed(IRError):
     """An IRError that does not yet say where it happened."""
 
 
-def _group(opening: str, closing: str) -> str:
-    flat = rf'[^{opening}{closing}";]++|"[^"]*+"|;[^\n]*+'
-    pattern = rf"[{opening}](?:{flat})*+[{closing}]"
-    for _ in range(MAX_NESTING - 1):
-        pattern = rf"[{opening}](?:{flat}|{pattern})*+[{closing}]"
-    return pattern
+# The pattern for the deepest groups is slow to compile, so a shallow one is tried first.
+_DEPTHS = (12, MAX_BRACKETS)
 
 
-GROUP = re.compile(_group(r"(\[{<", r")\]}>"))
-_TOKEN = re.compile(rf'[%@!#$^c]?"[^"]*+"|[%@!#^]?[-+\w$.\\]++|;[^\n]*+|{GROUP.pattern}|\S')
+@functools.cache
+def _token(depth: int) -> re.Pattern[str]:
+    """A bracket whose group is deeper than `depth` is a token by itself."""
+    inner = flat = r'[^(\[{<)\]}>";]++|"[^"]*+"|;[^\n]*+'
+    for _ in range(depth):
+        group = rf"[(\[{{<](?:{inner})*+[)\]}}>]"
+        inner = f"{flat}|{group}"
+    return re.compile(rf'[%@!#$^c]?"[^"]*+"|[%@!#^]?[-+\w$.\\]++|;[^\n]*+|{group}|\S')
+
+
 _SHALLOW_PIECE = re.compile(r'((?:[^,"(\[{<]++|"[^"]*+"|[(\[{<][^"(\[{<)\]}>]*+[)\]}>])*+)(.?)')
 _NO_INNER_COMMA = re.compile(r'(?:[^"(\[{<]++|"[^",]*+"|[(\[{<][^,"(\[{<)\]}>]*+[)\]}>])*+')
 _QUOTED_PLAIN = re.compile(r'"(?<=[%@]")[-a-zA-Z$._][-a-zA-Z$._0-9]*+"')
@@ -44,7 +50,7 @@ _BLOCK_COMMENT = re.compile(r'"[^"]*+"|;[^\n]*+|(/\*(?:[^*]++|\*(?!/))*+(\*/)?)'
 _QUOTED = re.compile(r'([%@])("[^"]*+")|"[^"]*+"|;[^\n]*+')
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*+"|;[^\n]*+')
 _STRAY = frozenset('()[]{}<>"')
-UNBALANCED = f"unbalanced brackets or quotes, or nesting deeper than {MAX_NESTING}"
+UNBALANCED = "unbalanced brackets or quotes"
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -53,22 +59,20 @@ def word_set(words: str) -> frozenset[str]:
 
 def tokens(text: str) -> list[str]:
     """The top-level tokens of `text`, without comments."""
-    words: list[str] = _TOKEN.findall(text)
-    if not _STRAY.isdisjoint(words):
-        raise Malformed(UNBALANCED)
-    return [word for word in words if word[0] != ";"] if ";" in text else words
+    for depth in _DEPTHS:
+        words: list[str] = _token(depth).findall(text)
+        if _STRAY.isdisjoint(words):
+            return [word for word in words if word[0] != ";"] if ";" in text else words
+    raise Malformed(UNBALANCED)
 
 
 def scan(text: str) -> list[re.Match[str]]:
     """Like `tokens`, with positions."""
-    found = []
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        if token in _STRAY:
-            raise Malformed(UNBALANCED)
-        if token[0] != ";":
-            found.append(match)
-    return found
+    for depth in _DEPTHS:
+        found = [match for match in _token(depth).finditer(text) if match[0][0] != ";"]
+        if _STRAY.isdisjoint(match[0] for match in found):
+            return found
+    raise Malformed(UNBALANCED)
 
 
 def split_commas(text: str) -> list[str]:
@@ -93,10 +97,11 @@ def split_commas(text: str) -> list[str]:
 
 def group_end(text: str, start: int) -> int:
     """The position after the bracket that closes the one at `start`."""
-    match = GROUP.match(text, start)
-    if match is None:
-        raise Malformed(UNBALANCED)
-    return match.end()
+    for depth in _DEPTHS if text.startswith(("(", "[", "{", "<"), start) else ():
+        match = _token(depth).match(text, start)
+        if match and match.end() > start + 1:
+            return match.end()
+    raise Malformed(UNBALANCED)
 
 
 def strip_comments(text: str) -> str:

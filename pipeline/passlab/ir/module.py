@@ -24,6 +24,7 @@ from passlab.ir.lexer import (
     tokens,
     unquote,
 )
+from passlab.ir.nesting import check_nesting
 
 _TRIVIA = re.compile(r"(?:\s++|;[^\n]*+)*+")
 _STARTS = (
@@ -141,6 +142,7 @@ def parse(text: str, name: str = "<input>") -> Module:
     text = drop_block_comments(text.removeprefix("\ufeff"))
     if "\r" in text:
         text = text.replace("\r\n", "\n")
+    check_nesting(text, name)
     module = Module(name)
     if "*" in text and _TYPED_POINTER.match(text):
         module.types[TYPED_POINTERS] = "opaque"

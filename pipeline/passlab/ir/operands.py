@@ -15,6 +15,7 @@ CASTS = word_set(
 BINARY = word_set(
     "add fadd sub fsub mul fmul udiv sdiv fdiv urem srem frem shl lshr ashr and or xor"
 )
+NANS = word_set("+nan -nan +snan -snan")  # a payload in brackets follows
 _LITERALS = word_set("null true false undef poison zeroinitializer none")
 _EXPRESSIONS = (
     CASTS
@@ -91,7 +92,7 @@ def _starts_value(word: str) -> bool:
         or word in _LITERALS
         or word in _EXPRESSIONS
         or word in ("asm", "dso_local_equivalent", "no_cfi")
-        or word.startswith(('c"', "u0x", "s0x"))
+        or word.startswith(('c"', "u0x", "s0x", "f0x"))
     )
 
 
@@ -100,6 +101,8 @@ def read_value(words: Sequence[str], start: int) -> tuple[str, int]:
     if start >= len(words) or not _starts_value(words[start]):
         raise Malformed("expected a value")
     end = start + 1
+    if words[start] in NANS and end < len(words) and words[end][0] == "(":
+        return words[start] + words[end], end + 1
     if words[start] in _EXPRESSIONS:
         while end < len(words) and (words[end][0] != "(" or words[end - 1] == "inrange"):
             end += 1

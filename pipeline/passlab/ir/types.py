@@ -68,7 +68,7 @@ def read_type(words: Sequence[str], start: int) -> tuple[Type, int]:
             result, at = _function_type(result, word), at + 1
         else:
             break
-        if at - start > MAX_NESTING:
+        if at - start > 4 * (MAX_NESTING + 1):  # a level takes up to four tokens
             raise Malformed(f"a type is nested deeper than {MAX_NESTING}")
     return result, at
 

@@ -14,8 +14,9 @@ from passlab import cache, ir, target
 from passlab.cycles import no_cycle_collection
 from passlab.errors import PasslabError, ToolError
 from passlab.files import read_text
-from passlab.ir.lexer import MAX_NESTING, MAX_TEXT_BYTES
-from passlab.llvm import pointers
+from passlab.ir.lexer import MAX_TEXT_BYTES, drop_block_comments
+from passlab.ir.nesting import check_nesting
+from passlab.llvm import floats, pointers
 from passlab.llvm.backend import Backend
 from passlab.llvm.speed import beside
 from passlab.llvm.tools import Task
@@ -25,7 +26,6 @@ _ONLY_COMMENTS = re.compile(r"(?:\s++|;[^\n]*+)*+")
 _TARGET = re.compile(r'^[ \t]*target\s+(triple|datalayout)\s*=\s*"([^"]*)"\n?', re.MULTILINE)
 _OUR_TRIPLE = re.compile(r"(?:x86_64|amd64)(?:-\w+)?-linux(?:-gnu|-musl)?|x86_64(?:-unknown)*|")
 _FOREIGN_LAYOUT = re.compile(r"E|p0?:(?!64\b).*")
-_BRACKET = re.compile(r'"[^"]*+"|;[^\n]*+|([(\[{<])|([)\]}>])')
 
 
 def stash(content: str | bytes, name: str) -> Path:
@@ -36,7 +36,8 @@ def stash(content: str | bytes, name: str) -> Path:
 
 
 def text_of(file: Path, task: Task) -> str | None:
-    """The text of an IR file, or None if it is bitcode. Empty and oversized files are refused."""
+    """The text of an IR file, or None if it is bitcode. Empty and oversized files are refused, and
+    so is nesting that could overflow LLVM's stack."""
     where = str(task)
     try:
         size = file.stat().st_size
@@ -51,6 +52,10 @@ def text_of(file: Path, task: Task) -> str | None:
     text = read_text(file)
     if _ONLY_COMMENTS.fullmatch(text):
         raise PasslabError(f"{where}: the file is empty: it holds no LLVM IR")
+    try:
+        check_nesting(drop_block_comments(text), where)
+    except ir.IRError as error:
+        raise ToolError(str(error)) from None  # like any other module that LLVM cannot take
     return text
 
 
@@ -67,9 +72,9 @@ def verified(file: Path, backend: Backend, task: Task) -> Iterator[str]:
 
     def verify() -> None:
         try:
-            backend.verify(_as_llvm_reads(file, text), task)
+            backend.verify(_as_llvm_reads(file, text, backend), task)
         except ToolError as error:
-            raise _explained(error, text, task) from None
+            raise _explained(error, task) from None
 
     with beside(verify, task):
         yield text
@@ -81,9 +86,10 @@ def reprinted(file: Path, scratch: Path, backend: Backend, task: Task) -> str:
     if text is not None:
         _check_header(text, backend, task)
     try:
-        backend.reprint(file if text is None else _as_llvm_reads(file, text), scratch, task)
+        source = file if text is None else _as_llvm_reads(file, text, backend)
+        backend.reprint(source, scratch, task)
     except ToolError as error:
-        raise _explained(error, text, task) from None
+        raise _explained(error, task) from None
     printed = scratch.read_text(encoding="utf-8")
     scratch.unlink()
     _check_header(printed, backend, task)
@@ -101,9 +107,11 @@ def with_our_target(text: str) -> str:
     return header + _TARGET.sub("", text)
 
 
-def _as_llvm_reads(file: Path, text: str) -> Path:
-    """`file`, or a copy of it without the byte order mark that LLVM would reject."""
-    return file.absolute() if len(text.encode()) == file.stat().st_size else stash(text, file.name)
+def _as_llvm_reads(file: Path, text: str, backend: Backend) -> Path:
+    """`file`, or a copy without what this LLVM would reject: a byte order mark, or newer floats."""
+    readable = floats.in_old_spelling(text) if backend.major < floats.FIRST_VERSION else text
+    is_same = readable == text and len(text.encode()) == file.stat().st_size
+    return file.absolute() if is_same else stash(readable, file.name)
 
 
 def _check_header(text: str, backend: Backend, task: Task) -> None:
@@ -121,24 +129,12 @@ def _check_header(text: str, backend: Backend, task: Task) -> None:
             )
 
 
-def _explained(error: ToolError, text: str | None, task: Task) -> ToolError:
+def _explained(error: ToolError, task: Task) -> ToolError:
     """`error`, led by its cause where LLVM's own words would leave the user guessing."""
-    if "only supported in -opaque-pointers mode" in str(error):
-        cause = pointers.opaque_in_typed(task.stage, task.subject)
-    elif text and "killed by signal" in str(error) and _nests_too_deeply(text):
-        cause = f"{task}: nested deeper than the limit of {MAX_NESTING}"
-    else:
+    if "only supported in -opaque-pointers mode" not in str(error):
         return error
+    cause = pointers.opaque_in_typed(task.stage, task.subject)
     return ToolError(f"{cause}\n{error}", transient=error.transient)
-
-
-def _nests_too_deeply(text: str) -> bool:
-    depth = 0
-    for match in _BRACKET.finditer(text):
-        depth += bool(match[1]) - bool(match[2])
-        if depth > MAX_NESTING:
-            return True
-    return False
 
 
 def parse(text: str, task: Task) -> ir.Module:
