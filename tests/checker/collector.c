@@ -46,6 +46,11 @@ static uint64_t digest, random_state;
 static object **kept;
 object *permanent, *mutable_root;
 
+/* Only ever reached through derived pointers, so `mark` refuses one that gets into a root. */
+object statics[4] = {{.id = 101}, {.id = 102}, {.id = 103}, {.id = 104}};
+object *const table[4] = {statics + 2, statics, statics + 3, statics + 1};
+object *const other_table[4] = {statics + 1, statics + 1, statics, statics + 2};
+
 static _Noreturn void fail(const char *why) {
     printf("%s\n", why);
     exit(0);

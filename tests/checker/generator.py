@@ -24,7 +24,7 @@ SSA_KINDS = [T, T, T, DERIVED, LOADED, VECTOR, DERIVED_VECTOR, MIXED, UNION, DER
 VISIBLE = [
     *["make", "make", "collect", "observe", "observe", "observe", "allocate", "field", "field"],
     *["mutate", "global", "derive", "select", "vector", "aggregate", "take_apart", "take_apart"],
-    *["read_derived", "read_rooting", "dynamic_call", "attempt", "typeof"],
+    *["read_derived", "read_rooting", "dynamic_call", "attempt", "typeof", "table", "switch"],
 ]
 BUFFERS = [
     *["fill_buffer", "fill_buffer", "use_buffer", "use_buffer", "use_buffer", "result_buffer"],
@@ -262,6 +262,42 @@ class Body:
             lanes = self.temporary(f"insertelement <2 x i1> <i1 0, i1 1>, {condition}, i32 0")
             condition = f"<2 x i1> {lanes}"
         self.value(kind, f"select {condition}, {self.operand(kind)}, {self.operand(kind)}")
+
+    def static_or_heap(self, static):
+        """Use a derived pointer to a static object after a safepoint, alone or merged."""
+        if self.rng.random() < 0.5:
+            merged = f"select i1 {self.condition()}, {DERIVED} {static}, {self.derived()}"
+            static = self.temporary(merged)
+        self.do_make()
+        self.see(self.word(f"{DERIVED} {static}", 2))
+
+    def do_table(self):
+        table = "@table"
+        if self.rng.random() < 0.3:
+            table = self.temporary(f"select i1 {self.condition()}, ptr @table, ptr @other_table")
+        entry = self.temporary(f"getelementptr {DERIVED}, ptr {table}, i32 {self.choice(3)}")
+        if self.rng.random() < 0.3:
+            both = self.temporary(f"load {DERIVED_VECTOR}, ptr {entry}, align 8")
+            static = self.temporary(f"extractelement {DERIVED_VECTOR} {both}, {self.lane()}")
+        else:
+            static = self.temporary(f"load {DERIVED}, ptr {entry}")
+        if self.rng.random() < 0.3:
+            static = self.temporary(f"freeze {DERIVED} {static}")
+        self.static_or_heap(static)
+
+    def do_switch(self):
+        """A phi of derived constants, of which the optimiser makes a table."""
+        arms, after = [self.fresh() for _ in range(4)], self.fresh()
+        cases = " ".join(f"i32 {i}, label {arm}" for i, arm in enumerate(arms) if i)
+        self.emit(f"switch i32 {self.choice(4)}, label {arms[0]} [ {cases} ]")
+        pairs = []
+        for arm, index in zip(arms, self.rng.sample(range(4), 4), strict=True):
+            self.start(arm)
+            self.emit(f"br label {after}")
+            address = f"ptr getelementptr (i8, ptr @statics, i64 {32 * index})"
+            pairs.append(f"[ addrspacecast ({address} to {DERIVED}), {arm} ]")
+        self.start(after)
+        self.static_or_heap(self.temporary(f"phi {DERIVED} {', '.join(pairs)}"))
 
     def do_vector(self):
         way = self.rng.randrange(5 if self.has(VECTOR) else 2)

@@ -4,6 +4,9 @@ target triple = "x86_64-unknown-linux-gnu"
 
 @permanent = external constant T
 @mutable_root = external global T
+@statics = external global [16 x i64] ; four objects outside the heap
+@table = external constant [4 x ptr addrspace(11)] ; their addresses
+@other_table = external constant [4 x ptr addrspace(11)]
 
 declare i32 @choose(i32) "gc-leaf-function"
 declare void @observe(i64) "gc-leaf-function"

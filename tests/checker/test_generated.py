@@ -22,6 +22,11 @@ def test_the_seeds_cover_every_setting():
     assert all(any(sweep.setting(s) == one for s in SEEDS) for one in native.EVERY_SETTING)
 
 
+def test_the_optimiser_makes_tables_of_derived_pointers(tmp_path):
+    modules = native.modules({s: generator.case(s) for s in range(12)}, tmp_path, "default<O2>")
+    assert re.search(r"@switch\.table.* constant \[\d x ptr addrspace\(11\)\]", modules[0])
+
+
 def test_some_graphs_are_irreducible():
     def is_irreducible(seed):
         module = ir.parse(generator.PRELUDE + generator.case(seed))

@@ -14,6 +14,8 @@ declare void @julia.push_gc_frame(ptr, i32)
 declare void @julia.pop_gc_frame(ptr)
 declare ptr @julia.get_gc_frame_slot(ptr, i32)
 declare tailcc T @tail(T)
+declare tailcc void @tail_derived(ptr addrspace(11))
+declare <2 x ptr addrspace(11)> @llvm.masked.gather(<2 x ptr>, <2 x i1>, <2 x ptr addrspace(11)>)
 """
 SHORTHAND = {
     r"PUSH (\d)": r"call void @julia.push_gc_frame(ptr %f, i32 \1)",
@@ -70,6 +72,21 @@ HAZARDS = {
         "%x = load T, ptr {{@permanent|@mutable_root}} | COLLECT | ret T %x", "%x"),
     "switch table": ("""%p = getelementptr T, ptr {{@permanent|@mutable_root}}, i1 %c
         %x = load T, ptr %p | COLLECT | ret T %x""", "%x"),
+    "table of derived pointers": ("""%p = getelementptr D, ptr {{@table|@mutable_root}}, i1 %c
+        %x = load D, ptr %p | COLLECT | %y = load T, D %x | ret T %y""", "%x"),
+    "either of two tables": ("""%t = select i1 %c, ptr @table, ptr {{@other_table|@mutable_root}}
+        %p = freeze ptr %t | %x = load D, ptr %p | COLLECT | %y = load T, D %x | ret T %y""", "%x"),
+    "a table's entry or an object": ("""PUSH | %x = NEW | %d = addrspacecast T %x to D
+        %e = load D, ptr @table | %m = select i1 %c, D %d, D %e
+        %b = select i1 %c, {{T %x, T null|T null, T %x}} | ROOT %b 0 | COLLECT
+        %y = load T, D %m | POP | ret T %y""", "%m"),
+    "lanes that a gather leaves": ("""%x = NEW | %d = addrspacecast T %x to D
+        %old = insertelement <2 x D> zeroinitializer, D %d, i32 0
+        %v = call <2 x D> @llvm.masked.gather(<2 x ptr> <ptr @table, ptr @other_table>, \
+        <2 x i1> <i1 0, i1 1>, <2 x D> {{poison|%old}})
+        COLLECT | %e = extractelement <2 x D> %v, i32 0 | %y = load T, D %e | ret T %y""", "%v"),
+    "derived argument of a tailcc callee": ("""PUSH | %x = NEW | %d = addrspacecast T %x to D
+        {{ROOT %x 0|}} | call tailcc void @tail_derived(D %d) | POP | ret T %a""", "%x"),
     "last iteration's object": ("""PUSH | br label %loop
         loop: | %p = phi T [ %a, %top ], [ %x, %loop ] | {{ROOT %p 1|}} | %x = NEW | ROOT %x 0
         %u = call T @make(T %p, T null) | br i1 %c, label %loop, label %out

@@ -62,6 +62,41 @@ def test_roots_that_llvms_strategies_can_lose(rooting, opt):
     assert run(executable, gc="stress=1").stdout == "3\n7\n11\n66\n13\n17\n"
 
 
+RESHAPED = "".join(f"{n}\n" for n in (100, 123, 180, 4950, 4950, 36))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"opt": "O0"},
+        {"opt": "O1", "rooting": "shadow-stack"},
+        {"opt": "O2", "refinement": "off"},
+        {"opt": "O3"},
+        {"opt": "O3", "llvm": "15"},
+        {"opt": "O3", "llvm": "22", "rooting": "statepoint"},
+        {"opt": "O2", "llvm": "15", "rooting": "statepoint"},
+    ],
+    ids=str,
+)
+def test_what_the_optimiser_reshapes_is_right_under_stress(settings):
+    executable = build([PROGRAMS / "reshaped.ll"], **settings).executable
+    assert run(executable, gc="stress=1").stdout == RESHAPED
+
+
+def test_the_optimiser_does_reshape_it():
+    text = build([PROGRAMS / "reshaped.ll"], opt="O3").ir["optimise"].read_text()
+    for shape in (
+        r"= load ptr addrspace\(11\), ptr %switch",
+        r"= load ptr addrspace\(10\), ptr %switch",
+        r"gc_alloc_obj\(ptr null, i64 %",
+        r"store <2 x ptr addrspace\(10\)>",
+        r"call void @llvm.memset.p11",
+        r"call void @llvm.mem(cpy|move).p11.p11",
+        r"@promoted\((ptr addrspace\(10\) [^,]+, ){7}",
+    ):
+        assert re.search(shape, text), shape
+
+
 def test_each_strategy_is_the_one_named():
     marks = {"late": "@passlab_top_frame", "shadow-stack": "@llvm.gcroot"}
     marks["statepoint"] = "gc.statepoint"

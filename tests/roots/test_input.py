@@ -109,6 +109,7 @@ def test_names_may_hold_anything():
         ("call void @julia.gc_preserve(T %a)", "unknown intrinsic julia.gc_preserve"),
         ("%x = call ptr @julia.new_gc_frame(i32 1)", "already placed"),
         ("%x = load ptr addrspace(11), ptr %p", "behind this derived pointer"),
+        ("%x = load ptr addrspace(11), ptr @mutable_root", "behind this derived pointer"),
         ("%x = call ptr addrspace(11) @g()", "behind this derived pointer"),
         ("store ptr addrspace(11) %d, ptr %p", "may not be stored"),
         ("%x = addrspacecast T %a to ptr", "hides an object"),

@@ -88,8 +88,9 @@ def _needs_frame(dialect: Dialect, function: Function) -> bool:
         return True
     types = {parameter.type for parameter in function.parameters}
     for instruction in function.instructions():
-        is_buffer = instruction.opcode == "alloca"
-        types.add(f"[1 x {instruction.parts.element_type}]" if is_buffer else instruction.type)
+        if instruction.opcode == "alloca" and dialect.lanes(instruction.parts.element_type):
+            return True
+        types.add(instruction.type)
     return any(dialect.lanes(type_) and not _is_tracked(parse_type(type_)) for type_ in types)
 
 

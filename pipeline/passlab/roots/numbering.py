@@ -24,6 +24,7 @@ from passlab.roots.provenance import EXTERNAL, PERMANENT, Provenance
 Numbers = tuple[int, ...]
 
 _NO_RESULT_LANES = frozenset({"icmp", "alloca", "ptrtoint"})
+_MASKED = ("llvm.masked.load.", "llvm.masked.gather.")  # the last operand fills the other lanes
 _CARRIERS = word_set(
     "phi select freeze bitcast addrspacecast getelementptr extractvalue insertvalue "
     "extractelement insertelement shufflevector"
@@ -148,6 +149,8 @@ class Numbering:
                 return self._from_integer(instruction, lanes)
             case "load" if all(lane.space == LOADED for lane in lanes):
                 return (self.of(operands[0], instruction) or (EXTERNAL,))[:1] * len(lanes)
+            case "load" | "call" if self._reads_table(instruction, lanes):
+                return (PERMANENT,) * len(lanes)
             case "call" if instruction.callee == "julia.gc_loaded":
                 return self.of(operands[0], instruction)
             case "extractvalue":
@@ -161,6 +164,16 @@ class Numbering:
             case "shufflevector":
                 return self._shuffle(instruction, len(lanes))
         return None
+
+    def _reads_table(self, read: Instruction, lanes: Sequence[Lane]) -> bool:
+        """The optimiser turns a switch between constants, derived ones too, into a table of them.
+        A vectorised loop gathers from it."""
+        if all(lane.space == TRACKED for lane in lanes):
+            return False
+        operands = read.operands
+        if read.is_call and not (read.callee.startswith(_MASKED) and operands[-1].value[0] != "%"):
+            return False
+        return self.provenance.is_constant_memory(operands[0].value)
 
     def _from_integer(self, cast: Instruction, lanes: Sequence[Lane]) -> Numbers:
         """An immediate, unless the integer is plainly an object's address."""

@@ -51,6 +51,21 @@ class Provenance:
         base = self._base(pointer)
         return base in self._by_reference or (base[0] != "%" and self._is_constant_global(base))
 
+    def is_constant_memory(self, pointer: str) -> bool:
+        """Whether `pointer` leads into a constant global, whichever way it was chosen."""
+        pending, seen = [pointer], set()
+        while pending:
+            base = self._base(pending.pop())
+            if base in seen:
+                continue
+            seen.add(base)
+            source = self._definitions.get(base)
+            if source is not None and source.opcode in ("phi", "select", "freeze"):
+                pending += [o.value for o in source.operands[source.opcode == "select" :]]
+            elif base[0] == "%" or not self._is_constant_global(base):
+                return False
+        return True
+
     def may_be_stack(self, pointer: str) -> bool:
         """False if `pointer` is plainly not computed from an alloca of this function."""
         source = self._definitions.get(self._base(pointer))
@@ -80,8 +95,9 @@ class Provenance:
         return pointer
 
     def _is_constant_global(self, constant: str) -> bool:
-        names = symbols_in(constant)
-        symbol = self._dialect.module.symbols.get(names[0]) if len(names) == 1 else None
-        return symbol is not None and (
-            "!julia.constgv" in symbol.head or "constant" in symbol.keywords
+        symbols = [self._dialect.module.symbols.get(name) for name in symbols_in(constant)]
+        return bool(symbols) and all(
+            symbol is not None
+            and ("!julia.constgv" in symbol.head or "constant" in symbol.keywords)
+            for symbol in symbols
         )

@@ -126,8 +126,8 @@ class Dialect:
         return self._access_types[tag]
 
     def is_constant_global(self, address: str) -> bool:
-        symbols = [self.module.symbols.get(name) for name in symbols_in(address)[:1]]
-        return any(
+        symbols = [self.module.symbols.get(name) for name in symbols_in(address)]
+        return bool(symbols) and all(
             symbol is not None
             and ("constant" in symbol.keywords or "!julia.constgv" in symbol.head)
             for symbol in symbols

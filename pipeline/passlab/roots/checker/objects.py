@@ -15,7 +15,7 @@ from passlab.roots.checker.steps import LASTING, UNDEFINED, Choice, Op, Program,
 Names = tuple[str, ...]
 
 _POINTER_OPERANDS = {
-    **dict.fromkeys(("getelementptr", "bitcast", "addrspacecast"), slice(1)),
+    **dict.fromkeys(("getelementptr", "bitcast", "addrspacecast", "freeze"), slice(1)),
     "select": slice(1, 3),
     "phi": slice(None),
 }

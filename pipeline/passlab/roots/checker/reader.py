@@ -10,7 +10,7 @@ from collections.abc import Callable
 from passlab.ir import ControlFlow, Function, Instruction, Operand, integer
 from passlab.ir.lexer import Malformed
 from passlab.roots.checker.dialect import Dialect
-from passlab.roots.checker.layout import CALLEE_ROOTED
+from passlab.roots.checker.layout import CALLEE_ROOTED, DERIVED
 from passlab.roots.checker.objects import Names, Objects
 from passlab.roots.checker.stack import Stack
 from passlab.roots.checker.steps import Op, Program, Step
@@ -187,7 +187,8 @@ class _Reader:
             self._safepoint(at, operands)
         elif self._lends(at):
             self._stack.lend(at)
-        if family:
+        # A masked load fills its other lanes from its last operand, which no parent keeps.
+        if family and operands[-1].value[0] != "%":
             self._objects.load(at, at.operands[0], from_stack=False)
         else:
             self._objects.define(at)
@@ -208,8 +209,14 @@ class _Reader:
         )
         self._emit(Op.COLLECT, at, rooted_by_callee)
         # What must last the whole call is checked as a use just after it.
-        is_tailcc = "tailcc" in at.parts.flags
-        self._objects.use(at, operands[len(at.operands) :] if is_tailcc else operands)
+        if "tailcc" in at.parts.flags:  # it roots its arguments, but has no base for a derived one
+            derived = [
+                operand
+                for operand in at.operands
+                if any(pointer.space == DERIVED for pointer in layout.pointers(operand.type))
+            ]
+            operands = derived + operands[len(at.operands) :]
+        self._objects.use(at, operands)
         if self._lends(at) and self._stack.lend(at):
             # The callee may collect after it has overwritten those slots.
             self._emit(Op.COLLECT, at, rooted_by_callee)

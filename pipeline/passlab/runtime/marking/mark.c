@@ -128,9 +128,18 @@ void passlab_mark_children(value block) {
     if (first < words) passlab_mark_fields(&Field(block, first), words - first);
 }
 
+/* LLVM folds the address of a static block's field into a constant, which no rooting strategy can
+ * tell from a block. There is no header in front of it, so roots outside the heap are passed over. */
 void passlab_visit_roots(const value *first, size_t count) {
+    const uintptr_t heap = (uintptr_t)(passlab_heap.words + 1); /* past the first header */
+    const size_t bytes = passlab_heap.pages * PAGE_WORDS * sizeof(value);
     passlab_roots_scanned += count;
-    passlab_mark_fields(first, count);
+    for (const value *root = first + count; root > first;) {
+        value block = *--root;
+        if (Is_block(block) && (uintptr_t)block - heap < bytes)
+            passlab_append(&pending, (uintptr_t)block);
+        if (pending.count > BATCH) passlab_finish_marking();
+    }
 }
 
 void passlab_unmark_heap(void) {
