@@ -46,6 +46,13 @@ OPERATIONS = {
     SHAPE: [("One ({}, {})", INT, SHAPE), ("Two ({}, {})", FLOAT, STRING)],
     POINT: [("{{ y = {}; x = {} }}", FLOAT, FLOAT), ("{{ {} with y = {} }}", POINT, FLOAT)],
 }
+# What every arm of a match does with its own constant, and the constant's type. `i` is an integer.
+_SHARED_TAILS = [
+    (["int_of_char {}.[{i} land 1]", "(print_string {}; 0)", "spell {}"], STRING),
+    (["hash {}", "(let v = {} in churn (); hash v)"], SHAPE),
+    (["hash {}", "Int64.to_int (Int64.mul {} (Int64.of_int {i}))"], INT64),
+    (["hash {}", "hash (Some {}, {i})"], FLOAT),
+]
 _READ = {"ref": "!{}", "cell": "{}.held", "array": "{}.(0)"}
 _WRITE = {"ref": "{} := {}", "cell": "{}.held <- {}", "array": "{}.(0) <- {}"}
 
@@ -89,6 +96,10 @@ class Expressions:
             self.accumulate: 1,
             self.fold: 0.5,
             self.knot: 0.3,
+            self.table: 1.5,
+            self.race: 1.5,
+            self.copy: 0.4,
+            self.promote: 0.4,
         }
         (form,) = self.rng.choices(list(forms), list(forms.values()))
         return form(kind, scope, depth - self.rng.choice([1, 1, 2]))
@@ -310,6 +321,72 @@ class Expressions:
             f"in {a}.peek () - {a}.next.peek ())"
         )
         return self.bind(ring, INT, kind, scope, depth)
+
+    def lookup(self, index):
+        """A match whose arms differ only in a constant, which LLVM then reads from a table."""
+        ((templates, held),) = self.rng.choices(_SHARED_TAILS, [6, 1, 1, 1])
+        template = self.rng.choice(templates)
+        keys = sorted(self.rng.sample(range(7), self.rng.randint(3, 6)))
+        literals = ['"ab"', '"cde"', '"fg"', '"hijklmnop"'] if held == STRING else None
+        literals = literals or kinds.LITERALS[held]
+        arms = [(key, self.rng.choice(literals)) for key in keys]
+        arms.append(("_", self.rng.choice([literals[0], f"(Sys.opaque_identity {literals[1]})"])))
+        cases = " | ".join(f"{key} -> {template.format(v, i=index)}" for key, v in arms)
+        return f"match {index} land 7 with {cases}"
+
+    def table(self, kind, scope, depth):
+        index, subject = self.fresh(), self.any(INT, scope, depth - 1)
+        text = f"(let {index} = Sys.opaque_identity {subject} in {self.lookup(index)})"
+        return self.bind(text, INT, kind, scope, depth)
+
+    def race(self, kind, scope, depth):
+        """Operands of which some assign a local reference and others read it."""
+        name, held = self.fresh(), self.rng.choice([INT, INT, FLOAT, INT64, STRING])
+
+        def unknown(wanted):
+            return f"(Sys.opaque_identity {self.leaf(wanted, scope)})"
+
+        def operand(wanted, level):
+            choice = self.rng.random()
+            if choice < 0.35:
+                return f"({name} := {unknown(held)}; {unknown(wanted)})"
+            if choice < 0.55 and level and wanted in (INT, FLOAT, INT64):
+                return operation(wanted, level - 1)
+            return f"!{name}" if wanted == held else unknown(wanted)
+
+        def operation(result, level):
+            template, *operands = self.rng.choice(OPERATIONS[result])
+            return "(" + template.format(*(operand(item, level) for item in operands)) + ")"
+
+        parts = ", ".join([operation(held, 2), operand(held, 2), operand(held, 1)])
+        text = f"(let {name} = ref {unknown(held)} in {name} := {unknown(held)}; hash ({parts}))"
+        return self.bind(f"(let n = {text} in note n; n)", INT, kind, scope, depth)
+
+    def copy(self, kind, scope, depth):
+        """Loops that LLVM may turn into memset, memcpy or memmove."""
+        held = self.rng.choice([INT, FLOAT, STRING])
+        first, second = self.any(held, scope, depth - 1), self.leaf(held, scope)
+        source = self.rng.choice(["Array.unsafe_get a i", "Array.unsafe_get b (i + 1)", second])
+        text = (
+            f"(let n = Sys.opaque_identity 9 and x = {first} in let a = make n x "
+            f"and b : {held} array = make n {second} in b.(3) <- x;\n"
+            f"for i = 0 to n - 2 do Array.unsafe_set b i ({source}) done; churn (); hash b)"
+        )
+        return self.bind(text, INT, kind, scope, depth)
+
+    def promote(self, kind, scope, depth):
+        """A function that only takes its arguments apart, so LLVM may pass their fields."""
+        name, count = self.fresh("f"), self.rng.randint(1, 5)
+        held = [(self.rng.choice(kinds.BASE), self.rng.choice(kinds.BASE)) for _ in range(count)]
+        patterns = " ".join(f"(a{n}, b{n})" for n in range(count))
+        total = " + ".join(f"hash a{n} - hash b{n}" for n in range(count))
+        pairs = " ".join(
+            f"(Sys.opaque_identity {self.construct(('*', *pair), scope, depth - 2)})"
+            for pair in held
+        )
+        function = f"let[@inline never] {name} () {patterns} = churn (); {total}"
+        text = f"({function} in 1 + {name} () {pairs})"
+        return self.bind(text, INT, kind, scope, depth)
 
     def digest(self, text, kind):
         """An integer that depends on the value of `text`, calling any functions in it."""

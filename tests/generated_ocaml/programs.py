@@ -60,6 +60,11 @@ class Definitions(Expressions):
             return self.recursive_set(kinds.random_kind(self.rng, 1), scope, depth - 2)
         if choice < 0.3 and depth >= 3:
             return self.functor(scope, depth)
+        if choice > 0.8:
+            name = self.fresh("t")
+            text = f"let {name} = Sys.opaque_identity (fun i -> {self.lookup('i')})"
+            every_key = f"let () = for i = 0 to 7 do note ({name} i) done"
+            return f"{text}\n{every_key}", ((name, ("->", kinds.INT, kinds.INT)),)
         return self.value(scope, depth)
 
     def structure(self, scope, count, depth):

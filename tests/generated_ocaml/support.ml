@@ -40,6 +40,16 @@ let observe f =
   | Invalid_argument text | Failure text -> print_string text
   | _ -> print_string "other "
 
+external make : int -> 'a -> 'a array = "caml_make_vect"
+
+(* A safepoint, and a collection under stress. *)
+let[@inline never] churn () = ignore (Sys.opaque_identity (ref 0))
+
+let[@inline] spell text =
+  let total = ref 0 in
+  for i = 0 to String.length text - 1 do churn (); total := !total + int_of_char text.[i] done;
+  !total
+
 let join a b = if String.length a + String.length b > 40 then b else a ^ b
 let rec fold f acc = function [] -> acc | head :: tail -> fold f (f acc head) tail
 let[@tail_mod_cons] rec map f = function [] -> [] | head :: tail -> let y = f head in y :: map f tail

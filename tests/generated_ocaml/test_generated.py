@@ -2,8 +2,11 @@
 
 import pytest
 
-from tests.generated_ocaml import differential
+from passlab import axes, stages
+from passlab.ocaml.reference import build_with_ocamlopt
+from tests.generated_ocaml import differential, orders
 from tests.generated_ocaml.programs import generate
+from tests.ocaml.support import build, run, write
 
 SEEDS = range(16)
 
@@ -31,6 +34,30 @@ def test_every_program_prints_something_of_its_own(expected):
 @pytest.mark.parametrize("variant", differential.VARIANTS, ids=lambda v: "-".join(v.values()))
 def test_programs_agree_with_ocamlopt(sources, expected, variant):
     assert differential.disagreements(sources, variant, expected) == []
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        {"opt": "O3", "rooting": "statepoint"},
+        {"opt": "O3", "llvm": "15", "pointers": "typed", "refinement": "off"},
+    ],
+    ids=str,
+)
+def test_programs_agree_under_other_optimisers(sources, expected, variant):
+    assert differential.disagreements(sources, variant, expected) == []
+
+
+def test_some_matches_become_tables_of_derived_pointers(sources):
+    built = stages.build(stages.BuildRequest(sources=sources, settings=axes.resolve()))
+    assert "= load ptr addrspace(11)" in built.ir["optimise"].read_text()
+
+
+def test_operands_see_the_assignments_that_they_see_under_ocamlopt(tmp_path):
+    files = write(tmp_path, orders=orders.program(orders.CASES))
+    executables = build_with_ocamlopt(files).executable, build(files, opt="O0")
+    theirs, ours = (run(executable)[1].split() for executable in executables)
+    assert [case for case, a, b in zip(orders.CASES, theirs, ours, strict=True) if a != b] == []
 
 
 def test_a_changed_program_is_caught(tmp_path):

@@ -16,6 +16,8 @@ HAZARDS = sorted((Path(__file__).parent / "hazards").glob("*.ml"))
         {"lift_constants": "off", "closure_layout": "separate"},
         {"llvm": "15", "pointers": "typed", "closure_layout": "separate"},
         {"opt": "O0"},
+        {"opt": "O3", "rooting": "statepoint"},
+        {"opt": "O1", "llvm": "15", "refinement": "off"},
     ],
     ids=str,
 )

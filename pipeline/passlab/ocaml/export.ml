@@ -276,10 +276,10 @@ let rec term = function
   | Lfor (x, first, last, direction, body) ->
       node "for" [ binder (x, Pintval); term first; term last; bool (direction = Upto); term body ]
   | Lassign (x, value) -> node "assign" [ ident x; term value ]
-  | Lsend (Cached, label, obj, _cache :: _position :: args, loc) ->
-      term (Lsend (Public, label, obj, args, loc))
+  | Lsend (Cached, label, obj, _cache :: _position :: args, _) ->
+      node "send" [ text "cached"; term label; term obj; each term args ]
   | Lsend (k, label, obj, args, _) ->
-      node "send" [ bool (k = Self); term label; term obj; each term args ]
+      node "send" [ text (if k = Self then "self" else "public"); term label; term obj; each term args ]
   | Levent (inner, _) | Lifused (_, inner) -> term inner
 
 and func (f : lfunction) =
@@ -290,9 +290,12 @@ and func (f : lfunction) =
     | Loc_unknown -> "(fun)"
   in
   let about =
-    sprintf {|{"name":%s,"file":%s,"line":%d,"tupled":%b,"functor":%b,"never_inline":%b}|}
+    sprintf {|{"name":%s,"file":%s,"line":%d,"tupled":%b,"functor":%b,"inline":"%s"}|}
       (text name) (text start.pos_fname) start.pos_lnum (f.kind = Tupled) f.attr.is_a_functor
-      (f.attr.inline = Never_inline)
+      (match f.attr.inline with
+      | Never_inline -> "never"
+      | Always_inline | Hint_inline -> "always"
+      | Default_inline | Unroll _ -> "default")
   in
   node "function" [ about; each binder f.params; kind (result_kind f); term f.body ]
 

@@ -1,14 +1,17 @@
 """Lambda to our tree. This fixes the order of evaluation, as `ocamlopt` has it: operands
-from right to left, and a function before its arguments unless it is known.
+from right to left but for those in `late_reads`, and a function before its arguments unless it is
+known.
 
 There is no module block. A store into it only records which atom the field is.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from passlab.ocaml import late_reads
 from passlab.ocaml import tree as t
 from passlab.ocaml.foresight import Foresight
+from passlab.ocaml.late_reads import Late
 from passlab.ocaml.names import Names
 
 # Past this many fields, ocamlopt fills a block from left to right. Past this many parts, we copy a
@@ -33,6 +36,15 @@ def convert(
     return t.Body((), converter.steps, t.UNIT), converter.images
 
 
+class _Operand(NamedTuple):
+    """An operand's value, and where its steps are. `late` is the least that puts it off."""
+
+    atom: t.Atom
+    steps: slice
+    late: Late | None
+    assigns: bool
+
+
 class _Converter:
     def __init__(
         self,
@@ -54,12 +66,32 @@ class _Converter:
         self.steps: list[t.Step] = []
         self.top_level = self.steps
         self.match_failures = 0
+        self.assignments = 0
+        self.non_arithmetic = 0
+        self.numbers: set[t.Atom] = set()
+        """The results of arithmetic that are not boxed yet."""
+        self.depths: dict[t.Atom, int] = {}
+        """How many functions enclose each variable's definition."""
+        self.captured: list[int] = []
+        """For each enclosing function, the least depth from which it captures."""
 
     def add(self, node: t.Node, var: t.Var | None = None) -> t.Var:
         var = var or t.Var("value")
         self.steps.append(t.Step(var, node))
         self.foresight.note(var, node)
+        self.depths[var] = len(self.captured)
+        kind = self.foresight.arithmetic(node)
+        if kind is None:
+            self.non_arithmetic += 1
+        elif kind in t.BOXED:
+            self.numbers.add(var)
+        for position, atom in enumerate(node.args):
+            self.use(atom, is_called=position == 0 and isinstance(node, t.Apply))
         return var
+
+    def use(self, atom: t.Atom, *, is_called: bool = False) -> None:
+        if self.captured and self.foresight.captures(atom, is_called=is_called):
+            self.captured[-1] = min(self.captured[-1], self.depths[atom])
 
     def primitive(self, name: str, *args: t.Atom, parameters: tuple[Any, ...] = ()) -> t.Var:
         return self.add(t.Primitive(name=name, parameters=parameters, args=args))
@@ -70,17 +102,48 @@ class _Converter:
 
     def bind(self, binder: Sequence[str]) -> t.Var:
         var = self.scope[binder[0]] = _variable(binder)
+        self.depths[var] = len(self.captured)
         return var
 
     def body(self, index: int, binders: Sequence[Sequence[str]] = ()) -> t.Body:
         params = tuple(self.bind(binder) for binder in binders)
         outer, self.steps = self.steps, []
         result = self.term(index)
+        self.use(result)
         steps, self.steps = self.steps, outer
         return t.Body(params, steps, result)
 
-    def operands(self, indices: Sequence[int], kind: t.Kind = "value") -> tuple[t.Atom, ...]:
-        return tuple([self.term(index, t.Var("value", kind)) for index in reversed(indices)][::-1])
+    def operand(self, index: int, kind: t.Kind = "value") -> _Operand:
+        start, assignments, others = len(self.steps), self.assignments, self.non_arithmetic
+        atom = self.term(index, t.Var("value", kind))
+        late = None
+        if self.non_arithmetic == others and (kind in t.BOXED or atom not in self.numbers):
+            late = Late.VARIABLE if self.nodes[index][0] == "read" else Late.ARITHMETIC
+        return _Operand(atom, slice(start, len(self.steps)), late, self.assignments > assignments)
+
+    def put_off(self, evaluated: Sequence[tuple[_Operand, Late]]) -> None:
+        """Move the steps of late operands behind the others'. They are the last steps so far."""
+        if any(operand.assigns for operand, _ in evaluated):
+            order = sorted(evaluated, key=lambda e: e[0].late is not None and e[0].late <= e[1])
+            steps = [step for operand, _ in order for step in self.steps[operand.steps]]
+            self.steps[len(self.steps) - len(steps) :] = steps
+
+    def operands(
+        self, indices: Sequence[int], places: Sequence[tuple[t.Kind, Late]]
+    ) -> tuple[t.Atom, ...]:
+        pairs = list(zip(indices, places, strict=True))[::-1]
+        evaluated = [(self.operand(index, kind), late) for index, (kind, late) in pairs]
+        self.put_off(evaluated)
+        return tuple(operand.atom for operand, _ in reversed(evaluated))
+
+    def values(self, indices: Sequence[int], late: Late) -> tuple[t.Atom, ...]:
+        return self.operands(indices, [("value", late)] * len(indices))
+
+    def arguments(self, head: _Operand, late: Late, args: list[int]) -> tuple[t.Atom, ...]:
+        """The function or receiver that has just been evaluated, and then its arguments."""
+        evaluated = [self.operand(index) for index in reversed(args)]
+        self.put_off([(head, late), *((operand, Late.ARITHMETIC) for operand in evaluated)])
+        return (head.atom, *(operand.atom for operand in reversed(evaluated)))
 
     def term(self, index: int, var: t.Var | None = None) -> t.Atom:
         """Add the steps that compute a term. `var` is used if the last of them needs one."""
@@ -120,11 +183,13 @@ class _Converter:
                 cell = self.scope[name]
                 assert isinstance(cell, t.Var)
                 stored = self.term(value, t.Var(cell.name, cell.kind))
+                self.assignments += 1
                 return t.Primitive(name="assign", args=(cell, stored))
             case ["apply", callee, args]:
                 return self.apply(callee, args)
             case ["function", about, *_]:
                 closure = t.Var(about["name"].rpartition(".")[2])
+                self.depths[closure] = len(self.captured)
                 self.closures([(closure, index)])
                 return closure
             case ["if", test, yes, no]:
@@ -140,7 +205,7 @@ class _Converter:
                     may_be_block=may_be_block,
                 )
             case ["exit", label, args]:
-                return t.Exit(label=label, args=self.operands(args))
+                return t.Exit(label=label, args=self.values(args, Late.ARITHMETIC))
             case ["catch", body, label, binders, handler]:
                 return t.Catch(label=label, bodies=(self.body(body), self.body(handler, binders)))
             case ["try", body, binder, handler]:
@@ -150,26 +215,44 @@ class _Converter:
             case ["for", binder, first, last, upward, body]:
                 bounds = (self.term(first), self.term(last))
                 return t.For(upward=upward, args=bounds, bodies=(self.body(body, [binder]),))
-            case ["send", on_self, label, receiver, args]:
-                return self.send(self.term(receiver), self.term(label), args, on_self=on_self)
+            case ["send", manner, label, receiver, args]:
+                return self.send(manner, label, receiver, args)
             case node:
                 return _literal(node)
 
     def apply(self, callee: int, args: list[int]) -> t.Apply:
-        start = len(self.steps)
-        function = self.term(callee)
-        middle = len(self.steps)
-        operands = self.operands(args)
-        first = self.steps[start:middle]
-        if self.foresight.knows(function) and not all(t.is_pure(step.node) for step in first):
-            self.steps[start:] = self.steps[middle:] + first
-        return t.Apply(args=(function, *operands))
+        function = self.operand(callee)
+        known = self.foresight.function(function.atom)
+        if known is None:
+            late = Late.VARIABLE if len(args) == 1 else Late.ARITHMETIC
+            return t.Apply(args=self.arguments(function, late, args))
+        first = self.steps[function.steps]
+        is_pure = all(t.is_pure(step.node) for step in first)
+        is_at_hand = not first and self.depths.get(function.atom) == len(self.captured)
+        is_plain_call = (
+            known.waiting == len(args)
+            and not known.inlined
+            and (is_at_hand if known.captures else is_pure)
+        )
+        late = Late.ARITHMETIC if is_plain_call else Late.NONE
+        match self.nodes[args[0]]:
+            case ["primitive", "block", _, parts] if known.tupled and len(args) == 1:
+                operands: tuple[t.Atom, ...] = (
+                    self.add(t.MakeBlock(tag=0, args=self.values(parts, late))),
+                )
+            case _:
+                operands = self.values(args, late)
+        if not is_pure:
+            self.steps[function.steps.start :] = self.steps[function.steps.stop :] + first
+        return t.Apply(args=(function.atom, *operands))
 
     def closures(self, members: list[tuple[t.Var, int]]) -> None:
         for var, index in members:
             _, about, binders, *_ = self.nodes[index]
             self.foresight.declare(var, len(binders), tupled=about["tupled"])
         functions, bodies = [], []
+        depth = len(self.captured)
+        self.captured.append(depth + 1)
         for var, index in members:
             _, about, binders, result, body = self.nodes[index]
             failures = self.match_failures
@@ -178,6 +261,8 @@ class _Converter:
             if self.match_failures > failures:
                 # After a GADT pattern that can fail, a parameter's kind holds only if it matched.
                 kinds = tuple("value" if kind in t.BOXED else kind for kind in kinds)
+            inline = about["inline"]
+            inlined = self.foresight.measure(bodies[-1], always=inline == "always")
             functions.append(
                 t.Function(
                     symbol="",
@@ -187,18 +272,27 @@ class _Converter:
                     origin=t.Origin(about["name"], about["file"], about["line"]),
                     tupled=about["tupled"],
                     functor=about["functor"],
-                    never_inline=about["never_inline"],
+                    never_inline=inline == "never",
+                    inlined=None if inline == "never" else inlined,
                 )
             )
-        self.add(t.SetOfClosures(functions=tuple(functions), bodies=tuple(bodies)))
+        outermost = self.captured.pop()
+        if self.captured:
+            self.captured[-1] = min(self.captured[-1], outermost)
+        node = t.SetOfClosures(functions=tuple(functions), bodies=tuple(bodies))
+        self.foresight.note_closures(node, captures=outermost <= depth)
+        self.add(node)
 
-    def send(self, receiver: t.Atom, label: t.Atom, args: list[int], *, on_self: bool) -> t.Node:
-        if on_self:
+    def send(self, manner: str, name: int, subject: int, args: list[int]) -> t.Node:
+        label = self.term(name)
+        late = Late.VARIABLE if manner == "cached" else Late.NONE
+        receiver, *arguments = self.arguments(self.operand(subject), late, args)
+        if manner == "self":
             methods = self.add(t.Field(index=0, mutable=True, args=(receiver,)))
             method = self.primitive("array_get", methods, label, parameters=("value", False))
         else:
             method = self.runtime("caml_get_public_method", receiver, label, allocates=False)
-        return t.Apply(args=(method, receiver, *self.operands(args)))
+        return t.Apply(args=(method, receiver, *arguments))
 
     def constant(self, index: int, size: int, place: Callable[[t.Node], t.Atom]) -> t.Atom:
         """A constant's `size` parts lie just before it in the table, innermost first."""
@@ -238,6 +332,7 @@ class _Converter:
         return self.fields[index]
 
     def set_own_field(self, index: int, value: t.Atom) -> t.Node | t.Atom:
+        self.foresight.note_field(value)
         if self.steps is self.top_level and index not in self.fields:
             self.fields[index] = value
             return t.UNIT
@@ -262,13 +357,13 @@ class _Converter:
             case "array", element, True if len(args) > _LARGE_LITERAL:
                 return self.large_array(element, args)
             case "block", _, _ if len(args) > _LARGE_LITERAL:
-                return self.strict_operation(name, parameters, self.operands(args[::-1])[::-1])
+                fields = self.values(args[::-1], Late.NONE)[::-1]
+                return self.strict_operation(name, parameters, fields)
             case ("duplicate",) if self.nodes[args[0]][:2] == ["primitive", "array"]:
                 _, _, (element, _), items = self.nodes[args[0]]
                 return self.operation("array", (element, True), items)
-            case (("number_op" | "divide" | "test" | "compare" | "convert"), kind, *_):
-                return t.Primitive(name=name, parameters=parameters, args=self.operands(args, kind))
-        return self.strict_operation(name, parameters, self.operands(args))
+        places = late_reads.places(name, parameters, len(args))
+        return self.strict_operation(name, parameters, self.operands(args, places))
 
     def large_array(self, element: str, items: list[int]) -> t.Atom:
         """Store each element as it is computed, so that they are never all live at once."""

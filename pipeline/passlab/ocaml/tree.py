@@ -65,6 +65,15 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
+class Inlined:
+    """A function that `ocamlopt` inlines, which changes the order of evaluation at its calls."""
+
+    size: int
+    arithmetic: Kind | None = None
+    """The kind of its result, if its body is mere arithmetic."""
+
+
+@dataclass(frozen=True, slots=True)
 class Function:
     symbol: str
     var: Var
@@ -75,6 +84,7 @@ class Function:
     tupled: bool = False
     functor: bool = False
     never_inline: bool = False
+    inlined: Inlined | None = None
 
     @property
     def arity(self) -> int:

@@ -75,10 +75,13 @@ def fetch_and_add(b: Builder, cell: Value, amount: Value) -> Value:
 
 
 def opaque(b: Builder, value: Value) -> Value:
-    type_ = b.module.type_of(value.kind)
+    """Like a call of an unknown function: it takes a boxed value, and may touch any memory."""
+    stored = _stored(b, value, "value")
+    type_ = b.module.type_of(stored.kind)
     slot = buffer_slot(b, 0, type_)
-    b.do(f"store volatile {type_} {value.text}, {slot}")
-    return Value(value.kind, b.op(f"load volatile {type_}, {slot}"))
+    b.do(f"store volatile {type_} {stored.text}, {slot}")
+    b.do('fence syncscope("singlethread") seq_cst')
+    return Value(stored.kind, b.op(f"load volatile {type_}, {slot}"))
 
 
 def array_length(b: Builder, array: Value) -> Value:
