@@ -4,23 +4,25 @@ A loaded `Program` holds absolute paths to files that exist, so later stages che
 """
 
 import glob
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from passlab import yamlfile
+from passlab import contents, yamlfile
 from passlab.analysis import schema
 from passlab.build.language import language_of
 from passlab.build.request import Names, Regexes, Words
+from passlab.contents import Contents
 from passlab.errors import PasslabError, suggest
+from passlab.measure.model import Fraction
 from passlab.yamlfile import Document, Where
 
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
 SOURCE_SUFFIXES = (".ml", ".mli", ".mll", ".mly", ".c", ".ll", ".bc")
-_NOT_SOURCE = re.compile(rf"{re.escape(BENCH_FILE)}|readme(\.\w+)?", re.IGNORECASE)
 _COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
 _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 
@@ -71,6 +73,8 @@ class Bench(Size):
     time_limit_s: float = Field(default=60, gt=0)
     memory_limit_mb: int = Field(default=4096, gt=0)
     ignore_lines: Regexes = ()
+    ignore_files: Names = ()
+    tolerance: Fraction = 0
     build: str | None = None
     run: str | None = None
     tools: Names = ()
@@ -89,6 +93,8 @@ class Workload(BaseModel, frozen=True):
 
 
 class Program(BaseModel, frozen=True):
+    """`contents` is what a `run:` program's working copy is made from."""
+
     name: str
     folder: Path
     language: Language
@@ -97,6 +103,7 @@ class Program(BaseModel, frozen=True):
     libraries: tuple[str, ...]
     workloads: dict[str, Workload]
     bench: Bench
+    contents: Contents = Contents()
 
     def workload(self, size: str = DEFAULT_SIZE) -> Workload:
         if size not in self.workloads:
@@ -126,7 +133,8 @@ def load_program(folder: Path) -> Program:
     _check_commands(bench, document)
     libraries = _libraries(folder, bench, document)
     tools = _matching(folder, bench.tools, ("tools",), document)
-    found = _sources(folder, bench, document)
+    own = contents.of_folder(folder, without=[BENCH_FILE]) if bench.run else Contents()
+    found = _sources(folder, bench, own, document)
     sources = tuple(path for path in found if str(path) not in libraries and path not in tools)
     sizes = [DEFAULT_SIZE, *bench.sizes]
     return Program(
@@ -136,9 +144,16 @@ def load_program(folder: Path) -> Program:
         sources=sources,
         tools=tools,
         libraries=libraries,
-        workloads={size: _workload(folder, bench, size, document) for size in sizes},
+        workloads={size: _workload(folder, bench, own, size, document) for size in sizes},
         bench=bench,
+        contents=own,
     )
+
+
+def input_name(folder: Path, path: Path) -> str:
+    """Where a run finds an input: one from outside the program's folder, under its last name."""
+    inside = path.is_relative_to(folder) and ".." not in path.parts
+    return str(path.relative_to(folder)) if inside else path.name
 
 
 def _read_bench(folder: Path) -> Document:
@@ -167,11 +182,10 @@ def _check_commands(bench: Bench, document: Document) -> None:
             raise document.error(("axes", name), f"axis {name!r} needs at least one value")
 
 
-def _sources(folder: Path, bench: Bench, document: Document) -> tuple[Path, ...]:
+def _sources(folder: Path, bench: Bench, own: Contents, document: Document) -> tuple[Path, ...]:
     listed = _matching(folder, bench.sources, ("sources",), document)
     if bench.run:
-        own = (path for path in _files_under(folder) if not _NOT_SOURCE.fullmatch(path.name))
-        return tuple(dict.fromkeys([*own, *listed]))
+        return tuple(dict.fromkeys([*(folder / name for name in own.files), *listed]))
     if listed:
         return listed
     files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
@@ -191,13 +205,6 @@ def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...
     return tuple(found)
 
 
-def _files_under(folder: Path) -> list[Path]:
-    def visible(path: Path) -> bool:
-        return not any(part.startswith((".", "__")) for part in path.relative_to(folder).parts)
-
-    return [path for path in sorted(folder.rglob("*")) if path.is_file() and visible(path)]
-
-
 def _language(sources: tuple[Path, ...], document: Document) -> Language:
     try:
         return language_of(sources)
@@ -205,7 +212,9 @@ def _language(sources: tuple[Path, ...], document: Document) -> Language:
         raise document.error(("sources",), str(error)) from None
 
 
-def _workload(folder: Path, bench: Bench, name: str, document: Document) -> Workload:
+def _workload(
+    folder: Path, bench: Bench, copied: Contents, name: str, document: Document
+) -> Workload:
     own = bench.sizes.get(name, Size())
     size = bench.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
 
@@ -219,10 +228,17 @@ def _workload(folder: Path, bench: Bench, name: str, document: Document) -> Work
         expected = size.expected or "expected.txt"
     else:
         expected = own.expected or f"expected.{name}.txt"
+    inputs = _matching(folder, size.inputs, where("inputs"), document)
+    taken = {name: folder / name for name in (*copied.folders, *copied.files, *copied.links)}
+    for path in inputs:
+        other = taken.setdefault(input_name(folder, path), path)
+        if os.path.realpath(other) != os.path.realpath(path):
+            message = f"{path} and {other} would have the same name in the folder of a run"
+            raise document.error(where("inputs"), message)
     return Workload(
         args=size.args,
         stdin=stdin,
-        inputs=_matching(folder, size.inputs, where("inputs"), document),
+        inputs=inputs,
         expected=folder / expected,
         exit_status=size.exit_status,
     )

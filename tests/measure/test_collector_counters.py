@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from passlab import axes, stages
-from passlab.measure import heap
+from passlab.errors import PasslabError
+from passlab.measure import counters, heap
 from passlab.measure.model import RunSpec, Sampling, Variant
 from passlab.measure.session import measure
 from passlab.ocaml import reference
@@ -56,6 +57,23 @@ def test_ocamlopts_counters_fill_the_same_columns(source, ours):
         rows["ours"][name] for name in ("pause_median_s", "pause_p99_s", "pause_max_s", "gc_s")
     ]
     assert 0 < pauses[0] <= pauses[1] <= pauses[2] <= pauses[3]
+
+
+@pytest.mark.parametrize(
+    ("code", "counted"),
+    [("prerr_string (String.make 100_000 'x')", True), ("close_out stderr", False)],
+)
+def test_ocamlopts_counters_whatever_the_program_does_with_standard_error(tmp_path, code, counted):
+    (tmp_path / "main.ml").write_text(f"let () = {code}")
+    executable = reference.build_with_ocamlopt([tmp_path / "main.ml"], []).executable
+    result = measure(SPEC, {"e": [Variant("peer", executable, counters="ocamlopt")]}, ONCE)
+    assert ["allocated_words" in row for row in result.samples] == [counted] * 2
+
+
+@pytest.mark.parametrize("printed", ["", "allocated_words: 1\nforced_major_collections: 2\n"])
+def test_an_ocaml_runtime_that_drops_a_counter_is_an_error(ours, printed):
+    with pytest.raises(PasslabError, match=r"did not report .*major_collections"):
+        counters.of_ocamlopt(printed, ours.executable)
 
 
 def test_multiples_of_the_smallest_heap_come_from_one_executable(ours):

@@ -66,7 +66,7 @@ def test_memory_is_capped_in_children_too(tmp_path, script):
     assert outcome.stopped == "memory-limit"
 
 
-@pytest.mark.parametrize(("ending", "stopped"), [("true", ""), ("wait", "timeout")])
+@pytest.mark.parametrize(("ending", "stopped"), [("true", "left-child"), ("wait", "timeout")])
 def test_no_child_outlives_a_run(tmp_path, ending, stopped):
     outcome = launch(tmp_path, "sh", "-c", FAMILY + ending, limits=Limits(time_s=2))
     assert outcome.stopped == stopped
@@ -86,6 +86,37 @@ def test_no_child_outlives_the_callers_process_group(tmp_path, number):
         assert len(survivors(tmp_path)) == 3
         os.killpg(caller.pid, number)
     assert eventually(lambda: not survivors(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("sleep 300 &", "sleep 300"),
+        ("(setsid sleep 301 &) &", "sleep 301"),
+        ("sh -c 'while :; do :; done' &", "sh -c while :; do :; done"),
+    ],
+)
+def test_a_child_left_running_is_named(tmp_path, script, command):
+    outcome = launch(tmp_path, "sh", "-c", script)
+    assert (outcome.stopped, outcome.left_running) == ("left-child", command)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "yes | head -1",
+        "sleep 300 & kill $!",
+        "true & exec sleep 0.05",
+        "mkfifo pipe; cat pipe & echo x > pipe",
+    ],
+)
+def test_zombies_and_children_that_are_ending_are_no_failure(tmp_path, script):
+    assert launch(tmp_path, "sh", "-c", script).stopped == ""
+
+
+def test_a_child_that_ends_in_time_is_timed(tmp_path):
+    outcome = launch(tmp_path, "sh", "-c", "sleep 0.2 &", limits=Limits(linger_s=60))
+    assert (outcome.stopped, outcome.wall_s >= 0.2) == ("", True)
 
 
 def test_a_missing_program_says_so(tmp_path):
@@ -115,3 +146,6 @@ def test_the_counter_follows_the_program(tmp_path, monkeypatch):
     expected = 0 if forbidden_by_the_kernel else pytest.approx(1000, abs=30)
     assert many.instructions - few.instructions == expected
     assert launch(tmp_path, faults, 0).instructions == 0
+    # No software event has a unit's id in its upper half, so that must end the counting.
+    monkeypatch.setattr(launcher, "counter_unit", lambda cores: 4)
+    assert launch(tmp_path, faults, 0, count_instructions=True).instructions == 0

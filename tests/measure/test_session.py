@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passlab.errors import PasslabError, ToolError
-from passlab.measure import output, pyperf_files, schedule
+from passlab.measure import counters, pyperf_files, schedule
 from passlab.measure.model import Limits, Measurement, RunSpec, Sampling, Variant
 from passlab.measure.session import measure, reference_output
 from tests.measure.programs import compiled, shell
@@ -146,19 +146,8 @@ def test_versions_share_rounds_and_are_not_held_to_each_other():
 def test_arguments_input_and_files_reach_the_program(tmp_path):
     (tmp_path / "in put").write_text("x")
     files = {"stdin": tmp_path / "in put", "inputs": {"data/f": tmp_path / "in put"}}
-    spec = RunSpec("p", args=("sh", "a b"), **files)
+    spec = RunSpec("p", args=("sh", "a b"), expected_status=4, **files)
     assert reference_output(spec, shell("a", 'cat - data/f; echo "$1"; exit 4')) == (b"xxa b\n", 4)
-
-
-def test_an_editor_may_touch_the_expected_output_only():
-    assert output.difference(b"\xef\xbb\xbfa\r\nb\r\n", b"a\nb\n") is None
-    assert output.difference(b"a\nb\n", b"a\r\nb\r\n")
-    assert output.difference(b"a\n", b"a")
-
-
-@given(st.binary(max_size=20), st.binary(min_size=1, max_size=5))
-def test_extra_output_is_never_accepted(text, extra):
-    assert output.difference(text, text + extra)
 
 
 @pytest.mark.parametrize(
@@ -179,6 +168,38 @@ def test_a_program_reports_its_own_metrics(written, complaint):
         assert complaint in result.failures[0].message
     else:
         assert [row["spills"] for row in result.samples] == [7] * 6
+
+
+@pytest.mark.parametrize("run", [1, 2, 5])
+def test_a_metric_that_some_runs_leave_out_is_a_failure(tmp_path, run):
+    log = tmp_path / "log"
+    script = (
+        f"""if [ $(wc -l < {log}) = {run} ]; then echo '{{}}'; else echo '{{"x": 1}}'; fi > m"""
+    )
+    result = measure(RunSpec("p", metrics_file="m"), {"e": [logging("a", log, script)]}, THREE)
+    [failure] = result.failures
+    assert failure.status == "bad-metrics"
+    assert "'x'" in failure.message
+
+
+@pytest.mark.parametrize(("runs", "failures"), [("-lt 0", 0), ("-lt 4", 1), ("-gt 0", 0)])
+def test_the_runtimes_statistics_come_in_all_runs_or_in_none(tmp_path, runs, failures):
+    log = tmp_path / "log"
+    stats = '"${PASSLAB_GC#stats=}"'
+    script = (
+        f""": > {stats}; if [ $(wc -l < {log}) {runs} ]; then echo '{{"gc_s": 1}}' > {stats}; fi"""
+    )
+    result = measure(SPEC, {"e": [logging("a", log, script)]}, THREE)
+    assert [failure.status for failure in result.failures] == ["bad-metrics"] * failures
+
+
+@pytest.mark.parametrize("profile", [None, "total: 5"])
+def test_cachegrind_without_a_summary_is_an_error(tmp_path, profile):
+    if profile:
+        (tmp_path / "1").write_text("summary: 5\n")
+        (tmp_path / "2").write_text(profile)
+    with pytest.raises(PasslabError, match="no count"):
+        counters.of_cachegrind(tmp_path)
 
 
 def test_cachegrind_counts_instructions(tmp_path, tool):
@@ -213,7 +234,7 @@ def test_a_rerun_keeps_completed_rounds_of_the_same_build_only(tmp_path, rebuilt
     journal = tmp_path / "journal"
     with pytest.raises(ToolError):
         measure(SPEC, {"e": [variant]}, THREE, journal)
-    rounds = [json.loads(line) for line in journal.read_text().splitlines()[1:]]
+    rounds = [json.loads(line)[1] for line in journal.read_text().splitlines()[1:]]
     kept = {row["wall_s"] for completed in rounds for row in completed.values()}
     assert len(kept) == 4
     journal.write_text(journal.read_text() + '{"torn')

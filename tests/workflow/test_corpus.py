@@ -1,9 +1,14 @@
 """bench.yaml, as people type it."""
 
+import os
+import shutil
+import subprocess
+
 import pytest
 
 from passlab.corpus import load_corpus, load_program
 from passlab.errors import PasslabError
+from passlab.workflow.running import source_digest
 from tests.workflow.projects import HELLO_C, HELLO_ML, REPOSITORY, write
 
 
@@ -48,6 +53,7 @@ def test_sources_may_lie_outside_the_folder(tmp_path):
         ("stdin: gone", r":1: no file 'gone'"),
         ("time_limit_s: soon", r":1: time_limit_s: .*not 'soon'"),
         ("ignore_lines: '('", r":1: .*not a regular expression"),
+        ("tolerance: 1,5", r":1: .*not a fraction below 1"),
         ("build: make", r":1: `build` needs a `run` command"),
         ("run: x\naxes: {program: [a]}", r":2: .*taken by a column"),
         ("args: [1\ntags: x", r"bench.yaml:2: "),
@@ -61,6 +67,79 @@ def test_sources_may_lie_outside_the_folder(tmp_path):
 def test_mistakes_are_named_with_their_line(tmp_path, bench, message):
     with pytest.raises(PasslabError, match=message):
         program(tmp_path, bench)
+
+
+@pytest.fixture
+def linked(tmp_path):
+    """A `run:` program with links to its own files, to others', to nothing and in loops."""
+    names = "p/__main__.py p/.settings p/README.md p/sub/run.sh lib/a.py lib/deep/b.py"
+    skipped = (
+        "p/__pycache__/x p/.git/x lib/.snakemake/x p/out/manifest.json p/out/tables/builds.csv"
+    )
+    write(tmp_path, dict.fromkeys([*names.split(), *skipped.split()], "1"))
+    links = {
+        "p/lib": "../lib",
+        "p/alias": tmp_path / "p/sub/run.sh",
+        "p/sub/up": "..",
+        "lib/deep/again": tmp_path / "lib",
+        "p/dangling": "later",
+        "p/itself": "itself",
+    }
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(target)
+    os.mkfifo(tmp_path / "p/pipe")
+    return write(tmp_path / "p", {"bench.yaml": "run: python ."})
+
+
+def digests(folder):
+    loaded = load_program(folder)
+    return source_digest(loaded, "default"), loaded.contents.digest(folder)
+
+
+def test_what_is_copied_is_what_counts_as_source(linked, tmp_path):
+    loaded, copy = load_program(linked), tmp_path / "copy"
+    loaded.contents.copy_to(linked, copy)
+    files = {p.relative_to(copy) for p in copy.rglob("*") if p.is_file() and not p.is_symlink()}
+    assert files == {path.relative_to(linked) for path in loaded.sources}
+    assert set(map(str, files)) == set(
+        "__main__.py .settings README.md sub/run.sh lib/a.py lib/deep/b.py".split()
+    )
+    assert (copy / "alias").resolve() == copy / "sub/run.sh"
+    assert (copy / "sub/up/lib/deep/again").resolve() == copy / "lib"
+    assert str((copy / "dangling").readlink()) == "later"
+
+
+@pytest.mark.parametrize(
+    ("edit", "counts"),
+    [
+        *((f"echo 2 > {name}", True) for name in ("__main__.py", ".settings", "README.md")),
+        ("echo 2 > ../lib/deep/b.py", True),
+        ("chmod +x sub/run.sh", True),
+        ("mv ../lib/deep/b.py ../lib/b.py", True),
+        ("ln -sf .settings alias", True),
+        ("touch later", True),
+        ("mkdir empty", True),
+        ("touch __main__.py __pycache__/y .git/y out/y", False),
+        ("echo 'tags: a' > new; echo 'run: python .' >> new; mv new bench.yaml", False),
+    ],
+)
+def test_every_edit_that_a_run_could_see_changes_the_digests(linked, edit, counts):
+    before = digests(linked)
+    subprocess.run(edit, shell=True, cwd=linked, check=True)
+    assert [a != b for a, b in zip(before, digests(linked), strict=True)] == [counts] * 2
+
+
+def test_the_digests_do_not_depend_on_where_the_program_lies(tmp_path):
+    files = {"p/bench.yaml": "run: x\nsources: ../lib/a", "lib/a": "", "p/b": ""}
+    shutil.copytree(write(tmp_path / "here", files), tmp_path / "over/there")
+    assert digests(tmp_path / "here/p") == digests(tmp_path / "over/there/p")
+
+
+@pytest.mark.parametrize("bench", ["inputs: [../a/x, ../b/x]", "inputs: ../a/x\nrun: cat x"])
+def test_inputs_that_would_share_a_name_are_refused(tmp_path, bench):
+    write(tmp_path, {"a/x": "", "b/x": ""})
+    with pytest.raises(PasslabError, match=r":1: .*the same name"):
+        program(tmp_path, bench, x="")
 
 
 def test_aliases_cannot_multiply_without_bound(tmp_path):

@@ -14,8 +14,9 @@ from passlab.analysis import schema
 from passlab.corpus import Program
 from passlab.errors import Finding, PasslabError
 from passlab.files import write_atomic
-from passlab.measure import session
+from passlab.measure import oracle
 from passlab.measure.model import Variant
+from passlab.measure.subject import RunFailed
 from passlab.workflow import building, running
 
 
@@ -39,11 +40,10 @@ def command(
 
 def _record(program: Program, size: str, variant: Variant) -> None:
     workload = program.workload(size)
-    output, status = session.reference_output(running.run_spec(program, size), variant)
-    if status != workload.exit_status:
-        raise Finding(
-            f"{program.name} ({size}) exited with status {status}, so nothing was recorded; "
-            f"if that is right, set `exit_status: {status}` in its {corpus.BENCH_FILE}"
-        )
-    write_atomic(workload.expected, output)
+    with tempfile.TemporaryDirectory(prefix="passlab-") as scratch:
+        held = oracle.held_to(running.run_spec(program, size), variant, Path(scratch, "answer"))
+        if isinstance(held, RunFailed):
+            raise Finding(f"{program.name} ({size}): nothing was recorded: {held.log.rstrip()}")
+        assert held.expected_output
+        write_atomic(workload.expected, held.expected_output.read_bytes())
     print(f"Wrote {workload.expected}")

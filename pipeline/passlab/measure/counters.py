@@ -24,28 +24,42 @@ _TAKEN = {c.name for table in (schema.KEYS, *schema.TABLES.values()) for c in ta
 
 
 def of_passlab(stats: Path) -> Row:
-    """A program that does not use our runtime writes no file."""
-    if not stats.exists():
+    """A program that does not use our runtime writes no file, and `_exit` leaves it empty."""
+    if not stats.exists() or not stats.stat().st_size:
         return {}
     counters = json.loads(read_text(stats))
     return {name: value for name, value in counters.items() if name in _SAMPLE_COLUMNS}
 
 
-def of_ocamlopt(stderr: str) -> Row:
-    found = {name: int(count) for name, count in re.findall(r"(?m)(\w+): (\d+)$", stderr)}
-    try:
-        return {
-            "collections": found["minor_collections"] + found["major_collections"],
-            "minor_collections": found["minor_collections"],
-            "full_collections": found["major_collections"],
-            "allocated_words": found["allocated_words"],
-            "promoted_words": found["promoted_words"],
-            "peak_heap_bytes": (found["top_heap_words"] + _MINOR_HEAP_WORDS) * target.WORD_BYTES,
-        }
-    except KeyError:
-        return {}
+def of_ocamlopt(stderr: str, executable: Path | None) -> Row:
+    """A program that closes its standard error or skips OCaml's exit prints no counters at all.
+
+    Its runtime still holds their names, which tells it from one that no longer reports them.
+    """
+    found = {name: int(count) for name, count in _OCAML_COUNTER.findall(stderr)}
+    missing = [name for name in _OCAML_COUNTERS if name not in found]
+    if missing and not found:
+        image = executable.read_bytes() if executable else b""
+        if all(f"{name}: ".encode() in image for name in missing):
+            return {}
+    if missing:
+        raise PasslabError(f"OCaml's runtime did not report {', '.join(missing)} at exit")
+    return {
+        "collections": found["minor_collections"] + found["major_collections"],
+        "minor_collections": found["minor_collections"],
+        "full_collections": found["major_collections"],
+        "allocated_words": found["allocated_words"],
+        "promoted_words": found["promoted_words"],
+        "peak_heap_bytes": (found["top_heap_words"] + _MINOR_HEAP_WORDS) * target.WORD_BYTES,
+    }
 
 
+_OCAML_COUNTERS = (
+    *("allocated_words", "promoted_words", "top_heap_words"),
+    *("minor_collections", "major_collections"),
+)
+# The first continues the program's own last line, if that has no end.
+_OCAML_COUNTER = re.compile(rf"(?m)(?:^|(?=allocated))({'|'.join(_OCAML_COUNTERS)}): (\d+)$")
 # OCaml leaves its minor heap out of `top_heap_words`; our figure covers young objects too.
 _MINOR_HEAP_WORDS = 256 * 1024
 
@@ -70,6 +84,16 @@ def of_program(path: Path) -> Row:
     return metrics
 
 
-def of_cachegrind(profile: Path) -> int:
-    summary = re.search(rb"(?m)^summary: (\d+)", profile.read_bytes())
-    return int(summary[1]) if summary else 0
+def unsteady(first: set[str], second: set[str]) -> str | None:
+    """A complaint, unless two runs of one variant reported the same metrics."""
+    names = ", ".join(map(repr, sorted(first ^ second)))
+    return f"some runs report metrics that others do not: {names}" if names else None
+
+
+def of_cachegrind(profiles: Path) -> int:
+    """The instructions of all processes, each of which leaves a file in the folder."""
+    summaries = [re.search(rb"(?m)^summary: (\d+)", p.read_bytes()) for p in profiles.iterdir()]
+    counts = [int(summary[1]) if summary else 0 for summary in summaries]
+    if not counts or not all(counts):
+        raise PasslabError("it reported no count of instructions")
+    return sum(counts)

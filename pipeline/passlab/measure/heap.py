@@ -5,6 +5,7 @@ The size returned is one at which the program was seen to finish with the right 
 
 from dataclasses import replace
 
+from passlab.measure.cores import Cores
 from passlab.measure.subject import RunFailed, Subject
 
 GRANULE_BYTES = 32 << 10
@@ -15,10 +16,10 @@ _THRASHING_SLOWDOWN = 20
 _LEAST_PATIENCE_S = 2.0
 
 
-def smallest(subject: Subject) -> int:
+def smallest(subject: Subject, cores: Cores) -> int:
     """The smallest heap that fits, to within 2%. Leaves the subject with no heap limit."""
     subject.heap_bytes = None
-    free = subject.run()
+    free = subject.run(cores=cores)
     if not free.get("peak_heap_bytes"):
         raise RunFailed("bad-metrics", "the `heap` axis needs a program that uses our runtime")
     limits = subject.spec.limits
@@ -27,7 +28,7 @@ def smallest(subject: Subject) -> int:
 
     def fits(granules: int) -> bool:
         subject.heap_bytes = granules * GRANULE_BYTES
-        outcome = subject.launch(limits=hurried)
+        outcome = subject.launch(cores=cores, limits=hurried)
         subject.heap_bytes = None
         if outcome.status == OUT_OF_HEAP or outcome.stopped == "timeout":
             return False

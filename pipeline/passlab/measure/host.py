@@ -3,12 +3,11 @@
 import os
 import socket
 import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from passlab.errors import PasslabError
+from passlab.measure import cores
 from passlab.measure.launcher import launch
 from passlab.measure.model import Limits
 
@@ -17,7 +16,6 @@ _FROM_PYPERF = (
     *("platform", "cpu_model_name", "cpu_count", "cpu_affinity", "cpu_config", "cpu_freq"),
     *("cpu_quota", "aslr", "load_avg_1min"),
 )
-_WATCH_S = 0.1
 _BUSY_CORES = 0.5
 
 
@@ -30,7 +28,7 @@ def facts() -> dict[str, Any]:
     found = {
         "hostname": socket.gethostname(),
         **{name: metadata[name] for name in _FROM_PYPERF if name in metadata},
-        "busy_cores": round(sum(_busy_shares().values()), 2),
+        "busy_cores": round(sum(cores.busy_shares().values()), 2),
         "governor": ", ".join(_settings("cpu*/cpufreq/scaling_governor")) or None,
         "turbo": _turbo(),
         "virtual_machine": "hypervisor" in Path("/proc/cpuinfo").read_text().split(),
@@ -55,38 +53,6 @@ def warnings(found: Mapping[str, Any]) -> list[str]:
     if "cpu_quota" in found:
         sentences.append(f"A quota of {found['cpu_quota']} can pause programs while they run.")
     return sentences
-
-
-def choose_cpu(setting: int | str) -> int | None:
-    """The core to pin to. Among idle ones the last, since the first takes most interrupts."""
-    allowed = sorted(os.sched_getaffinity(0), reverse=True)
-    if isinstance(setting, int):
-        if setting not in allowed:
-            raise PasslabError(f"sampling: cpu {setting} is not among {sorted(allowed)}")
-        return setting
-    if setting == "all":
-        return None
-    shares = _busy_shares()
-    return min(allowed, key=lambda cpu: round(shares.get(cpu, 0)))
-
-
-def _busy_shares() -> dict[int, float]:
-    """How busy each core is now. The load average would still show our own builds."""
-
-    def idle_s() -> dict[int, float]:
-        lines = map(str.split, Path("/proc/stat").read_text().splitlines())
-        return {
-            int(fields[0][3:]): (int(fields[4]) + int(fields[5])) / os.sysconf("SC_CLK_TCK")
-            for fields in lines
-            if fields[0].startswith("cpu") and fields[0] != "cpu"
-        }
-
-    start, before = time.monotonic(), idle_s()
-    time.sleep(_WATCH_S)
-    after, elapsed = idle_s(), time.monotonic() - start
-    shares = {cpu: 1 - (after[cpu] - before[cpu]) / elapsed for cpu in before.keys() & after.keys()}
-    # Idle time advances in ticks, so a small share is rounding.
-    return {cpu: share if share > 0.25 else 0.0 for cpu, share in shares.items()}
 
 
 def _settings(pattern: str) -> list[str]:
@@ -114,6 +80,7 @@ def _has_instruction_counter() -> bool:
             stdout=Path(os.devnull),
             stderr=Path(os.devnull),
             limits=Limits(),
+            cores=cores.candidates("auto"),
             count_instructions=True,
         )
     return outcome.instructions > 0

@@ -1,14 +1,17 @@
-"""Keeps each completed round on disk, so that an interrupted measurement can be finished.
+"""Keeps each completed round on disk, so that a measurement can be finished or used again.
 
-A journal is resumed only under the key that began it, so rounds of different builds, settings
-or hosts never mix.
+A journal is resumed only under the key that began it, and on the same cores, so rounds of
+different builds, settings or hosts never mix. Each line has a checksum of itself and of all before
+it, and reading stops at the first that is wrong.
 """
 
 import json
 from pathlib import Path
 from typing import Any
 
+from passlab import cache
 from passlab.files import write_atomic
+from passlab.measure.cores import Cores
 from passlab.measure.model import Row
 
 Round = dict[str, Row]
@@ -17,32 +20,45 @@ Round = dict[str, Row]
 
 class Journal:
     def __init__(self, path: Path | None, key: str) -> None:
-        self._path, self._key = path, key
-        self.planned: int | None = None
+        self._path, self._key, self._checksum = path, key, key
+        self.planned = 0
+        self.cores: Cores = ()
         self.rounds: list[Round] = []
-        records = _intact_records(path) if path and path.exists() else []
-        if records and isinstance(records[0], dict) and records[0].get("key") == key:
+        if path and path.exists() and (records := self._intact_records(path)):
+            self.planned, self.cores = records[0]["planned"], tuple(records[0]["cores"])
             self.rounds = records[1:]
-            self.begin(records[0]["planned"])
 
-    def begin(self, planned: int) -> None:
-        self.planned = planned
+    @property
+    def is_complete(self) -> bool:
+        return 0 < self.planned <= len(self.rounds)
+
+    def discard(self) -> None:
+        self.planned, self.cores, self.rounds = 0, (), []
+
+    def begin(self, planned: int, cores: Cores) -> None:
+        self.planned, self.cores, self._checksum = planned, cores, self._key
         if self._path:
-            records = [{"key": self._key, "planned": planned}, *self.rounds]
-            write_atomic(self._path, "".join(json.dumps(record) + "\n" for record in records))
+            records = [{"planned": planned, "cores": cores}, *self.rounds]
+            write_atomic(self._path, "".join(map(self._line, records)))
 
     def add(self, completed: Round) -> None:
         self.rounds.append(completed)
         if self._path:
             with self._path.open("a") as file:
-                file.write(json.dumps(completed) + "\n")
+                file.write(self._line(completed))
 
+    def _line(self, record: object) -> str:
+        self._checksum = cache.digest([self._checksum, json.dumps(record)])
+        return json.dumps([self._checksum, record]) + "\n"
 
-def _intact_records(path: Path) -> list[Any]:
-    records = []
-    for line in path.read_bytes().splitlines():
-        try:
-            records.append(json.loads(line))
-        except ValueError:
-            break
-    return records
+    def _intact_records(self, path: Path) -> list[Any]:
+        records = []
+        for line in path.read_bytes().splitlines(keepends=True):
+            try:
+                _, record = json.loads(line)
+            except (ValueError, TypeError, RecursionError):
+                break
+            if self._line(record).encode() != line:
+                break
+            records.append(record)
+        return records

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from passlab import cache
 from passlab.errors import ToolError
+from passlab.measure.cores import Cores, counter_unit
 from passlab.measure.model import Limits
 from passlab.process import run_tool
 
@@ -19,7 +20,11 @@ SOURCE = Path(__file__).with_name("launcher.c")
 
 @dataclass(frozen=True)
 class Outcome:
-    """`stopped` names the cap that was passed, if any. A negative `status` is a signal."""
+    """`stopped` names the cap that was passed, if any. A negative `status` is a signal.
+
+    `parallel` says whether tasks worked side by side, in a run that was watched for it.
+    `left_running` has the commands of the children that outlived the program.
+    """
 
     stopped: str
     status: int
@@ -27,6 +32,8 @@ class Outcome:
     cpu_s: float
     max_rss_bytes: int
     instructions: int
+    parallel: bool
+    left_running: str
 
 
 @functools.cache
@@ -48,18 +55,21 @@ def launch(
     stdout: Path,
     stderr: Path,
     limits: Limits,
-    cpu: int | None = None,
+    cores: Cores = (),
     count_instructions: bool = False,
+    watch_tasks: bool = False,
 ) -> Outcome:
     """Run `argv` to its end. However this call ends, no process that it started remains."""
     settings = [
         executable(),
         os.getpid(),
-        -1 if cpu is None else cpu,
+        ",".join(map(str, cores)),
         limits.time_s,
+        limits.linger_s,
         limits.memory_bytes,
         limits.output_bytes,
-        int(count_instructions),
+        counter_unit(cores) if count_instructions else -1,
+        int(watch_tasks),
         stdin or os.devnull,
         stdout,
         stderr,
@@ -81,7 +91,8 @@ def launch(
     if launcher.returncode:
         reason = complaint.decode(errors="replace").strip() or f"status {launcher.returncode}"
         raise ToolError(f"measure: the launcher failed: {reason}", transient=True)
-    outcome = Outcome(**json.loads(report))
+    figures, _, children = report.decode(errors="replace").partition("\n")
+    outcome = Outcome(**json.loads(figures), left_running=" ".join(children.split()))
     if outcome.stopped == "interrupted":
         raise ToolError("measure: the run was interrupted", transient=True)
     return outcome

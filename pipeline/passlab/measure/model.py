@@ -63,6 +63,12 @@ class Sampling(BaseModel):
     thresholds: dict[str, Threshold] = {}
     higher_is_better: list[str] = []
 
+    def for_timing(self) -> dict[str, Any]:
+        """The settings that decide the samples, without those that only judge them."""
+        return self.model_dump(
+            exclude={"confidence", "threshold", "thresholds", "higher_is_better"}
+        )
+
     def threshold_of(self, metric: str, default: float) -> float:
         chosen = self.thresholds.get(metric, default)
         return default if chosen == "off" else chosen
@@ -96,22 +102,29 @@ class Sampling(BaseModel):
 
 @dataclass(frozen=True)
 class Limits:
-    """Caps on one run, its children included. `output_bytes` caps each file that it writes."""
+    """Caps on one run, its children included. `output_bytes` caps each file that it writes.
+
+    `linger_s` is the time that children have to end once the program has; it counts as run time.
+    """
 
     time_s: float = 60
     memory_bytes: int = 4 << 30
     output_bytes: int = 64 << 20
+    linger_s: float = 0.1
 
 
 @dataclass(frozen=True)
 class RunSpec:
     """How to run a program, and what it must do.
 
-    `inputs` maps a name in the working folder to the file or folder that is copied there. Without
-    `expected_output` each experiment's variants are held to its first one. Lines in which one of
-    `ignore_lines` finds a match are not compared. `metrics_file` names a JSON object of numbers
-    that each run writes in its working folder. Variants whose specs have different `version`s are
-    timed in the same rounds, but are never held to each other's output or files.
+    `inputs` maps a name in the working folder to the file or folder that is copied there.
+    `metrics_file` names a JSON object of numbers that each run writes in that folder.
+
+    `oracle.held_to` sets `expected_files` and `expected_output` together. An experiment's variants
+    are also held to its first one: by their files, and by their output unless `has_expected_file`.
+    Variants whose specs have different `version`s are timed in the same rounds, but are never held
+    to each other. Lines in which one of `ignore_lines` finds a match are not compared, nor files
+    that match one of `ignore_files`, and floats may differ by the fraction `tolerance`.
     """
 
     program: str
@@ -124,6 +137,14 @@ class RunSpec:
     metrics_file: str | None = None
     limits: Limits = Limits()
     version: str = ""
+    expected_files: Path | None = None
+    ignore_files: tuple[str, ...] = ()
+    tolerance: float = 0
+
+    @property
+    def has_expected_file(self) -> bool:
+        """Whether the expected output is the user's, and not an oracle's."""
+        return bool(self.expected_output and not self.expected_files)
 
 
 @dataclass(frozen=True)
@@ -131,9 +152,9 @@ class Variant:
     """One way to run a program: an `executable`, or a `command` for a program built elsewhere.
 
     `relink(seed, path)` writes the executable in a seeded function order, and may be called from
-    several threads. A command runs in `cwd` if one is given, and `build_id` must change whenever
-    what it runs does. `counters` says whose collector reports. `spec` replaces the program's own
-    for this variant.
+    several threads. Each run starts in a fresh copy of `cwd`, if one is given. A command's
+    `build_id` must change whenever what it runs does. `counters` says whose collector reports.
+    `spec` replaces the program's own for this variant.
     """
 
     name: str
@@ -155,8 +176,8 @@ class Failure:
     experiment: str
     variant: str
     status: str
-    """wrong-output, crashed, killed, timeout, memory-limit, output-limit, bad-metrics or
-    relink-failed"""
+    """wrong-output, crashed, killed, timeout, memory-limit, output-limit, left-child,
+    bad-metrics, relink-failed or unverified"""
     message: str
     log: str
 

@@ -7,21 +7,21 @@ own. A variant that fails in any run has no samples at all.
 import os
 import shutil
 import socket
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from passlab import cache
 from passlab.analysis.schema import CONTROL
 from passlab.errors import Finding, PasslabError
-from passlab.measure import heap, host, output, schedule
+from passlab.measure import cores, counters, heap, host, oracle, output, schedule, trees
 from passlab.measure.journal import Journal, Round
 from passlab.measure.model import Failure, Measurement, Row, RunSpec, Sampling, Variant
-from passlab.measure.subject import RunFailed, Subject, identity
+from passlab.measure.snapshot import Snapshot
+from passlab.measure.subject import RunFailed, Subject
 
 _MOST_LINKERS = 8
 
@@ -37,14 +37,14 @@ def measure(
     """Measure each experiment's variants, the baseline first. Untimed, it only verifies them.
 
     A failing variant is part of the result; only a fault of the machine raises. Completed rounds
-    are kept in `journal`, which a later call with the same arguments resumes; remove it once the
-    result is stored.
+    are kept in `journal`, and a later call uses them if the same variants pass verification and
+    none of those failed while it was timed.
     """
     if timed and sampling.instructions == "cachegrind" and not shutil.which("valgrind"):
         raise PasslabError("`instructions: cachegrind` needs valgrind on the PATH")
     facts = host.facts()
-    with tempfile.TemporaryDirectory(prefix="passlab-") as scratch:
-        session = _Session(spec, sampling, Path(scratch))
+    with trees.scratch() as scratch:
+        session = _Session(spec, sampling, scratch)
         for name, variants in experiments.items():
             session.enrol(name, variants, control=timed)
         session.verify()
@@ -55,40 +55,39 @@ def measure(
 
 
 def reference_output(spec: RunSpec, variant: Variant) -> tuple[bytes, int]:
-    """What a trusted build prints, and its exit status."""
-    with tempfile.TemporaryDirectory(prefix="passlab-") as scratch:
-        subject = Subject(replace(spec, expected_output=None), variant, Path(scratch))
-        subject.link()
-        outcome = subject.launch()
-        try:
-            subject.check_ended(outcome)
-        except RunFailed as failed:
-            raise Finding(f"{spec.program}: {variant.name} {failed.log}") from None
-        return subject.printed(), outcome.status
+    """What a trusted build prints, and its exit status, which must be the spec's own."""
+    with trees.scratch() as scratch:
+        held = oracle.held_to(spec, variant, scratch / "oracle")
+        if isinstance(held, RunFailed):
+            raise Finding(f"{spec.program}: {held.log}")
+        assert held.expected_output
+        return held.expected_output.read_bytes(), held.expected_status
 
 
 class _Session:
     def __init__(self, spec: RunSpec, sampling: Sampling, scratch: Path) -> None:
         self._spec, self._sampling, self._scratch = spec, sampling, scratch
+        self._snapshot = Snapshot(scratch / "given")
         self._subjects: dict[str, Subject] = {}
         self._members: dict[str, dict[str, str]] = {}  # experiment, variant name, subject key
         self._alike: dict[tuple[str, str], list[str]] = {}  # subject keys by experiment and version
+        self._namesakes: dict[str, list[object]] = {}
         self._failed: dict[str, RunFailed] = {}
         self._smallest_heap: dict[str, int] = {}
-        self._cpu: int | None = None
+        self._cores = cores.candidates(sampling.cpu)
 
     def enrol(self, experiment: str, variants: Sequence[Variant], *, control: bool) -> None:
-        named = [(variant.name, identity(self._spec, variant), variant) for variant in variants]
+        frozen = [self._snapshot.of_variant(variant, self._spec) for variant in variants]
+        named = [(variant.name, self._key(variant), variant) for variant in frozen]
         if control and named:
-            named.append((CONTROL, f"{CONTROL} of {named[0][1]}", variants[0]))
+            named.append((CONTROL, f"{CONTROL} of {named[0][1]}", frozen[0]))
         self._members[experiment] = {name: key for name, key, _ in named}
-        for _, key, variant in named:
-            version = (variant.spec or self._spec).version
-            self._alike.setdefault((experiment, version), []).append(key)
+        for name, key, variant in named:
+            if name != CONTROL:
+                version = (variant.spec or self._spec).version
+                self._alike.setdefault((experiment, version), []).append(key)
             if key not in self._subjects:
-                # Paths of one length, so that no variant's stack or allocation differs by them.
-                folder = self._scratch / f"{len(self._subjects):05}"
-                self._subjects[key] = Subject(self._spec, variant, folder)
+                self._subjects[key] = Subject(variant, self._scratch / f"{len(self._subjects):05}")
 
     def verify(self) -> None:
         """Run everything once, which is also the first warm-up, and settle heap sizes."""
@@ -97,31 +96,34 @@ class _Session:
             with self._recording_failure(key):
                 subject.link()
                 if factor := subject.variant.heap_multiple:
-                    build = identity(self._spec, replace(subject.variant, heap_multiple=None))
+                    build = self._key(replace(subject.variant, heap_multiple=None))
                     if build not in searched:
-                        searched[build] = heap.smallest(subject)
+                        searched[build] = heap.smallest(subject, self._cores)
                     self._smallest_heap[key] = searched[build]
                     subject.heap_bytes = heap.multiple(searched[build], factor)
-                subject.run()
+                subject.run(cores=self._cores, watch_tasks=True)
+        for key, subject in self._working().items():
+            if control := self._subjects.get(f"{CONTROL} of {key}"):
+                self._hold(key, subject, "run to run", control)
+                if wrong := counters.unsteady(subject.reported or set(), control.reported or set()):
+                    self._failed.setdefault(key, RunFailed("bad-metrics", wrong))
         for keys in self._alike.values():
-            self._hold_to_first([key for key in keys if key not in self._failed])
+            working = [key for key in dict.fromkeys(keys) if not self._fault(key)]
+            for key in working[1:]:
+                first = self._subjects[working[0]]
+                self._hold(key, self._subjects[key], f"a run of {first.variant.name}", first)
 
     def sample(self, path: Path | None) -> list[Round]:
-        self._cpu = host.choose_cpu(self._sampling.cpu)
-        heaps = [subject.heap_bytes for subject in self._subjects.values()]
-        settings = [self._sampling.model_dump(), socket.gethostname(), cache.code_digest("measure")]
-        journal = Journal(path, cache.digest([list(self._subjects), heaps, settings]))
-        for key, subject in self._working().items():
-            with self._recording_failure(key):
-                for _ in range(self._sampling.warmup - 1):
-                    subject.run(cpu=self._cpu)
-        planned = journal.planned or self._sampling.rounds or self._pilot()
-        journal.begin(planned)
-        # One that failed before the interruption is missing from the later rounds.
-        for key in self._working():
-            if not all(key in completed for completed in journal.rounds):
-                self._failed[key] = RunFailed("killed", "failed in a run before an interruption")
-        while len(journal.rounds) < planned and self._working():
+        journal = self._journal(path)
+        parallel = any(subject.parallel for subject in self._working().values())
+        if not journal.is_complete:
+            self._cores = journal.cores or cores.choose(self._sampling.cpu, parallel=parallel)
+            for key, subject in self._working().items():
+                with self._recording_failure(key):
+                    for _ in range(self._sampling.warmup - 1):
+                        subject.run(cores=self._cores)
+            journal.begin(journal.planned or self._sampling.rounds or self._pilot(), self._cores)
+        while not journal.is_complete and self._working():
             journal.add(self._round(len(journal.rounds)))
         if self._sampling.instructions == "cachegrind":
             self._count_instructions(journal.rounds)
@@ -179,16 +181,51 @@ class _Session:
         except RunFailed as failed:
             self._failed[key] = RunFailed(failed.status, failed.message, failed.log + circumstances)
 
-    def _hold_to_first(self, keys: Sequence[str]) -> None:
-        for key in keys[1:]:
-            first, subject = self._subjects[keys[0]], self._subjects[key]
-            if subject.spec.expected_output:
-                continue
-            if wrong := output.difference(
-                first.printed(), subject.printed(), subject.spec.ignore_lines
-            ):
-                message = f"output differs from a run of {first.variant.name}: {wrong}"
-                self._failed[key] = RunFailed("wrong-output", message)
+    def _key(self, variant: Variant) -> str:
+        """Variants have the same key if their executables, inputs and settings are the same.
+
+        It is the same in every session, so it holds no path of a copy and nothing that an oracle
+        wrote, which may have ignored lines. Variants that differ only in those are numbered.
+        """
+        spec, digest = variant.spec or self._spec, self._snapshot.digest
+        lasting = cache.digest(
+            [
+                {name: digest(path) for name, path in spec.inputs.items()},
+                [digest(spec.stdin), spec.has_expected_file and digest(spec.expected_output)],
+                [spec.args, spec.expected_status, spec.metrics_file, asdict(spec.limits)],
+                [spec.ignore_lines, spec.ignore_files, float(spec.tolerance)],
+                [digest(variant.executable) or variant.build_id, digest(variant.cwd)],
+                [variant.command, dict(variant.environment)],
+                [variant.counters, variant.heap_multiple],
+            ]
+        )
+        passing = variant.cwd, digest(spec.expected_output), digest(spec.expected_files)
+        namesakes = self._namesakes.setdefault(lasting, [])
+        if passing not in namesakes:
+            namesakes.append(passing)
+        return f"{lasting}.{namesakes.index(passing)}"
+
+    def _hold(self, key: str, subject: Subject, source: str, other: Subject) -> None:
+        """Two that one oracle passed may differ by twice the tolerance, so they are left alone."""
+        assert subject.first and other.first
+        oracles = subject.spec.expected_files, other.spec.expected_files
+        if oracles[0] and oracles[0] == oracles[1]:
+            return
+        if wrong := output.message(subject.first.differences(other.first, source)):
+            self._failed[key] = RunFailed("wrong-output", wrong)
+
+    def _journal(self, path: Path | None) -> Journal:
+        """The journal, without earlier rounds unless they and those to come are alike."""
+        working = self._working()
+        subjects = [[key, s.heap_bytes, sorted(s.reported or ())] for key, s in working.items()]
+        settings = [self._sampling.for_timing(), socket.gethostname(), cache.code_digest("measure")]
+        journal = Journal(path, cache.digest([subjects, settings]))
+        # One that failed while it was timed is missing from the later rounds.
+        whole = all(completed.keys() == working.keys() for completed in journal.rounds)
+        available = journal.is_complete or os.sched_getaffinity(0).issuperset(journal.cores)
+        if not (whole and available):
+            journal.discard()
+        return journal
 
     def _pilot(self) -> int:
         pilot: list[Round] = []
@@ -212,7 +249,10 @@ class _Session:
             if not self._fault(key):
                 drawn: Row = {"layout_seed": seeds[key], "environment_bytes": turn.padding}
                 with self._recording_failure(key, f"in a timed round, with {drawn}\n"):
-                    completed[key] = drawn | self._subjects[key].run(turn.padding, self._cpu, count)
+                    run = self._subjects[key].run
+                    completed[key] = drawn | run(
+                        cores=self._cores, padding=turn.padding, count=count
+                    )
         return completed
 
     def _link(self, drawn: Mapping[str, int]) -> dict[str, int | None]:
@@ -232,6 +272,6 @@ class _Session:
     def _count_instructions(self, rounds: Sequence[Round]) -> None:
         for key, subject in self._working().items():
             with self._recording_failure(key):
-                instructions = subject.count_with_cachegrind()
+                instructions = subject.count_with_cachegrind(cores.candidates(self._sampling.cpu))
                 for completed in rounds:
                     completed[key]["instructions"] = instructions

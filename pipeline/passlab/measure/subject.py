@@ -1,7 +1,7 @@
 """One variant staged on local disk, ready to be run many times.
 
-Every run starts from a newly written executable, a clean environment and a working folder that
-holds only the inputs, and every run's output and status are checked.
+Every run starts from a clean environment, an empty `$TMPDIR` and a fresh copy of its inputs, and
+every run's status, output and files are checked. All subjects of a session run at the same path.
 """
 
 import errno
@@ -9,15 +9,20 @@ import os
 import shlex
 import shutil
 import signal
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from passlab import cache
 from passlab.errors import PasslabError, ToolError
-from passlab.measure import counters, output
+from passlab.measure import counters, output, trees
+from passlab.measure.answer import Answer
+from passlab.measure.cores import Cores
 from passlab.measure.launcher import Outcome, launch
-from passlab.measure.model import Limits, Row, RunSpec, Variant
+from passlab.measure.model import Limits, Row, Variant
+from passlab.measure.output import Difference
+from passlab.measure.workspace import Workspace
+from passlab.measure.written import Written
 
 _INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH")
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -34,45 +39,23 @@ class RunFailed(Exception):
         self.status, self.message, self.log = status, message, log or message
 
 
-def identity(spec: RunSpec, variant: Variant) -> str:
-    """Variants have the same identity if their executables, inputs and settings are the same."""
-    spec = variant.spec or spec
-    files = {"<stdin>": spec.stdin, "<expected>": spec.expected_output, **spec.inputs}
-    return cache.digest(
-        [
-            {name: _content(path) for name, path in files.items() if path},
-            [spec.args, spec.expected_status, spec.ignore_lines, spec.metrics_file],
-            asdict(spec.limits),
-            _content(variant.executable) if variant.executable else variant.build_id,
-            [variant.command, str(variant.cwd), dict(variant.environment)],
-            [variant.counters, variant.heap_multiple],
-        ]
-    )
-
-
-def _content(path: Path) -> str:
-    if path.is_dir():
-        return cache.digest({entry.name: _content(entry) for entry in path.iterdir()})
-    return cache.file_digest(path)
-
-
 class Subject:
-    def __init__(self, spec: RunSpec, variant: Variant, folder: Path) -> None:
-        self.spec = variant.spec or spec
-        self.variant = variant
-        self.digest = _content(variant.executable) if variant.executable else variant.build_id
+    """The variant comes from a `Snapshot`. `first` is the answer of its first right run."""
+
+    def __init__(self, variant: Variant, folder: Path) -> None:
+        assert variant.spec
+        self.spec, self.variant = variant.spec, variant
+        executable = variant.executable
+        self.digest = cache.file_digest(executable) if executable else variant.build_id
         self.heap_bytes: int | None = None
-        expected = self.spec.expected_output
-        self.expected = expected.read_bytes() if expected else None
-        self._folder = folder
-        self._cwd = variant.cwd or folder / "work"
-        self._stdin = folder / "stdin" if self.spec.stdin else None
+        self.first: Answer | None = None
+        self.reported: set[str] | None = None
+        self.parallel = False
+        self._folder, self._aside = folder / "run", folder
+        self._stage = folder.with_name("run")
         self._argv = [*(variant.command or ["../program"]), *self.spec.args]
-        (folder / "work").mkdir(parents=True)
-        if self.spec.stdin:
-            shutil.copyfile(self.spec.stdin, folder / "stdin")
-        if not variant.cwd:
-            self._copy_inputs()
+        self._folder.mkdir(parents=True)
+        self._workspace = Workspace(self._folder / "work", folder, variant.cwd, self.spec.inputs)
 
     def link(self, layout_seed: int | None = None) -> None:
         """Write the executable anew even without a seed: where its pages lie in memory matters."""
@@ -89,11 +72,15 @@ class Subject:
             shutil.copyfile(self.variant.executable, program)
             program.chmod(0o755)
 
-    def run(self, padding: int = 0, cpu: int | None = None, count: bool = False) -> Row:
-        """One checked run. Without an expected output, the first run sets it for the later ones."""
-        outcome = self.launch(padding=padding, cpu=cpu, count=count)
+    def run(
+        self, *, cores: Cores, padding: int = 0, count: bool = False, watch_tasks: bool = False
+    ) -> Row:
+        """One checked run."""
+        outcome = self.launch(padding=padding, cores=cores, count=count, watch_tasks=watch_tasks)
         self.check(outcome)
+        self.parallel |= outcome.parallel
         return {
+            "cpu": cores[0] if len(cores) == 1 else None,
             "wall_s": outcome.wall_s,
             "cpu_s": outcome.cpu_s,
             "max_rss_bytes": outcome.max_rss_bytes,
@@ -105,92 +92,117 @@ class Subject:
     def launch(
         self,
         *,
+        cores: Cores,
         padding: int = 0,
-        cpu: int | None = None,
         count: bool = False,
+        watch_tasks: bool = False,
         wrapper: Sequence[str] = (),
         limits: Limits | None = None,
     ) -> Outcome:
-        self._tidy()
-        return launch(
-            [*wrapper, *self._argv],
-            cwd=self._cwd,
-            environment={**self._environment(), "PASSLAB_PADDING": "x" * padding},
-            stdin=self._stdin,
-            stdout=self._folder / "stdout",
-            stderr=self._folder / "stderr",
-            limits=limits or self.spec.limits,
-            cpu=cpu,
-            count_instructions=count,
-        )
+        self._refresh()
+        # A path can reach a program's output, and its length moves the stack.
+        self._folder.rename(self._stage)
+        try:
+            return launch(
+                [*wrapper, *self._argv],
+                cwd=self._stage / "work",
+                environment={**self._environment(), "PASSLAB_PADDING": "x" * padding},
+                stdin=self.spec.stdin,
+                stdout=self._stage / "stdout",
+                stderr=self._stage / "stderr",
+                limits=limits or self.spec.limits,
+                cores=cores,
+                count_instructions=count,
+                watch_tasks=watch_tasks,
+            )
+        finally:
+            self._stage.rename(self._folder)
 
-    def printed(self) -> bytes:
-        return (self._folder / "stdout").read_bytes()
+    def last_answer(self) -> Answer:
+        return Answer(self._folder / "stdout", Written.by_last_run(self._workspace, self.spec))
 
     def check(self, outcome: Outcome) -> None:
         self.check_ended(outcome)
-        if outcome.status != self.spec.expected_status:
-            message = f"exited with status {outcome.status}, not {self.spec.expected_status}"
-            raise self._failure("crashed", message)
-        if self.expected is None:
-            self.expected = self.printed()
-        elif wrong := output.difference(self.expected, self.printed(), self.spec.ignore_lines):
-            raise self._failure("wrong-output", f"wrong output: {wrong}")
+        answer = self.last_answer()
+        if self.first and answer.is_identical(self.first):
+            return
+        if wrong := output.message(self._differences(answer)):
+            raise self._failure("wrong-output", wrong)
+        if not self.first:
+            self.first = answer.keep(self._aside / "first")
+            self._workspace.keep_bytecode()
 
     def check_ended(self, outcome: Outcome) -> None:
-        """Fail unless the program exited by itself."""
+        """Fail unless the program exited by itself, with its own status and with its children."""
         limits = self.spec.limits
-        if outcome.stopped:
-            passed = {
-                "timeout": f"ran past its limit of {limits.time_s:g} s",
-                "memory-limit": f"used more than {limits.memory_bytes / 2**20:g} MiB of memory",
-                "output-limit": f"wrote more than {limits.output_bytes / 2**20:g} MiB to one file",
-            }
+        passed = {
+            "timeout": f"ran past its limit of {limits.time_s:g} s",
+            "memory-limit": f"used more than {limits.memory_bytes / 2**20:g} MiB of memory",
+            "output-limit": f"wrote more than {limits.output_bytes / 2**20:g} MiB to one file",
+        }
+        if outcome.stopped in passed:
             raise self._failure(outcome.stopped, passed[outcome.stopped])
         if outcome.status < 0:
             number = -outcome.status
             message = f"was killed by signal {number} ({signal.strsignal(number)})"
             raise self._failure("killed" if number in _FROM_OUTSIDE else "crashed", message)
+        if outcome.status != self.spec.expected_status:
+            expected = f"its `exit_status` is {self.spec.expected_status}"
+            raise self._failure("crashed", f"exited with status {outcome.status}, but {expected}")
+        if outcome.stopped:
+            message = f"left a child running, which it must wait for: {outcome.left_running}"
+            raise self._failure(outcome.stopped, message)
 
-    def count_with_cachegrind(self) -> int:
+    def count_with_cachegrind(self, cores: Cores) -> int:
         """Instructions run by the program and its children, in the natural function order."""
         self.link()
-        profiles = self._folder / "cachegrind"
+        profiles = self._aside / "cachegrind"
         profiles.mkdir()
         wrapper = [
             *("valgrind", "--quiet", "--tool=cachegrind", "--cache-sim=no", "--vgdb=no"),
             *("--trace-children=yes", f"--cachegrind-out-file={profiles}/%p"),
         ]
-        limits = self.spec.limits
-        slower = replace(limits, time_s=limits.time_s * _CACHEGRIND_SLOWDOWN)
+        limits, factor = self.spec.limits, _CACHEGRIND_SLOWDOWN
+        slower = replace(limits, time_s=limits.time_s * factor, linger_s=limits.linger_s * factor)
         try:
-            self.check(self.launch(wrapper=wrapper, limits=slower))
+            self.check(self.launch(cores=cores, wrapper=wrapper, limits=slower))
+            try:
+                return counters.of_cachegrind(profiles)
+            except PasslabError as error:
+                raise self._failure("bad-metrics", str(error)) from None
         except RunFailed as failed:
             message = f"under Cachegrind: {failed.message}"
             raise RunFailed(failed.status, message, failed.log) from None
-        return sum(map(counters.of_cachegrind, profiles.iterdir()))
 
-    def _copy_inputs(self) -> None:
-        for name, source in self.spec.inputs.items():
-            copy = self._cwd / name
-            if not copy.resolve().is_relative_to(self._cwd.resolve()):
-                raise PasslabError(f"{self.spec.program}: input {name} leaves the working folder")
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if source.is_dir() else shutil.copy)(source, copy)
+    def _differences(self, answer: Answer) -> Iterator[Difference]:
+        spec = self.spec
+        if spec.expected_output and spec.expected_files:
+            files = Written.load(spec.expected_files, self._workspace.given, spec)
+            yield from answer.differences(
+                Answer(spec.expected_output, files), "the reference build"
+            )
+            return
+        if spec.expected_output and (
+            found := output.difference(spec.expected_output, answer.printed, spec, edited=True)
+        ):
+            yield found
+        if self.first:
+            yield from answer.differences(self.first, "its first run")
 
-    def _tidy(self) -> None:
-        (self._folder / "stats").unlink(missing_ok=True)
+    def _refresh(self) -> None:
+        for entry in self._folder.iterdir():
+            if entry.name not in ("program", "work"):
+                trees.remove(entry)
+        (self._folder / "tmp").mkdir()
+        (self._folder / "cache").mkdir()
+        self._workspace.restore()
         if self.spec.metrics_file:
-            (self._cwd / self.spec.metrics_file).unlink(missing_ok=True)
-        inputs = {Path(name).parts[0] for name in self.spec.inputs}
-        for entry in (self._folder / "work").iterdir():
-            if entry.name not in inputs:
-                is_folder = entry.is_dir() and not entry.is_symlink()
-                shutil.rmtree(entry) if is_folder else entry.unlink()
+            (self._workspace.folder / self.spec.metrics_file).unlink(missing_ok=True)
 
     def _environment(self) -> dict[str, str]:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(self._folder / "work")}
+        environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(self._stage / "tmp")}
+        environment |= {"XDG_CACHE_HOME": str(self._stage / "cache")}
         environment |= self.variant.environment
 
         def add(name: str, word: str) -> None:
@@ -199,7 +211,7 @@ class Subject:
         if self.variant.counters == "ocamlopt":
             add("OCAMLRUNPARAM", counters.OCAML_STATISTICS)
         if self.variant.counters == "passlab":
-            add("PASSLAB_GC", f"stats={self._folder / 'stats'}")
+            add("PASSLAB_GC", f"stats={self._stage / 'stats'}")
         if self.heap_bytes:
             add("PASSLAB_GC", f"heap={self.heap_bytes}")
         return environment
@@ -208,11 +220,15 @@ class Subject:
         try:
             row = counters.of_passlab(self._folder / "stats")
             if self.variant.counters == "ocamlopt":
-                row |= counters.of_ocamlopt(self._tail("stderr"))
+                row |= counters.of_ocamlopt(self._tail("stderr"), self.variant.executable)
             if self.spec.metrics_file:
-                row |= counters.of_program(self._cwd / self.spec.metrics_file)
+                row |= counters.of_program(self._workspace.folder / self.spec.metrics_file)
         except (PasslabError, ValueError) as error:
             raise self._failure("bad-metrics", str(error)) from None
+        if self.reported is None:
+            self.reported = set(row)
+        if wrong := counters.unsteady(self.reported, set(row)):
+            raise self._failure("bad-metrics", wrong)
         return row
 
     def _tail(self, stream: str) -> str:
@@ -222,9 +238,8 @@ class Subject:
 
     def _failure(self, status: str, message: str) -> RunFailed:
         # A program that could not write is not at fault, and must not be recorded as failed.
-        for folder in (self._folder, self._cwd):
-            if shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+        if shutil.disk_usage(self._folder).free < _NEARLY_FULL_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._folder))
         log = [message, f"command: {shlex.join(self._argv)}"]
         if self.heap_bytes:
             log.append(f"heap: {self.heap_bytes} bytes")

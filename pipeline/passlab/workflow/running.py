@@ -14,12 +14,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from passlab import cache, stages
+from passlab import cache, contents, stages
 from passlab.analysis import schema
-from passlab.corpus import Program
-from passlab.errors import PasslabError
-from passlab.measure import session
+from passlab.corpus import Program, input_name
+from passlab.measure import oracle, session, trees
 from passlab.measure.model import Failure, Limits, Measurement, RunSpec, Sampling, Variant
+from passlab.measure.snapshot import Snapshot
+from passlab.measure.subject import RunFailed
 from passlab.plan import Recipe
 from passlab.workflow import building
 from passlab.workflow.building import Built
@@ -28,51 +29,60 @@ _MAY_PASS_NEXT_TIME = ("timeout", "killed")
 
 
 class Entrant(BaseModel):
-    """One variant of one experiment. `built` is its build's record, in the results folder."""
+    """One variant of one experiment. `built` is its build's record, in the results folder.
+
+    `oracle` is the trusted build whose output and files stand in for a missing expected output.
+    """
 
     experiment: str
     variant: str
     heap: str
     recipe: Recipe
     built: str
+    oracle: "Entrant | None" = None
 
 
 class MeasureJob(BaseModel):
-    """`oracle` is the ocamlopt build whose output stands in for a missing expected output."""
+    """`oracle` is that of the entrants that have none of their own."""
 
     program: Program
     size: str
     sampling: Sampling
     entrants: list[Entrant]
-    oracle: Entrant | None
+    oracle: Entrant | None = None
 
 
 def run_spec(program: Program, size: str) -> RunSpec:
     workload, bench = program.workload(size), program.bench
+    inputs = {input_name(program.folder, path): path for path in workload.inputs}
     return RunSpec(
         program=program.name,
         args=workload.args,
         stdin=workload.stdin,
-        inputs={_input_name(program, path): path for path in workload.inputs},
+        inputs={name: path for name, path in inputs.items() if not program.contents.holds(name)},
         expected_output=workload.expected if workload.expected.is_file() else None,
         expected_status=workload.exit_status,
         ignore_lines=bench.ignore_lines,
+        ignore_files=bench.ignore_files,
+        tolerance=bench.tolerance,
         metrics_file=bench.metrics,
         limits=Limits(time_s=bench.time_limit_s, memory_bytes=bench.memory_limit_mb << 20),
     )
-
-
-def _input_name(program: Program, path: Path) -> str:
-    inside = path.is_relative_to(program.folder) and ".." not in path.parts
-    return str(path.relative_to(program.folder)) if inside else path.name
 
 
 def source_digest(program: Program, size: str) -> str:
     """A digest of what the program is and is given, whoever builds it and wherever it lies."""
     workload = program.workload(size)
     files = [*program.sources, *workload.inputs, *filter(None, [workload.stdin])]
-    contents = [(_input_name(program, path), cache.file_digest(path)) for path in files]
-    return cache.digest([contents, workload.args, program.bench.env, program.bench.run])
+    described = [contents.described(_relative(program, path), path) for path in files]
+    given = [*described, *program.contents.shape()]
+    return cache.digest([given, workload.args, program.bench.env, program.bench.run])
+
+
+def _relative(program: Program, path: Path) -> str:
+    """A file that `bench.yaml` names by an absolute path has no place relative to the folder."""
+    folder = program.folder
+    return str(path.relative_to(folder)) if path.is_relative_to(folder) else path.name
 
 
 def variant(name: str, recipe: Recipe, folder: Path, built: Built, heap: str = "auto") -> Variant:
@@ -108,23 +118,31 @@ def run_command(recipe: Recipe, size: str) -> str:
 
 def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
     with _scratch(journal) as scratch:
+        spec = run_spec(job.program, job.size)
+        if job.oracle or any(entrant.oracle for entrant in job.entrants):
+            spec = Snapshot(scratch / "given").of_spec(spec)
+        held: dict[str, RunSpec | RunFailed] = {}
         experiments: dict[str, list[Variant]] = {}
+        unverified = []
         for entrant in job.entrants:
-            if runnable := _local_variant(entrant, results, scratch):
+            if not (runnable := _local_variant(entrant, results, scratch)):
+                continue
+            own: RunSpec | RunFailed = spec
+            if trusted := entrant.oracle or job.oracle:
+                if trusted.built not in held:
+                    held[trusted.built] = _held_to(spec, trusted, results, scratch)
+                own = held[trusted.built]
+            if isinstance(own, RunFailed):
+                message = f"it has no expected output, and {own.message}"
+                names = entrant.experiment, entrant.variant
+                unverified.append(Failure(*names, "unverified", message, own.log))
+            else:
+                runnable = dataclasses.replace(runnable, spec=own)
                 experiments.setdefault(entrant.experiment, []).append(runnable)
         if not experiments:
-            return Measurement(job.program.name, [], [], {}, [])
-        try:
-            spec = _with_oracle(job, results, scratch)
-        except PasslabError as error:
-            message = "it has no expected output, and ocamlopt's could not be had"
-            failures = [
-                Failure(experiment, one.name, "unverified", message, str(error))
-                for experiment, variants in experiments.items()
-                for one in variants
-            ]
-            return Measurement(job.program.name, [], failures, {}, [])
-        return session.measure(spec, experiments, job.sampling, journal)
+            return Measurement(job.program.name, [], unverified, {}, [])
+        measured = session.measure(spec, experiments, job.sampling, journal)
+        return dataclasses.replace(measured, failures=unverified + measured.failures)
 
 
 def is_transient(measurement: Measurement) -> bool:
@@ -133,36 +151,35 @@ def is_transient(measurement: Measurement) -> bool:
 
 @contextmanager
 def _scratch(journal: Path) -> Iterator[Path]:
-    """A folder on local disk. A resumed job gets the same path, as its journal expects."""
+    """A folder on local disk, at a path where the next attempt finds what a killed one left."""
     folder = Path(tempfile.gettempdir(), f"passlab-{cache.digest(str(journal))}")
-    shutil.rmtree(folder, ignore_errors=True)
+    trees.remove(folder)
     folder.mkdir(mode=0o700)
     try:
         yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        trees.remove(folder)
 
 
 def _local_variant(entrant: Entrant, results: Path, scratch: Path) -> Variant | None:
     """The entrant, run from a copy on this node's own disk; None if its build failed."""
-    record = results / entrant.built
-    built = Built.model_validate_json(record.read_bytes())
+    built, folder = _built(entrant, results), (results / entrant.built).parent
     if built.status != schema.OK:
         return None
-    folder = scratch / cache.digest(entrant.built)
-    if not folder.exists():
-        shutil.copytree(record.parent, folder, symlinks=True)
+    # The session itself takes a copy of a command's folder.
+    if entrant.recipe.builder != "command":
+        original, folder = folder, scratch / cache.digest(entrant.built)
+        if not folder.exists():
+            shutil.copytree(original, folder, symlinks=True)
     return variant(entrant.variant, entrant.recipe, folder, built, entrant.heap)
 
 
-def _with_oracle(job: MeasureJob, results: Path, scratch: Path) -> RunSpec:
-    spec = run_spec(job.program, job.size)
-    if job.oracle is None:
-        return spec
-    oracle = _local_variant(job.oracle, results, scratch)
-    if oracle is None:
-        raise PasslabError(Built.model_validate_json((results / job.oracle.built).read_bytes()).log)
-    output, status = session.reference_output(spec, oracle)
-    expected = scratch / "expected.txt"
-    expected.write_bytes(output)
-    return dataclasses.replace(spec, expected_output=expected, expected_status=status)
+def _built(entrant: Entrant, results: Path) -> Built:
+    return Built.model_validate_json((results / entrant.built).read_bytes())
+
+
+def _held_to(spec: RunSpec, trusted: Entrant, results: Path, scratch: Path) -> RunSpec | RunFailed:
+    if runnable := _local_variant(trusted, results, scratch):
+        return oracle.held_to(spec, runnable, scratch / f"{cache.digest(trusted.built)}.answer")
+    message = f"the build by {trusted.variant} failed"
+    return RunFailed(schema.BUILD_FAILED, message, _built(trusted, results).log)

@@ -1,0 +1,43 @@
+"""Takes one copy of each file that runs are given, so that all of them get the same."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from passlab.errors import PasslabError
+from passlab.measure import trees
+from passlab.measure.model import RunSpec, Variant
+
+
+class Snapshot:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._copies: dict[Path, Path] = {}
+        self._digests: dict[Path, str] = {}
+        folder.mkdir(parents=True)
+
+    def of_spec(self, spec: RunSpec) -> RunSpec:
+        return replace(
+            spec,
+            stdin=spec.stdin and self._copy(spec.stdin),
+            inputs={name: self._copy(path) for name, path in spec.inputs.items()},
+            expected_output=spec.expected_output and self._copy(spec.expected_output),
+        )
+
+    def of_variant(self, variant: Variant, spec: RunSpec) -> Variant:
+        """The variant with a spec of its own: `spec`, unless it had one."""
+        cwd = variant.cwd and self._copy(variant.cwd)
+        return replace(variant, cwd=cwd, spec=self.of_spec(variant.spec or spec))
+
+    def digest(self, path: Path | None) -> str | None:
+        """Of a file or folder that does not change. Each is read once."""
+        if path and path not in self._digests:
+            self._digests[path] = trees.digest(path.resolve())
+        return self._digests[path] if path else None
+
+    def _copy(self, path: Path) -> Path:
+        if path not in self._copies:
+            if not path.exists():
+                raise PasslabError(f"{path}: no such file")
+            self._copies[path] = self._folder / str(len(self._copies))
+            trees.copy(path, self._copies[path])
+        return self._copies[path]
