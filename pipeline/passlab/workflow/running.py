@@ -25,8 +25,6 @@ from passlab.plan import Recipe
 from passlab.workflow import building
 from passlab.workflow.building import Built
 
-_MAY_PASS_NEXT_TIME = ("timeout", "killed")
-
 
 class Entrant(BaseModel):
     """One variant of one experiment. `built` is its build's record, in the results folder.
@@ -143,10 +141,6 @@ def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
             return Measurement(job.program.name, [], unverified, {}, [])
         measured = session.measure(spec, experiments, job.sampling, journal)
         return dataclasses.replace(measured, failures=unverified + measured.failures)
-
-
-def is_transient(measurement: Measurement) -> bool:
-    return any(failure.status in _MAY_PASS_NEXT_TIME for failure in measurement.failures)
 
 
 @contextmanager
