@@ -121,10 +121,12 @@ class _Converter:
             late = Late.VARIABLE if self.nodes[index][0] == "read" else Late.ARITHMETIC
         return _Operand(atom, slice(start, len(self.steps)), late, self.assignments > assignments)
 
-    def put_off(self, evaluated: Sequence[tuple[_Operand, Late]]) -> None:
+    def put_off(self, evaluated: list[tuple[_Operand, Late]]) -> None:
         """Move the steps of late operands behind the others'. They are the last steps so far."""
-        if any(operand.assigns for operand, _ in evaluated):
-            order = sorted(evaluated, key=lambda e: e[0].late is not None and e[0].late <= e[1])
+        if not any(operand.assigns for operand, _ in evaluated):
+            return
+        order = sorted(evaluated, key=lambda e: e[0].late is not None and e[0].late <= e[1])
+        if order != evaluated:
             steps = [step for operand, _ in order for step in self.steps[operand.steps]]
             self.steps[len(self.steps) - len(steps) :] = steps
 
