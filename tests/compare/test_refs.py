@@ -51,12 +51,12 @@ def test_uncommitted_work_is_judged_by_the_bases_thresholds(project, cli):
     done = cli("compare", "main", ".", "--format", "json", cwd=project)
     assert snapshot(project) == before
     document = json.loads(done.stdout)
-    [spills] = [effect for effect in document["effects"] if effect["metric"] == "spills"]
-    assert (spills["program"], spills["verdict"]) == ("p", "worse")
-    assert spills["ratio"] == pytest.approx(2)
-    assert [(n["program"], n["reason"]) for n in document["not_judged"]] == [
-        ("q", "its source or input differs")
+    spills = [effect for effect in document["effects"] if effect["metric"] == "spills"]
+    assert [(e["program"], e["verdict"], e["changed"]) for e in spills] == [
+        ("p", "worse", False),
+        ("q", "worse", True),
     ]
+    assert spills[0]["ratio"] == pytest.approx(2)
     assert document["controls"][0]["samples"] == 8
     assert done.returncode == 1
 

@@ -1,6 +1,7 @@
 """`passlab compare` on results folders and pyperf files."""
 
 import json
+import random
 
 import numpy as np
 import pyperf
@@ -9,6 +10,7 @@ import pytest
 from passlab.analysis import schema
 from passlab.analysis.store import write_table
 from passlab.compare import formats, gate, stored
+from passlab.compare.model import Entry, Key, Side, Sides
 from passlab.errors import PasslabError
 
 
@@ -70,8 +72,14 @@ def judged(tmp_path):
         ({"time": 1.1}, {"accept": ["p"]}, False),
         ({"time": 1.1}, {"accept": ["*:wall_s"]}, False),
         ({"time": 1.1}, {"accept": ["q", "p:root_slots"]}, True),
-        ({"time": 1.1, "source_digest": "other"}, {}, False),
-        ({"time": 1.1, "runs": 4}, {}, False),
+        ({"time": 1.1, "source_digest": "other"}, {}, True),
+        ({"time": 1.1, "source_digest": "other"}, {"accept": ["p"]}, False),
+        ({"source_digest": "other"}, {}, False),
+        ({"time": 3, "runs": 4}, {}, True),
+        ({"text_bytes": None}, {}, True),
+        ({"text_bytes": None}, {"accept": ["p:text_bytes"]}, False),
+        ({"runs": 0}, {}, True),
+        ({"time": 1.1, "runs": 2}, {}, False),
         ({"runs": 4}, {"fail_on_unsure": True}, True),
         ({"slots": 4}, {}, True),
         ({"text_bytes": 1020}, {}, False),
@@ -92,14 +100,15 @@ def test_what_is_not_judged_is_listed(judged):
     )
     document = json.loads(formats.as_json(judgement))
     assert not document["failed"]
-    assert {effect["program"] for effect in document["effects"]} == {"p"}
+    assert {effect["program"] for effect in document["effects"]} == {"p", "edited"}
+    assert {e["program"] for e in document["effects"] if e["changed"]} == {"edited"}
+    assert document["outcome"].startswith("INCONCLUSIVE: 2 not judged")
     assert {note["program"]: note["reason"] for note in document["not_judged"]} == {
         "gone": "only in BASE",
         "new": "only in HEAD",
-        "edited": "its source or input differs",
         "broken": "fails in both: timeout",
     }
-    assert document["geometric_means"][0]["missing"] == "gone, edited, broken, new"
+    assert document["geometric_means"][0]["missing"] == "gone, broken, new"
 
 
 def test_a_frame_regression_names_the_functions_that_grew(judged):
@@ -114,17 +123,91 @@ def test_a_mistyped_threshold_is_named(judged):
     assert any("did you mean 'wall_s'" in warning for warning in judgement.warnings)
 
 
+def test_a_program_that_is_gone_fails_with_the_unsure(judged):
+    both, untimed = {"p": {}, "q": {}}, {"thresholds": {"wall_s": "off"}}
+    assert not judged({"p": {}}, both, untimed, fail_on_unsure=True).failed
+    assert judged(both, {"p": {}}, untimed, fail_on_unsure=True).failed
+    assert not judged(both, {"p": {}}, untimed, fail_on_unsure=True, accept=["q"]).failed
+
+
 @pytest.mark.parametrize(
-    ("change", "words"),
-    [({"text_bytes": None}, "only BASE has text_bytes"), ({"source_digest": "x"}, "nothing could")],
+    ("head", "line"),
+    [
+        ({}, "no regression past a threshold"),
+        ({"runs": 6}, "INCONCLUSIVE: 1 unsure, so a regression is not ruled out"),
+        ({"runs": 1}, "INCONCLUSIVE: 1 unsure, so a regression is not ruled out"),
+        ({"text_bytes": None}, "FAILED: 1 no longer reported"),
+    ],
 )
-def test_a_gap_is_named_and_fails_with_the_unsure(judged, change, words):
-    untimed = {"thresholds": {"wall_s": "off"}}
-    assert not judged({"p": {}}, {"p": {}}, untimed, fail_on_unsure=True).failed
-    assert judged({"p": {}}, {"p": change}, untimed, fail_on_unsure=True).failed
-    lenient = judged({"p": {}}, {"p": change}, untimed)
-    assert not lenient.failed
-    assert words in formats.as_text(lenient)
+def test_the_last_line_is_an_all_clear_only_if_all_is_clear(judged, head, line):
+    assert formats.as_text(judged({"p": {}}, {"p": head})).splitlines()[-1] == line
+
+
+def test_accepting_one_program_does_not_excuse_the_mean_of_the_rest(judged):
+    base = {f"p{n}": {"runs": 6} for n in range(30)}
+    slower = {name: {"runs": 6, "time": 1.06} for name in base}
+    meant = {"p0": {"runs": 6, "time": 30}}
+    assert not judged(base, base | meant, accept=["p0"]).failed
+    judgement = judged(base, slower | meant, accept=["p0"])
+    assert [e["program"] for e in judgement.effects if e["gate"] == "fail"] == [schema.GEOMEAN]
+
+
+@pytest.mark.parametrize("head", ["ok", "build-failed"])
+def test_nothing_judged_is_status_2(tmp_path, cli, head):
+    results(tmp_path / "base", {"p": {"status": "build-failed"}})
+    results(tmp_path / "head", {"p": {"status": head}})
+    done = cli("compare", "base", "head", cwd=tmp_path)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (2, "FAILED: nothing could be judged")
+
+
+def test_too_few_samples_to_judge_anything_is_status_2(tmp_path, cli):
+    files = [pyperf_file(tmp_path / f"{n}.json", {"p": n}, count=2) for n in (1, 3)]
+    done = cli("compare", *files)
+    assert done.returncode == 2
+    assert "too few samples" in done.stdout.splitlines()[-1]
+
+
+def test_six_processes_show_a_threefold_slowdown_in_a_large_suite(tmp_path, cli):
+    scales = {f"p{n}": 1 for n in range(100)}
+    base = pyperf_file(tmp_path / "base.json", scales, count=6, per_run=10)
+    head = pyperf_file(tmp_path / "head.json", scales | {"p7": 3}, count=6, per_run=10)
+    done = cli("compare", base, head, "--format", "json")
+    failing = [e["program"] for e in json.loads(done.stdout)["effects"] if e["gate"] == "fail"]
+    assert (done.returncode, failing) == (1, ["p7"])
+
+
+def test_slow_runs_and_a_changed_program_are_named_in_every_format(tmp_path, cli):
+    results(tmp_path / "base", {"p": {}})
+    results(tmp_path / "head", {"p": {"time": np.tile([1, 1, 3, 1, 1], 6), "source_digest": "x"}})
+    judgement = gate.judge(stored.results_folders(tmp_path / "base", tmp_path / "head"))
+    for text in (formats.as_text(judgement), formats.as_markdown(judgement)):
+        assert "worse, counting slow runs, program changed (FAILS)" in text
+    done = cli("compare", "base", "head", "--format", "json", "--report", "out", cwd=tmp_path)
+    effect = json.loads(done.stdout)["effects"][0]
+    assert (done.returncode, effect["slow_runs"], effect["changed"]) == (1, True, True)
+    page = (tmp_path / "out/report/index.html").read_text()
+    assert "] counting slow runs" in page
+    assert "Changed in source, input or command: p." in page
+
+
+def test_sorted_or_shuffled_samples_give_the_same_answer(tmp_path):
+    sides = [results(tmp_path / name, {"p": {}, "q": {}}) for name in ("base", "head")]
+    before = formats.as_json(gate.judge(stored.results_folders(*sides)))
+    for folder, arrange in zip(sides, (list.reverse, random.Random(0).shuffle), strict=True):
+        path = folder / "tables/samples.csv"
+        heading, *rows = path.read_text().splitlines()
+        arrange(rows)
+        path.write_text("\n".join([heading, *rows]))
+    assert formats.as_json(gate.judge(stored.results_folders(*sides))) == before
+
+
+def test_samples_timed_together_pair_by_round_and_not_by_row():
+    rows = [{"host": "h", "round": n, "wall_s": t * (1 + n)} for n, t in enumerate(times(0, 1))]
+    slower = [row | {"wall_s": row["wall_s"] * 1.1} for row in rows[:0:-1]]
+    sides = [Side("", {Key("e", "v", "p"): Entry(samples=side)}) for side in (rows, slower)]
+    effect = gate.judge(Sides(*sides, together=True)).effects[0]
+    assert [effect["low"], effect["high"]] == pytest.approx([1.1, 1.1])
+    assert gate.judge(Sides(*sides)).effects[0]["verdict"] == "unsure"
 
 
 def test_names_stay_text_in_markdown(judged):
@@ -157,7 +240,7 @@ def test_pyperf_files_from_the_command_line(tmp_path, cli):
 
 
 def test_values_of_one_process_count_once(tmp_path):
-    files = [pyperf_file(tmp_path / f"{n}.json", {"p": n}, count=3, per_run=20) for n in (1, 2)]
+    files = [pyperf_file(tmp_path / f"{n}.json", {"p": n}, count=2, per_run=20) for n in (1, 2)]
     assert gate.judge(stored.pyperf_files(*files)).effects[0]["verdict"] == "unsure"
 
 
@@ -186,11 +269,12 @@ def test_bad_usage(tmp_path, cli, arguments, words):
     assert words in done.stderr
 
 
-def test_a_benchmark_in_other_units_is_listed_and_not_judged(tmp_path):
+def test_a_benchmark_in_other_units_has_lost_its_metric(tmp_path):
     base = pyperf_file(tmp_path / "base.json", {"p": 1}, unit="second")
     head = pyperf_file(tmp_path / "head.json", {"p": 1}, unit="byte")
     judgement = gate.judge(stored.pyperf_files(base, head))
     assert judgement.effects == []
     assert [(note.key.program, note.reason) for note in judgement.notes] == [
-        ("p", "the two sides have no metric in common")
+        ("p", "only BASE has wall_s")
     ]
+    assert judgement.failed

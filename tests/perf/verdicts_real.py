@@ -87,7 +87,7 @@ def compare(base, head, sampling, folder):
         name: [row for row in result.samples if row["variant"] == name] for name in ("base", "head")
     }
     sides = [Side(name, {Key("e", "v", "work"): Entry(samples=samples[name])}) for name in samples]
-    return gate.judge(Sides(*sides)).effects, seconds
+    return gate.judge(Sides(*sides, together=True)).effects, seconds
 
 
 def trial(label, base, head, sampling, folder):

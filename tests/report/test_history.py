@@ -1,11 +1,17 @@
 """The history keeps a file for each commit, and joins only what is comparable."""
 
+import json
+
 import pytest
 
 from passlab import PasslabError, report
 from passlab.report import history
 from passlab.report.pages import timeline
+from passlab.workflow import manifest
+from tests.compare.repositories import commit, git
 from tests.report import made_up
+
+ANCESTRY = ("parents", "depth")
 
 
 def record(tmp_path, day, host="one", programs=("a", "b"), functions=8, **facts):
@@ -72,3 +78,28 @@ def test_damaged_file_is_named(tmp_path, content, message):
     (tmp_path / "x.json").write_text(content)
     with pytest.raises(PasslabError, match=message):
         history.read(tmp_path)
+
+
+@pytest.mark.parametrize("known_by", ["depth", "parents", "the repository"])
+def test_commits_follow_their_ancestors_whatever_the_time(tmp_path, monkeypatch, known_by):
+    repository, names = tmp_path / "repository", []
+    folder = (repository if known_by == "the repository" else tmp_path) / "history"
+    for number, day in enumerate([5, 5, 5, 5, 2]):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2026-01-0{day}T00:00:00+00:00")
+        commit(repository, {"file": str(number)})
+        checkout = repository
+        if known_by == "parents":
+            checkout = tmp_path / f"shallow{number}"
+            git(tmp_path, "clone", "--depth=1", repository.as_uri(), checkout)
+        facts = manifest.commit(checkout)
+        if known_by != "depth" or number != 3:
+            run = made_up.write(tmp_path / f"run{number}", {"e": {}}, rounds=1, **facts)
+            names.append(history.append(run, tmp_path / "history"))
+    if known_by == "the repository":
+        folder.mkdir()
+        for path in names:
+            older = {k: v for k, v in json.loads(path.read_text()).items() if k not in ANCESTRY}
+            (folder / path.name).write_text(json.dumps(older))
+        (folder / "other.json").write_text(json.dumps(older | {"name": "f" * 12}))
+    found = [one.name for one in history.read(folder) if one.name != "f" * 12]
+    assert found == [path.stem for path in names]

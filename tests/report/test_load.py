@@ -2,13 +2,16 @@
 
 import csv
 import json
+import random
 
+import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import passlab
 from passlab.analysis import schema, store
+from tests.report import made_up
 
 MANIFEST = {"format": 1, "axes": ["llvm"], "experiments": {}}
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=8)
@@ -73,7 +76,8 @@ def test_newer_format_is_refused_by_name(tmp_path):
         ("manifest.json", "[]", "no format version"),
         ("manifest.json", '{"format": 1}', "'axes' is missing"),
         ("tables/samples.csv", "", "samples.csv"),
-        ("tables/samples.csv", "experiment;program;variant\n", "experiment is missing"),
+        ("tables/samples.csv", "program,variant\n", "experiment is missing"),
+        ("tables/samples.csv", "experiment;program;wall_s\ne;p;0,5\n", ":1: .* by semicolons"),
         ("tables/samples.csv", "experiment,program,variant,wall_s\ne,p,v,fast\n", "fast"),
     ],
 )
@@ -86,3 +90,15 @@ def test_damage_is_named(tmp_path, name, content, message):
 def test_unknown_column_is_not_dropped_silently(tmp_path):
     with pytest.raises(KeyError, match="wall_ms"):
         write(tmp_path, samples=[{"wall_ms": 1}])
+
+
+def test_row_order_and_empty_rows_do_not_matter(tmp_path):
+    made_up.write(tmp_path, {"z": {"coloring": ["on", "off"]}, "a": {"heap": ["2", "4"]}})
+    before = passlab.load(tmp_path)
+    for path in (tmp_path / "tables").iterdir():
+        heading, *rows = path.read_text().splitlines()
+        rows += ["", "," * heading.count(",")]
+        random.Random(0).shuffle(rows)
+        path.write_text("\n".join([heading, *rows]))
+    for name, table in passlab.load(tmp_path).items():
+        pd.testing.assert_frame_equal(table, before[name])

@@ -43,7 +43,7 @@ def test_a_slowdown_its_control_and_their_axes():
 
 
 def test_too_few_samples_are_unsure_however_large_the_change():
-    rows = table(runs("p", "a", count=5) + runs("p", "b", 3, count=5))
+    rows = table(runs("p", "a", count=2) + runs("p", "b", 3, count=2))
     assert {row.verdict for row in rows.values()} == {"unsure"}
     assert rows["p", "b", "wall_s"].ratio == pytest.approx(3, rel=0.02)
 
@@ -114,3 +114,20 @@ def test_another_baseline_does_not_inherit_the_control():
     rows = table(samples + runs("p", CONTROL, digest="1"), variants=("b", "a"))
     assert {key[1] for key in rows} == {"a"}
     assert rows["p", "a", "wall_s"].verdict == "better"
+
+
+def test_slow_runs_decide_a_row_and_its_values():
+    samples = runs("p", "a") + runs("p", "b")
+    for row in samples[30::5]:
+        row["wall_s"] *= 3
+    row = table(samples)["p", "b", "wall_s"]
+    assert (row.verdict, row.slow_runs) == ("worse", True)
+    assert [row.ratio, row.value / row.baseline_value] == pytest.approx([3**0.2] * 2, rel=0.01)
+
+
+def test_a_comparison_of_stored_samples_stays_unpaired_when_redrawn():
+    samples = runs("p", "a") + runs("p", "b", 1.1)
+    for row in samples:
+        row["wall_s"] *= 1 + row["round"] / 10
+    assert table(samples)["p", "b", "wall_s"].verdict == "worse"
+    assert table(samples, comparison={})["p", "b", "wall_s"].verdict == "unsure"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from passlab.analysis import intervals, verdicts
-from tests.verdicts.simulation import rates
+from tests.verdicts.simulation import Suite
 
 NOISES = {
     "normal": lambda chance, n: chance.normal(size=n),
@@ -34,9 +34,13 @@ def test_intervals_miss_no_more_often_than_they_say(noise, size):
 @pytest.mark.parametrize("drift", [False, True])
 def test_few_false_alarms_and_most_slowdowns_found(drift):
     """A small sample, so it allows for chance; the benchmark of the same rates does not."""
-    alarms, found = rates(60, drift)
-    assert alarms <= 0.12
-    assert found >= 0.75
+    assert Suite(drift=drift).alarms(60) <= 0.12
+    assert Suite(drift=drift, slowdown=0.03).found(60) >= 0.75
+
+
+def test_thinning_a_long_sample_does_not_depend_on_its_order():
+    values = np.random.default_rng(0).normal(size=2400) + np.tile([0, 5], 1200)
+    assert intervals.unpaired(values, np.sort(values), 0.01).estimate == 0
 
 
 def test_an_outlier_barely_moves_the_interval():

@@ -1,7 +1,7 @@
 """The effects table, from the samples and builds tables alone.
 
-Two samples are compared only if they come from the same round on the same host, and a variant
-that failed is compared with nothing.
+Samples of a run are compared only within a round on one host, and a variant that failed is
+compared with nothing.
 """
 
 from collections import defaultdict
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from passlab.analysis import schema, verdicts
+from passlab.analysis import pairing, schema, verdicts
 from passlab.analysis.intervals import Vector
 from passlab.analysis.verdicts import Comparison, Effect
 from passlab.measure.model import Sampling
@@ -42,6 +42,8 @@ def effect_rows(
     """The same as rows. Each experiment has an error rate of its own."""
     metrics, sampling = schema.metrics(manifest), sampling_of(manifest)
     observed = observe(samples, builds, metrics)
+    # Only a comparison that timed its two sides together has a control.
+    together = schema.COMPARISON not in manifest or schema.CONTROL in _column(samples, "variant")
     rows = []
     for name, experiment in manifest["experiments"].items():
         if not experiment["variants"]:
@@ -55,7 +57,7 @@ def effect_rows(
                 head = observed.get((name, program, variant))
                 # A control repeats the baseline of its run, which a redrawing may have replaced.
                 if base and head and (variant != schema.CONTROL or head.build == base.build):
-                    comparisons += compare(program, variant, base, head, metrics)
+                    comparisons += compare(program, variant, base, head, metrics, together)
         programs = dict.fromkeys([*settings, schema.CONTROL], experiment["programs"])
         for row in verdicts.judge(comparisons, sampling, programs):
             chosen = settings.get(row["variant"], settings[baseline])
@@ -74,7 +76,8 @@ def observe(
     """The tables by experiment, program and variant, without the variants that failed."""
     observed: dict[tuple[str, str, str], Observed] = defaultdict(Observed)
     numbers = _numbers(samples, metrics)
-    rounds = list(zip(_column(samples, "host"), _column(samples, "round"), strict=True))
+    labels = zip(_column(samples, "host"), _column(samples, "round"), strict=True)
+    rounds = [(host or "", number or 0) for host, number in labels]
     digests, heaps = _column(samples, "digest"), _column(samples, "heap_limit_bytes")
     for key, rows in _groups(samples).items():
         observed[key].build = digests[rows[0]], heaps[rows[0]]
@@ -94,21 +97,19 @@ def compare(
     base: Observed,
     head: Observed,
     metrics: Mapping[str, schema.Column],
+    together: bool,
 ) -> Iterator[Comparison]:
-    """A comparison for each metric that both sides have, over the rounds that they share."""
-    position = {label: index for index, label in enumerate(head.rounds)}
-    left = [index for index, label in enumerate(base.rounds) if label in position]
-    right = [position[base.rounds[index]] for index in left]
+    """A comparison for each metric that both sides have."""
+    pairs = pairing.shared(base.rounds, head.rounds) if together else None
     for name, metric in metrics.items():
+        found = None
         if name in base.sampled and name in head.sampled:
-            first, second = base.sampled[name][left], head.sampled[name][right]
+            first, second = base.sampled[name], head.sampled[name]
+            found = pairing.comparison(program, variant, metric, first, second, pairs)
         elif name in base.built and name in head.built:
-            first, second = base.built[name], head.built[name]
-        else:
-            continue
-        present = np.isfinite(first) & np.isfinite(second)
-        if present.any():
-            yield Comparison(program, variant, metric, first[present], second[present], True)
+            found = pairing.comparison(program, variant, metric, base.built[name], head.built[name])
+        if found:
+            yield found
 
 
 def _column(table: pd.DataFrame, name: str) -> list[Any]:

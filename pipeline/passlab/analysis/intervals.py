@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from passlab.measure.model import FEWEST_SAMPLES
-
 Vector = NDArray[np.float64]
+
+FEWEST_SAMPLES = 3
+"""With fewer on a side, a noisy metric gets no interval, and so the verdict `unsure`."""
+FAR = math.log(1.5)
+"""A shift that ordinary noise does not make."""
 
 # Tukey's biweight, cut off at this many median absolute deviations: 95% efficient on normal noise.
 _CUTOFF = 4.685 * 1.4826
@@ -21,6 +24,9 @@ _CUTOFF = 4.685 * 1.4826
 _TEST_CUTOFF = 4.25
 # Scaling the scores costs freedom: with fewer than this, simulated short samples miss too often.
 _FREEDOM_LOST = 3
+_FEWEST_FOR_ROBUST = 8
+# A few runs may agree by luck, or through a coarse clock, so they never show less noise than this.
+_LEAST_NOISE = 0.05
 _GRID = 33
 _MOST_DIFFERENCES = 2000
 
@@ -39,6 +45,15 @@ class Interval:
     def exact(cls, value: float) -> "Interval":
         return cls(value, value, value, 0, 0)
 
+    @property
+    def error(self) -> float:
+        return (self.error_below + self.error_above) / 2
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether it excludes no change."""
+        return self.low > 0 or self.high < 0
+
 
 def paired(differences: ArrayLike, alpha: float) -> Interval:
     """The centre of the differences within rounds, which drift between rounds does not reach.
@@ -49,10 +64,10 @@ def paired(differences: ArrayLike, alpha: float) -> Interval:
     """
     values = np.asarray(differences, dtype=np.float64)
     centre = _biweight_centre(values)
-    if len(values) < FEWEST_SAMPLES:
+    if len(values) < _FEWEST_FOR_ROBUST:
         return Interval(centre)
     freedom = len(values) - _FREEDOM_LOST
-    critical = _critical(freedom, alpha)
+    critical = critical_value(freedom, alpha)
     low = -_upper_end(-values, -centre, critical)
     high = _upper_end(values, centre, critical)
     return Interval(
@@ -66,12 +81,38 @@ def unpaired(base: ArrayLike, head: ArrayLike, alpha: float) -> Interval:
     shifts = np.sort(np.subtract.outer(second, first), axis=None)
     centre = float(np.median(shifts))
     m, n = len(first), len(second)
-    critical = _critical(math.inf, alpha)
+    critical = critical_value(math.inf, alpha)
     rank = math.floor(m * n / 2 - critical * math.sqrt(m * n * (m + n + 1) / 12) - 0.5)
-    if min(m, n) < FEWEST_SAMPLES or rank < 0:
+    if min(m, n) < _FEWEST_FOR_ROBUST or rank < 0:
         return Interval(centre)
     low, high = float(shifts[rank]), float(shifts[-1 - rank])
     return Interval(centre, low, high, (centre - low) / critical, (high - centre) / critical)
+
+
+def few(base: Vector, head: Vector, alpha: float, usual_noise: float = 0) -> Interval:
+    """Student's interval, for samples too short for the others to reach so small an `alpha`.
+
+    It weighs the size of a shift, where ranks cannot. `usual_noise` is the standard deviation in
+    like comparisons, which shows the rare runs that a short sample may have missed.
+    """
+    m, n = len(base), len(head)
+    first, second = float(np.median(base)), float(np.median(head))
+    if min(m, n) < FEWEST_SAMPLES:
+        return Interval(second - first)
+    # A run that lies far out, away from the other side, must not count against the shift.
+    sign = 1 if second >= first else -1
+    base, head = -sign * _capped(-sign * base), sign * _capped(sign * head)
+    apart = math.sqrt(base.var(ddof=1) / m + head.var(ddof=1) / n)
+    error = max(apart, max(noise(base, head), usual_noise, _LEAST_NOISE) * math.sqrt(1 / m + 1 / n))
+    centre, freedom = float(head.mean() - base.mean()), 2 * (min(m, n) - 1)
+    reach = critical_value(freedom, alpha) * error
+    return Interval(centre, centre - reach, centre + reach, error, error, freedom)
+
+
+def noise(base: Vector, head: Vector) -> float:
+    """The standard deviation within the sides."""
+    squares = base.var() * len(base) + head.var() * len(head)
+    return math.sqrt(squares / max(1, len(base) + len(head) - 2))
 
 
 def mean(parts: Sequence[Interval], alpha: float) -> Interval:
@@ -79,10 +120,10 @@ def mean(parts: Sequence[Interval], alpha: float) -> Interval:
     centre = math.fsum(part.estimate for part in parts) / len(parts)
     if any(math.isnan(part.low) for part in parts):
         return Interval(centre)
-    variances = [((part.error_below + part.error_above) / 2) ** 2 for part in parts]
+    variances = [part.error**2 for part in parts]
     doubt = sum(v**2 / part.freedom for v, part in zip(variances, parts, strict=True))
     freedom = sum(variances) ** 2 / doubt if doubt else math.inf
-    critical = _critical(freedom, alpha)
+    critical = critical_value(freedom, alpha)
     below = math.hypot(*(part.error_below for part in parts)) / len(parts)
     above = math.hypot(*(part.error_above for part in parts)) / len(parts)
     low, high = centre - critical * below, centre + critical * above
@@ -91,14 +132,18 @@ def mean(parts: Sequence[Interval], alpha: float) -> Interval:
 
 def detectable(interval: Interval) -> float:
     """The shift that a comparison as noisy as this one would find four times in five."""
-    error = (interval.error_below + interval.error_above) / 2
-    return (interval.high - interval.low) / 2 + float(special.ndtri(0.8)) * error
+    return (interval.high - interval.low) / 2 + float(special.ndtri(0.8)) * interval.error
 
 
-def _critical(freedom: float, alpha: float) -> float:
+def critical_value(freedom: float, alpha: float) -> float:
     if math.isinf(freedom):
         return float(special.ndtri(1 - alpha / 2))
     return float(special.stdtrit(freedom, 1 - alpha / 2))
+
+
+def _capped(values: Vector) -> Vector:
+    centre = np.median(values)
+    return np.minimum(values, centre + max(FAR, _CUTOFF * np.median(np.abs(values - centre))))
 
 
 def _biweight_centre(values: Vector) -> float:
@@ -132,5 +177,6 @@ def _accepts(values: Vector, centres: Vector, critical: float) -> NDArray[np.boo
 
 
 def _thinned(values: Vector) -> Vector:
-    """Every pair is compared, so a very long sample is thinned evenly, which is conservative."""
-    return values[:: math.ceil(len(values) / _MOST_DIFFERENCES)]
+    """Every pair is compared, so a very long sample gives way to evenly spaced quantiles."""
+    step = math.ceil(len(values) / _MOST_DIFFERENCES)
+    return np.sort(values)[step // 2 :: step]

@@ -1,12 +1,13 @@
 """Read a results folder into typed DataFrames.
 
 Every table comes back with every column of the schema, typed as the schema says and never by
-guessing, so a program named `NA` or `007` stays text and a missing metric stays missing.
+guessing, so a program named `NA` or `007` stays text and a missing metric stays missing. Rows come
+in the manifest's order, whatever their order in the file.
 """
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,14 @@ _DTYPES: dict[str, Any] = {
     "float": "float64",
     "bool": "boolean",
 }
+_ROW_ORDER = {
+    "samples": ["experiment", "program", "host", "round", "order", "variant"],
+    "builds": ["experiment", "program", "variant"],
+    "functions": ["experiment", "program", "variant", "file", "line", "function"],
+    "effects": ["experiment", "variant", "metric", "program"],
+    "symbols": ["experiment", "program", "variant", "symbol"],
+}
+_OTHER_SEPARATORS = {";": "semicolons", "\t": "tabs"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,11 +111,33 @@ def read_table(folder: Path, name: str, manifest: schema.Manifest) -> pd.DataFra
         if column.type == "text":
             table[column.name] = _unescaped(table[column.name])
     known = [column.name for column in columns]
-    return table[known + [other for other in table.columns if other not in known]]
+    table = table[known + [other for other in table.columns if other not in known]]
+    return _ordered(table, name, manifest)
+
+
+def _ordered(table: pd.DataFrame, name: str, manifest: schema.Manifest) -> pd.DataFrame:
+    declared = manifest["experiments"]
+    programs = [(e, program) for e in declared for program in declared[e]["programs"]]
+    variants = [(e, variant["name"]) for e in declared for variant in declared[e]["variants"]]
+    ranks = {
+        "experiment": _ranks(table["experiment"], declared),
+        "program": _ranks(zip(table["experiment"], table["program"], strict=True), programs),
+        "variant": _ranks(zip(table["experiment"], table["variant"], strict=True), variants),
+    }
+    if name == "effects":
+        ranks["metric"] = _ranks(table["metric"], schema.metrics(manifest))
+    keys = table[_ROW_ORDER[name]].assign(**ranks)
+    return table.loc[keys.sort_values(_ROW_ORDER[name]).index].reset_index(drop=True)
+
+
+def _ranks(values: Iterable[object], known: Iterable[object]) -> list[int]:
+    places = {value: place for place, value in enumerate(known)}
+    return [places.get(value, len(places)) for value in values]
 
 
 def _parse(path: Path, columns: list[schema.Column]) -> pd.DataFrame:
     try:
+        _check_separator(path)
         table = pd.read_csv(
             path,
             dtype={escape(column.name): _DTYPES[column.type] for column in columns},
@@ -120,7 +151,17 @@ def _parse(path: Path, columns: list[schema.Column]) -> pd.DataFrame:
     for key in schema.KEYS:
         if key.name not in table:
             raise PasslabError(f"{path}:1: the column {key.name} is missing")
-    return table.rename(columns=lambda name: name.removeprefix("'"))
+    return table.dropna(how="all").rename(columns=lambda name: name.removeprefix("'"))
+
+
+def _check_separator(path: Path) -> None:
+    headings = pd.read_csv(path, nrows=0).columns
+    for separator, name in _OTHER_SEPARATORS.items():
+        if separator in headings[0]:
+            raise PasslabError(
+                f"{path}:1: the columns are separated by {name}; save the table with commas "
+                "between columns and points in numbers"
+            )
 
 
 def _unescaped(column: "pd.Series[Any]") -> "pd.Series[str]":

@@ -11,6 +11,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 FORMAT = 1
 
 MANIFEST = "manifest.json"
+COMPARISON = "comparison"  # the key of the manifest that only `passlab compare` writes
 TABLES_DIR = "tables"  # NAME.csv for each of TABLES
 PYPERF_DIR = "pyperf"
 LOGS_DIR = "logs"  # the files that the `log` column names
@@ -166,6 +167,7 @@ _EFFECTS = (
     Column("low", "float", "the lower end of the ratio's interval"),
     Column("high", "float", "the upper end of the ratio's interval"),
     Column("verdict", "text", "`better`, `worse`, `same` or `unsure`"),
+    Column("slow_runs", "bool", "whether slow runs decided, so that the row is about all runs"),
     Column("exact", "bool", "whether the values were compared exactly"),
     Column("samples", "int", "runs on the side that has fewer"),
     Column("detectable", "float", "the smallest relative change that could have been seen"),
@@ -214,8 +216,11 @@ class Manifest(TypedDict):
     dirty: NotRequired[bool]  # whether there were uncommitted changes
     commit_time: NotRequired[str]  # ISO 8601
     commit_subject: NotRequired[str]
+    commit_parents: NotRequired[list[str]]
+    commit_depth: NotRequired[int]  # how many commits lead to it; unknown in a shallow clone
     config: dict[str, Any]
     tools: dict[str, str]  # name to version
+    peers: NotRequired[dict[str, dict[str, str]]]  # each peer's configuration, by its variant
     host: dict[str, Any]  # "hostname", and any other flat facts
     warnings: list[str]  # sentences about the machine or the run, shown on the first page
     axes: list[str]  # the axis columns, a user's own included

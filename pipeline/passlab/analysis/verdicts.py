@@ -5,21 +5,35 @@ together, so it bounds the chance that any one of their intervals misses.
 """
 
 import math
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from passlab.analysis import intervals, schema
+from passlab.analysis import intervals, schema, slow_runs
 from passlab.analysis.intervals import Interval, Vector
+from passlab.analysis.slow_runs import Tails
 from passlab.measure.model import Sampling
 
 # Run time is what most people come for, so it gets the largest share, and so the most power.
 # Controls are checks on the method, not findings: they take no share and use their family's rate.
 # Some is left unspent, because far in the tails the intervals are only approximate.
 _SHARES = {"run time": 0.55, "mean run time": 0.05, "other": 0.25}
+_SLOW_RUN_SHARES = {"run time": 0.04, "mean run time": 0.01, "other": 0.01}
+# A handful of far slower runs can be told from chance only at a high error rate. Where there is
+# such a handful, on whichever side, its test takes this share and the typical runs give way.
+_HANDFUL_SHARE = 0.5
+_LEFT_BY_A_HANDFUL = 0.35
+# These repeat the slow runs of run time, or are erratic by nature.
+_NO_HANDFUL = ("cpu_s", "instructions", "gc_s", "pause_max_s")
+# Below this many samples, one stray run can keep a robust interval from showing a large shift.
+_SHORT = 16
+# A comparison with almost no share of the error rate still gets an interval that can be shown.
+_MOST_CRITICAL = 6
+_MOST_LOG = 100
 
 Effect = dict[str, Any]
 
@@ -40,6 +54,24 @@ class Comparison:
         """A counter that varies from run to run is treated as noisy, whatever it claims."""
         return self.metric.exact and not np.ptp(self.base) and not np.ptp(self.head)
 
+    @property
+    def samples(self) -> int:
+        return min(len(self.base), len(self.head))
+
+    @property
+    def is_positive(self) -> bool:
+        return bool(min(self.base.min(), self.head.min()) > 0)
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    """The log ratio of typical runs, what the others add to it, and their critical values."""
+
+    typical: Interval
+    tails: Tails = field(default_factory=Tails)
+    critical: float = math.inf
+    lenient: float = math.inf  # for far runs that are nearly all on the worse side
+
 
 def verdict(low: float, high: float, threshold: float, better: str | None = "lower") -> str:
     if 1 - threshold <= low and high <= 1 + threshold:
@@ -56,18 +88,25 @@ def judge(
 
     A mean lists those of its variant's `programs` that it leaves out.
     """
-    groups: dict[tuple[str, str], list[Comparison]] = defaultdict(list)
-    for comparison in comparisons:
-        groups[comparison.variant, comparison.metric.name].append(comparison)
-    alphas = _alphas(groups, 1 - sampling.confidence)
+    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for index, comparison in enumerate(comparisons):
+        groups[comparison.variant, comparison.metric.name].append(index)
+    members = {key: [comparisons[index] for index in group] for key, group in groups.items()}
+    sizes, alpha = _family_sizes(members), 1 - sampling.confidence
+    for left in (1, _LEFT_BY_A_HANDFUL):
+        alphas = {family: alpha * left * _SHARES[family] / sizes[family] for family in _SHARES}
+        estimates = _estimates(comparisons, alphas, alpha)
+        if not any(e and e.tails.far.is_handful(e.lenient, e.critical) for e in estimates):
+            break
     rows = []
-    for members in groups.values():
-        metric, everyone = members[0].metric, programs[members[0].variant]
-        alpha = alphas[_family(metric.name, mean=False)]
-        estimates = [_estimate(comparison, alpha) for comparison in members]
-        effects = [_effect(c, e, sampling) for c, e in zip(members, estimates, strict=True)]
-        alpha = alphas[_family(metric.name, mean=True)]
-        rows += effects + _geometric_mean(metric, effects, estimates, alpha, sampling, everyone)
+    for (variant, name), group in groups.items():
+        found, family = [estimates[index] for index in group], _family(name, mean=True)
+        effects = [_effect(comparisons[index], estimates[index], sampling) for index in group]
+        rates = alphas[family], alpha * _SLOW_RUN_SHARES[family] / sizes[family]
+        metric = comparisons[group[0]].metric
+        rows += effects + _geometric_mean(
+            metric, effects, found, rates, sampling, programs[variant]
+        )
     return rows
 
 
@@ -75,9 +114,7 @@ def _family(metric: str, *, mean: bool) -> str:
     return "other" if metric != "wall_s" else "mean run time" if mean else "run time"
 
 
-def _alphas(
-    groups: Mapping[tuple[str, str], Sequence[Comparison]], alpha: float
-) -> dict[str, float]:
+def _family_sizes(groups: Mapping[tuple[str, str], Sequence[Comparison]]) -> dict[str, int]:
     sizes: Counter[str] = Counter()
     controls: Counter[str] = Counter()
     for (variant, metric), members in groups.items():
@@ -85,40 +122,128 @@ def _alphas(
         tally = controls if variant == schema.CONTROL else sizes
         tally[_family(metric, mean=False)] += noisy
         tally[_family(metric, mean=True)] += bool(noisy)
-    return {
-        family: alpha * share / (sizes[family] or controls[family] or 1)
-        for family, share in _SHARES.items()
-    }
+    return {family: sizes[family] or controls[family] or 1 for family in _SHARES}
 
 
-def _estimate(comparison: Comparison, alpha: float) -> Interval | None:
-    """The log ratio, or None where only the baseline is zero."""
-    base, head = comparison.base, comparison.head
+def _estimates(
+    comparisons: Sequence[Comparison], alphas: Mapping[str, float], alpha: float
+) -> list[_Estimate | None]:
+    noises = _usual_noises(comparisons)
+    estimates = [
+        _estimate(c, alphas[_family(c.metric.name, mean=False)], noises.get(c.metric.name, 0))
+        for c in comparisons
+    ]
+    found = {index: estimate for index, estimate in enumerate(estimates) if estimate}
+    families: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    # One metric of a program stands for it, since its metrics' slow runs are often the same runs.
+    handfuls: dict[tuple[str, str], int] = {}
+    for index, estimate in found.items():
+        c = comparisons[index]
+        families[_family(c.metric.name, mean=False), c.variant == schema.CONTROL].append(index)
+        is_finding = c.variant != schema.CONTROL and c.metric.name not in _NO_HANDFUL
+        if is_finding and estimate.tails.far.size:
+            handfuls.setdefault((c.program, c.variant), index)
+    for (family, _), indices in families.items():
+        weights = slow_runs.weights([found[index].tails.outlying for index in indices])
+        for index, weight in zip(indices, weights, strict=True):
+            critical = intervals.critical_value(math.inf, alpha * _SLOW_RUN_SHARES[family] * weight)
+            found[index] = replace(found[index], critical=critical)
+    fars = [found[index].tails.far for index in handfuls.values()]
+    for index, weight in zip(handfuls.values(), slow_runs.weights(fars), strict=True):
+        # Twice the rate, because only a change for the worse is tested.
+        critical = intervals.critical_value(math.inf, 2 * alpha * _HANDFUL_SHARE * weight)
+        found[index] = replace(found[index], lenient=critical)
+    return [found.get(index) for index in range(len(comparisons))]
+
+
+def _usual_noises(comparisons: Sequence[Comparison]) -> dict[str, float]:
+    """By metric, the median noise of the comparisons with short samples, if there are several."""
+    noises: dict[str, list[float]] = defaultdict(list)
+    for c in comparisons:
+        if not c.exact and c.samples < _SHORT and c.is_positive:
+            noises[c.metric.name].append(intervals.noise(np.log(c.base), np.log(c.head)))
+    return {name: statistics.median(found) for name, found in noises.items() if len(found) > 2}
+
+
+def _estimate(comparison: Comparison, alpha: float, noise: float) -> _Estimate | None:
+    """None where only the baseline is zero."""
+    base, head, paired = comparison.base, comparison.head, comparison.paired
     if comparison.exact:
         if base[0] == head[0]:
-            return Interval.exact(0)
-        return Interval.exact(_log(head[0] / base[0])) if base[0] else None
-    if min(base.min(), head.min()) > 0:
-        return _shift(np.log(base), np.log(head), comparison.paired, alpha)
+            return _Estimate(Interval.exact(0))
+        return _Estimate(Interval.exact(_log(_ratio(base[0], head[0])))) if base[0] else None
+    if comparison.is_positive:
+        base, head = np.log(base), np.log(head)
+        shift = _shift(base, head, paired, alpha, noise)
+        return _Estimate(shift, slow_runs.tails(base, head, paired, shift))
     # Zeros have no logarithm: take differences, relative to the baseline's typical value.
-    shift = _shift(base, head, comparison.paired, alpha)
-    scale = float(np.median(base) or base.mean())
+    scale = abs(float(np.median(base) or base.mean()))
     if not scale:
-        return None if head.any() else shift
-    ends = [_log(1 + end / scale) for end in (shift.estimate, shift.low, shift.high)]
-    errors = shift.error_below / scale, shift.error_above / scale
-    return Interval(ends[0], ends[1], ends[2], *errors, shift.freedom)
+        return None if head.any() else _Estimate(_shift(base, head, paired, alpha, 0))
+    base, head = base / scale, head / scale
+    shift = _shift(base, head, paired, alpha, 0)
+    estimate, low, high = (_log(1 + end) for end in (shift.estimate, shift.low, shift.high))
+    typical = replace(shift, estimate=estimate, low=low, high=high)
+    return _Estimate(typical, slow_runs.tails(base, head, paired, shift))
+
+
+def _ratio(base: float, head: float) -> float:
+    """Above 1 for a rise, from below zero too."""
+    return head / base if base > 0 else 2 - head / base
 
 
 def _log(ratio: float) -> float:
     return -math.inf if ratio <= 0 else math.log(ratio)
 
 
-def _shift(base: Vector, head: Vector, paired: bool, alpha: float) -> Interval:
-    return intervals.paired(head - base, alpha) if paired else intervals.unpaired(base, head, alpha)
+def _shift(base: Vector, head: Vector, paired: bool, alpha: float, noise: float) -> Interval:
+    samples = min(len(base), len(head))
+    if paired and samples >= intervals.FEWEST_SAMPLES and np.array_equal(base, head):
+        return Interval.exact(0)
+    robust = (
+        intervals.paired(head - base, alpha) if paired else intervals.unpaired(base, head, alpha)
+    )
+    if math.isnan(robust.low):
+        return (
+            robust
+            if samples < intervals.FEWEST_SAMPLES
+            else intervals.few(base, head, alpha, noise)
+        )
+    if samples < _SHORT and not robust.is_clear and abs(robust.estimate) > intervals.FAR:
+        student = intervals.few(base, head, alpha, noise)
+        return student if student.is_clear else robust
+    return robust
 
 
-def _effect(comparison: Comparison, estimate: Interval | None, sampling: Sampling) -> Effect:
+def _deciding(estimate: _Estimate, threshold: float, better: str | None) -> Interval:
+    """The interval of typical runs, unless slow runs show a change or put that one in doubt."""
+    typical, tails = estimate.typical, estimate.tails
+    if not tails.outlying.size or not math.isfinite(typical.low):
+        return typical
+    worse = 1 if better == "lower" else -1
+    critical = min(estimate.critical, _MOST_CRITICAL)
+    is_alarming = tails.far.is_lopsided and worse * tails.far.estimate > 0
+    shown: list[Interval] = []
+    doubts: list[Interval] = []
+    for excess, level, matters in (
+        (tails.far, min(critical, estimate.lenient) if is_alarming else critical, threshold / 2),
+        (tails.outlying, critical, threshold),
+    ):
+        if abs(excess.estimate) > matters:
+            whole = excess.added_to(typical, level)
+            (shown if abs(excess.estimate) > level * excess.error else doubts).append(whole)
+    steady = math.log1p(-threshold) <= typical.low and typical.high <= math.log1p(threshold)
+    if typical.is_clear and not steady and worse * typical.estimate > 0:
+        clear = [whole for whole in shown if whole.is_clear]
+        return max([typical, *clear], key=lambda interval: worse * interval.estimate)
+    if shown:
+        return max(shown, key=lambda interval: (interval.is_clear, worse * interval.estimate))
+    if typical.is_clear and not steady:
+        doubts = [whole for whole in doubts if worse * whole.estimate > 0]
+    return doubts[0] if doubts else typical
+
+
+def _effect(comparison: Comparison, estimate: _Estimate | None, sampling: Sampling) -> Effect:
     metric, exact = comparison.metric, comparison.exact
     base, head = float(np.median(comparison.base)), float(np.median(comparison.head))
     row = {
@@ -126,49 +251,60 @@ def _effect(comparison: Comparison, estimate: Interval | None, sampling: Samplin
         "variant": comparison.variant,
         "baseline_value": base,
         "value": head,
-        "samples": min(len(comparison.base), len(comparison.head)),
+        "samples": comparison.samples,
     }
     if estimate is None:
-        rose = exact or intervals.paired(comparison.head, 1e-4).low > 0
-        word = verdict(math.inf, math.inf, 0, metric.better) if rose else "unsure"
-        return row | _judged(metric, Interval(math.nan), exact, sampling) | {"verdict": word}
+        own = comparison.head / np.abs(comparison.head).max()
+        moved = exact or _shift(np.zeros_like(own), own, True, 1e-4, 0).is_clear
+        end = math.inf if head > 0 else 0
+        word = verdict(end, end, 0, metric.better) if moved else "unsure"
+        unknown = _Estimate(Interval(math.nan))
+        return row | _judged(metric, unknown, exact, sampling) | {"verdict": word}
     row |= _judged(metric, estimate, exact, sampling)
     if exact and base:
-        row |= dict.fromkeys(("ratio", "low", "high"), head / base)
+        row |= dict.fromkeys(("ratio", "low", "high"), _ratio(base, head))
+    if row["slow_runs"]:
+        mean = statistics.geometric_mean if comparison.is_positive else statistics.fmean
+        row |= {"baseline_value": mean(comparison.base), "value": mean(comparison.head)}
     return row
 
 
-def _judged(metric: schema.Column, estimate: Interval, exact: bool, sampling: Sampling) -> Effect:
-    low, high = math.exp(estimate.low), math.exp(estimate.high)
-    detectable = intervals.detectable(estimate)
+def _judged(metric: schema.Column, found: _Estimate, exact: bool, sampling: Sampling) -> Effect:
     threshold = 0 if exact else sampling.threshold_of(metric.name, sampling.threshold)
+    interval = _deciding(found, threshold, metric.better)
+    ratio, low, high = (
+        math.exp(min(end, _MOST_LOG)) for end in (interval.estimate, interval.low, interval.high)
+    )
+    detectable = intervals.detectable(found.typical)
     return {
         "metric": metric.name,
-        "ratio": math.exp(estimate.estimate),
+        "ratio": ratio,
         "low": low,
         "high": high,
         "verdict": verdict(low, high, threshold, metric.better),
+        "slow_runs": interval is not found.typical,
         "exact": exact,
-        "detectable": math.expm1(detectable) if not exact and detectable < 100 else math.nan,
+        "detectable": math.expm1(detectable) if not exact and detectable < _MOST_LOG else math.nan,
     }
 
 
 def _geometric_mean(
     metric: schema.Column,
     effects: Sequence[Effect],
-    estimates: Sequence[Interval | None],
-    alpha: float,
+    estimates: Sequence[_Estimate | None],
+    alphas: tuple[float, float],
     sampling: Sampling,
     everyone: Sequence[str],
 ) -> list[Effect]:
+    """`alphas` are the error rates for typical runs and for slow ones."""
     used = [
         (effect, estimate)
         for effect, estimate in zip(effects, estimates, strict=True)
-        if estimate and math.isfinite(estimate.estimate)
+        if estimate and math.isfinite(estimate.typical.estimate)
     ]
     if not used:
         return []
-    mean = intervals.mean([estimate for _, estimate in used], alpha)
+    mean = intervals.mean([estimate.typical for _, estimate in used], alphas[0])
     exact = all(effect["exact"] for effect, _ in used)
     if exact:
         # Ratios that cancel must not leave a rounding error to be judged.
@@ -181,4 +317,6 @@ def _geometric_mean(
         "programs": len(used),
         "missing": ", ".join(name for name in everyone if name not in covered) or None,
     }
-    return [row | _judged(metric, mean, exact, sampling)]
+    tails = slow_runs.mean([estimate.tails for _, estimate in used])
+    whole = _Estimate(mean, tails, intervals.critical_value(math.inf, alphas[1]))
+    return [row | _judged(metric, whole, exact, sampling)]

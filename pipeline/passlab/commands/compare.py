@@ -93,6 +93,8 @@ def command(
 
         results.write(judgement, report)
         print(f"Report: {render(report)}", file=sys.stderr)
+    if judgement.is_empty:
+        raise PasslabError("nothing could be judged")
     if judgement.failed:
         raise typer.Exit(Finding.exit_status)
 
@@ -100,7 +102,7 @@ def command(
 def _sides(request: "Request") -> "Sides":
     from passlab.compare import refs, stored
 
-    kinds = _kind(request.base), _kind(request.head)
+    kinds = _kinds(request)
     if kinds == ("a git ref", "a git ref"):
         return refs.build_and_time(request)
     if kinds[0] != kinds[1]:
@@ -114,6 +116,25 @@ def _sides(request: "Request") -> "Sides":
         raise PasslabError("options that choose what to build and time are for git refs only")
     read = stored.results_folders if kinds[0] == "a results folder" else stored.pyperf_files
     return read(Path(request.base), Path(request.head))
+
+
+def _kinds(request: "Request") -> tuple[str, str]:
+    """A file or folder hides a ref of its name only if it is something that can be compared."""
+    from passlab.compare import git, stored
+
+    names = request.base, request.head
+    is_ref = [git.is_ref(name) for name in names]
+    is_stored = [ref and stored.is_readable(Path(n)) for n, ref in zip(names, is_ref, strict=True)]
+    if all(is_ref) and all(is_stored) and request == type(request)(*names):
+        raise PasslabError(
+            f"{names[0]} and {names[1]} are both git refs and stored results: write "
+            f"./{names[0]} for the results, or {names[0]}~0 for the ref"
+        )
+    first, second = (
+        "a git ref" if all(is_ref) or (ref and not readable) else _kind(name)
+        for name, ref, readable in zip(names, is_ref, is_stored, strict=True)
+    )
+    return first, second
 
 
 def _kind(argument: str) -> str:

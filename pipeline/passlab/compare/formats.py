@@ -23,7 +23,7 @@ _USER_COLUMNS = 3
 _JSON_KEYS = (
     *("program", "metric", "ratio", "low", "high", "verdict", "experiment", "variant"),
     *("baseline_value", "value", "exact", "samples", "detectable", "threshold", "gate"),
-    *("grew", "missing"),
+    *("slow_runs", "changed", "grew", "missing"),
 )
 
 Quote = Callable[[str], str]
@@ -41,6 +41,7 @@ def as_json(judgement: Judgement) -> str:
         "base": judgement.sides.base.label,
         "head": judgement.sides.head.label,
         "failed": judgement.failed,
+        "outcome": outcome(judgement),
         "effects": [effect for effect in effects if effect["program"] != schema.GEOMEAN],
         "geometric_means": [effect for effect in effects if effect["program"] == schema.GEOMEAN],
         "controls": list(map(public, judgement.controls)),
@@ -58,12 +59,12 @@ def as_text(judgement: Judgement) -> str:
     blocks = [_title(judgement, _plain), _aligned([*first, *rest]), _tally(judgement)]
     for heading, items in _sections(judgement, _plain):
         blocks.append("\n  ".join([f"{heading}:", *items]))
-    return "\n\n".join([*filter(None, blocks), _outcome(judgement)])
+    return "\n\n".join([*filter(None, blocks), outcome(judgement)])
 
 
 def as_markdown(judgement: Judgement) -> str:
     first, rest = _shown(judgement)
-    blocks = [f"### passlab: {_outcome(judgement)}", _title(judgement, _code), _piped(first)]
+    blocks = [f"### passlab: {outcome(judgement)}", _title(judgement, _code), _piped(first)]
     blocks.append(_tally(judgement))
     for heading, items in _sections(judgement, _code):
         blocks += [f"**{heading}**", _clipped([f"- {item}" for item in items])]
@@ -77,20 +78,59 @@ def _title(judgement: Judgement, quote: Quote) -> str:
     return f"{quote(judgement.sides.head.label)} against {quote(judgement.sides.base.label)}"
 
 
-def _outcome(judgement: Judgement) -> str:
+def outcome(judgement: Judgement) -> str:
+    """The last line. It is an all-clear only if every gated metric of every program is clear."""
+    line = _failure(judgement) or _pass(judgement)
+    # A measured change may come from a file that nothing names.
+    moved = any(effect["verdict"] in ("better", "worse") for effect in judgement.effects)
+    if judgement.sides.identical and not moved and all(n.gate == "pass" for n in judgement.notes):
+        return f"{line}; nothing that is built or run differs between BASE and HEAD"
+    return line
+
+
+def _failure(judgement: Judgement) -> str:
+    if judgement.is_empty:
+        why = ": there are too few samples" if judgement.effects else ""
+        return f"FAILED: nothing could be judged{why}"
     failing = [effect["verdict"] for effect in judgement.effects if effect["gate"] == "fail"]
+    notes = [note for note in judgement.notes if note.gate == "fail"]
     counts = {
-        "newly failing": len({note.key.program for note in judgement.notes if note.gate == "fail"}),
+        "newly failing": len({note.key.program for note in notes if note.metric == "status"}),
+        "no longer reported": sum(note.metric != "status" for note in notes),
         "worse past the threshold": failing.count("worse"),
         "unsure": failing.count("unsure"),
     }
-    reasons = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
+    reasons = _counted(counts)
     means = sum(e["gate"] == "fail" and e["program"] == schema.GEOMEAN for e in judgement.effects)
     if means:
         reasons += f" (counting {means} geometric mean{'s' * (means > 1)})"
-    if reasons or judgement.has_gaps:
-        return f"FAILED: {reasons or 'what was not judged may have regressed'}"
-    return "no regression past a threshold" if judgement.effects else "nothing could be judged"
+    if not judgement.failed:
+        return ""
+    return f"FAILED: {reasons or 'what was not judged may have regressed'}"
+
+
+def _pass(judgement: Judgement) -> str:
+    each = [effect for effect in judgement.effects if effect["program"] != schema.GEOMEAN]
+    # The mean of one program only repeats it.
+    means = [effect for effect in judgement.effects if effect.get("programs", 0) > 1]
+    gates = [*(effect["gate"] for effect in each), *(note.gate for note in judgement.notes)]
+    accepted = f" ({gates.count('accepted')} accepted)" if "accepted" in gates else ""
+    earlier = judgement.sides.base.entries
+    doubts = {
+        "unsure": sum(map(_is_open, each)) or sum(map(_is_open, means)),
+        "not judged": sum(n.gate == "pass" and n.key in earlier for n in judgement.notes),
+    }
+    if any(doubts.values()):
+        return f"INCONCLUSIVE: {_counted(doubts)}, so a regression is not ruled out{accepted}"
+    return f"no {'other ' * bool(accepted)}regression past a threshold{accepted}"
+
+
+def _is_open(effect: Effect) -> bool:
+    return bool(effect["verdict"] == "unsure" and effect["threshold"] is not None)
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
 def _shown(judgement: Judgement) -> tuple[list[Effect], list[Effect]]:
@@ -103,7 +143,9 @@ def _shown(judgement: Judgement) -> tuple[list[Effect], list[Effect]]:
             continue
         if effect["gate"] != "pass" or (is_time and is_mean):
             first.append(effect)
-        elif is_time or (effect["verdict"] in ("better", "worse") and not is_mean):
+        elif is_time or (
+            not is_mean and (effect["verdict"] in ("better", "worse") or _is_open(effect))
+        ):
             rest.append(effect)
     first.sort(key=lambda effect: effect["gate"] != "fail")
     rest.sort(key=lambda effect: effect["metric"] != "wall_s")
@@ -143,11 +185,13 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
             name = f"{quote(effect['program'])}, {quote(_function(function))}"
             if settings.setdefault(name, effect["setting"]) == effect["setting"]:
                 grown[name].append(f"{effect['metric']} {function['base']} to {function['head']}")
+    changed = dict.fromkeys(e["program"] for e in judgement.effects if e["changed"])
     sections = {
         "Failures": notes(True),
         "Functions that grew most": [
             f"{name}: {', '.join(changes)}" for name, changes in grown.items()
         ],
+        "Changed in source, input or command, and judged all the same": list(map(quote, changed)),
         "Not judged": notes(False),
         "Warnings": list(map(quote, judgement.warnings)),
     }
@@ -168,7 +212,10 @@ def _cells(effect: Effect) -> list[str]:
         *(_number(effect.get(key)) for key in ("baseline_value", "value")),
         "from 0" if math.isnan(effect["ratio"]) else _change(effect["ratio"]),
         "exact" if effect["exact"] else "none" if math.isnan(effect["low"]) else interval,
-        effect["verdict"] + {"fail": " (FAILS)", "accepted": " (accepted)"}.get(effect["gate"], ""),
+        effect["verdict"]
+        + ", counting slow runs" * effect["slow_runs"]
+        + ", program changed" * effect["changed"]
+        + {"fail": " (FAILS)", "accepted": " (accepted)"}.get(effect["gate"], ""),
     ]
 
 

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from passlab.analysis import schema, verdicts
-from passlab.analysis.intervals import Vector
+from passlab.analysis import pairing, schema, verdicts
+from passlab.analysis.intervals import FEWEST_SAMPLES, Vector
 from passlab.analysis.verdicts import Comparison, Effect
 from passlab.compare.model import Entry, Key, Rows, Sides
 from passlab.errors import PasslabError
-from passlab.measure.model import FEWEST_SAMPLES, Sampling
+from passlab.measure.model import Sampling
 
 ANY_RISE_FAILS = ("root_slots", "root_stores", "frame_words", "allocated_words")
 RISE_PAST_THRESHOLD_FAILS = (
@@ -38,23 +38,33 @@ class Note(NamedTuple):
     key: Key
     reason: str
     gate: str = "pass"
+    metric: str = "status"  # what `--accept` calls it
 
 
 @dataclass
 class Judgement:
-    """Each effect has, beyond the columns of the table, `gate`: pass, fail or accepted."""
+    """Each effect has, beyond the columns of the table, `changed`, and `gate`: pass, fail or
+    accepted.
+    """
 
     sides: Sides
     effects: list[Effect] = field(default_factory=list)
     controls: list[Effect] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    has_gaps: bool = False  # `unsure` is to fail, and a gated metric or everything went unjudged
+    has_gaps: bool = False  # `unsure` is to fail, and a program of BASE went unjudged
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing could be judged: no verdict rests on anything, and nothing broke."""
+        return all(note.gate == "pass" for note in self.notes) and not any(
+            effect["verdict"] != "unsure" or math.isfinite(effect["low"]) for effect in self.effects
+        )
 
     @property
     def failed(self) -> bool:
         gates = [*(e["gate"] for e in self.effects), *(note.gate for note in self.notes)]
-        return self.has_gaps or "fail" in gates
+        return self.is_empty or self.has_gaps or "fail" in gates
 
 
 def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False) -> Judgement:
@@ -73,13 +83,16 @@ def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False
         programs[key.setting].append(key.program)
         if note := _why_not_judged(key, sides, accept):
             judgement.notes.append(note)
-        elif shared := list(_comparisons(key, base.entries[key], head.entries[key], metrics)):
-            comparisons += shared
-            if lost := _lost_metrics(key, sides, metrics):
-                judgement.notes.append(Note(key, f"only BASE has {', '.join(lost)}"))
-                unexcused = [name for name in lost if not _accepted(accept, key.program, name)]
-                judgement.has_gaps |= fail_on_unsure and bool(unexcused)
-        else:
+            is_gap = key in base.entries and not _accepted(accept, key.program, note.metric)
+            judgement.has_gaps |= fail_on_unsure and is_gap and note.gate == "pass"
+            continue
+        shared = list(_comparisons(key, sides, metrics))
+        comparisons += shared
+        lost = _lost_metrics(key, sides, metrics)
+        for name in lost:
+            gate = "accepted" if _accepted(accept, key.program, name) else "fail"
+            judgement.notes.append(Note(key, f"only BASE has {name}", gate, name))
+        if not shared and not lost:
             judgement.notes.append(Note(key, "the two sides have no metric in common"))
     controls = list(_controls(sides, metrics["wall_s"]))
     programs[schema.CONTROL] = [control.program for control in controls]
@@ -89,13 +102,16 @@ def judge(sides: Sides, accept: Sequence[str] = (), fail_on_unsure: bool = False
             continue
         key = keys[effect["variant"]]._replace(program=effect["program"])
         effect |= {"setting": key.setting, "experiment": key.experiment, "variant": key.variant}
+        effect["changed"] = sides.changed(key)
         effect["threshold"] = threshold(base.sampling, effect["metric"])
         effect["gate"] = _gate(effect, metrics[effect["metric"]], accept, fail_on_unsure)
         if effect["verdict"] == "worse" and effect["metric"] in _FRAME_METRICS:
             effect["grew"] = _grown(sides, key, effect["metric"])
         judgement.effects.append(effect)
-    _excuse_means(judgement.effects)
-    judgement.has_gaps |= fail_on_unsure and not judgement.effects
+    rest = [c for c in comparisons if not _accepted(accept, c.program, c.metric.name)]
+    if len(rest) < len(comparisons):
+        others = verdicts.judge(rest, base.sampling, programs)
+        _excuse_means(judgement.effects, others, metrics, fail_on_unsure)
     judgement.warnings += _warnings(judgement, metrics)
     return judgement
 
@@ -121,9 +137,6 @@ def _why_not_judged(key: Key, sides: Sides, accept: Sequence[str]) -> Note | Non
         return Note(key, "only in HEAD")
     if not base.ok:
         return Note(key, f"fails in {'BASE only' if head.ok else 'both'}: {_failure(base)}")
-    sources = {entry.build.get("source_digest") for entry in (base, head)} - {None}
-    if len(sources) > 1:
-        return Note(key, "its source or input differs")
     return None
 
 
@@ -142,31 +155,45 @@ def _lost_metrics(key: Key, sides: Sides, metrics: Mapping[str, schema.Column]) 
         name
         for name in metrics
         if threshold(sides.base.sampling, name) is not None
-        and len(_values([*base.samples, base.build], name))
-        and not len(_values([*head.samples, head.build], name))
+        and _reports(base, name)
+        and not _reports(head, name)
     ]
 
 
+def _reports(entry: Entry, metric: str) -> bool:
+    return bool(np.isfinite(_values([*entry.samples, entry.build], metric)).any())
+
+
 def _comparisons(
-    key: Key, base: Entry, head: Entry, metrics: Mapping[str, schema.Column]
+    key: Key, sides: Sides, metrics: Mapping[str, schema.Column]
 ) -> Iterator[Comparison]:
+    base, head = sides.base.entries[key], sides.head.entries[key]
+    pairs = _pairs(base.samples, head.samples) if sides.together else None
     for name, metric in metrics.items():
-        first, second = (_values([*entry.samples, entry.build], name) for entry in (base, head))
-        if len(first) and len(second):
-            # Pairing by position cancels the drift of interleaved runs, and does others no harm.
-            paired = len(first) == len(second)
-            yield Comparison(key.program, key.setting, metric, first, second, paired)
+        built = _values([base.build], name), _values([head.build], name)
+        sampled = _values(base.samples, name), _values(head.samples, name)
+        found = pairing.comparison(key.program, key.setting, metric, *sampled, pairs)
+        if found := found or pairing.comparison(key.program, key.setting, metric, *built):
+            yield found
 
 
 def _controls(sides: Sides, metric: schema.Column) -> Iterator[Comparison]:
-    for key, samples in sides.controls.items():
-        base = _values(sides.base.entries[key].samples, metric.name)
-        again = _values(samples, metric.name)
-        yield Comparison(key.program, schema.CONTROL, metric, base, again, True)
+    for key, again in sides.controls.items():
+        first = sides.base.entries[key].samples
+        values, pairs = (
+            (_values(first, metric.name), _values(again, metric.name)),
+            _pairs(first, again),
+        )
+        if found := pairing.comparison(key.program, schema.CONTROL, metric, *values, pairs):
+            yield found
+
+
+def _pairs(base: Rows, head: Rows) -> pairing.Positions | None:
+    return pairing.shared(*([(row["host"], row["round"]) for row in rows] for rows in (base, head)))
 
 
 def _values(rows: Rows, name: str) -> Vector:
-    return np.array([row[name] for row in rows if row.get(name) is not None], dtype=np.float64)
+    return np.array([row.get(name) for row in rows], dtype=np.float64)
 
 
 def _gate(effect: Effect, metric: schema.Column, accept: Sequence[str], unsure_fails: bool) -> str:
@@ -186,13 +213,19 @@ def _accepted(accept: Sequence[str], program: str, metric: str) -> bool:
     return any(pattern in names or fnmatch.filter(names, pattern) for pattern in accept)
 
 
-def _excuse_means(effects: Sequence[Effect]) -> None:
-    """A mean over an accepted regression would only report it again."""
-    accepted = {(e["setting"], e["metric"]) for e in effects if e["gate"] == "accepted"}
+def _excuse_means(
+    effects: Sequence[Effect],
+    unaccepted: Sequence[Effect],
+    metrics: Mapping[str, schema.Column],
+    unsure_fails: bool,
+) -> None:
+    """A mean over accepted regressions fails only if the other programs' mean does."""
+    means = {(e["variant"], e["metric"]): e for e in unaccepted if e["program"] == schema.GEOMEAN}
     for effect in effects:
-        is_failing_mean = effect["program"] == schema.GEOMEAN and effect["gate"] == "fail"
-        if is_failing_mean and (effect["setting"], effect["metric"]) in accepted:
-            effect["gate"] = "accepted"
+        if effect["program"] == schema.GEOMEAN and effect["gate"] == "fail":
+            rest = effect | means.get((effect["setting"], effect["metric"]), {"threshold": None})
+            if _gate(rest, metrics[effect["metric"]], (), unsure_fails) == "pass":
+                effect["gate"] = "accepted"
 
 
 def _grown(sides: Sides, key: Key, metric: str) -> list[dict[str, Any]]:
@@ -215,5 +248,3 @@ def _warnings(judgement: Judgement, metrics: Mapping[str, schema.Column]) -> Ite
         yield f"Fewer than {FEWEST_SAMPLES} samples give no interval, and the verdict is unsure."
     if any(control["verdict"] in ("better", "worse") for control in judgement.controls):
         yield "A control differs from itself: distrust the timings of this run."
-    if not judgement.effects:
-        yield "Nothing could be judged."

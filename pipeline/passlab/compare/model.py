@@ -47,9 +47,20 @@ class Side:
 
 @dataclass
 class Sides:
-    """`controls` holds second timings of some of the base's entries."""
+    """`controls` holds second timings of some of the base's entries.
+
+    If `together`, an entry and the other side's were timed in the same rounds. `identical` says
+    that the sides are known to build and run the very same things.
+    """
 
     base: Side
     head: Side
     warnings: list[str] = field(default_factory=list)
     controls: dict[Key, Rows] = field(default_factory=dict)
+    together: bool = False
+    identical: bool = False
+
+    def changed(self, key: Key) -> bool:
+        """Whether the program's source, input or command differs between the sides."""
+        entries = [side.entries[key] for side in (self.base, self.head) if key in side.entries]
+        return len({entry.build.get("source_digest") for entry in entries} - {None}) > 1

@@ -25,6 +25,7 @@ from passlab.analysis import schema
 from passlab.compare.builder import PROTOCOL
 from passlab.compare.git import Repository
 from passlab.compare.model import Entry, Key, Side, Sides
+from passlab.compare.trees import Trees
 from passlab.errors import PasslabError, ToolError
 from passlab.measure import host, session
 from passlab.measure.model import Measurement, RunSpec, Sampling, Variant
@@ -66,7 +67,12 @@ def build_and_time(request: Request) -> Sides:
                 project = tree / here.relative_to(repository.top)
                 builders.append(stack.enter_context(_started(label, tree, project)))
                 builders[-1].start_building(request, products, backwards=role == "head")
-            sides = _time(builders[0], builders[1], request, work)
+            first, second = builders
+            sides = Sides(first.finish_building(), second.finish_building(), together=True)
+            trees = Trees(repository.top, work / "base", work / "head")
+            trees.refuse_shared([*first.outside, *second.outside])
+            sides.identical = trees.identical(sides, first.variants, second.variants)
+            _time(sides, first, second, request, work)
         shutil.rmtree(work)
     return sides
 
@@ -82,6 +88,7 @@ class _Builder:
         self._turn = threading.Lock()
         self.static = False
         self.skipped: list[str] = []
+        self.outside: list[str] = []
 
     def start_building(self, request: Request, products: Path, *, backwards: bool) -> None:
         workers = max(1, len(os.sched_getaffinity(0)) // 2)
@@ -101,6 +108,7 @@ class _Builder:
         side = Side(self.label, {}, sampling=Sampling.model_validate(known))
         for number, described in enumerate(answer["entries"]):
             key = Key(*described["key"])
+            self.outside += described.get("outside", [])
             functions = described["functions"].copy
             side.entries[key] = Entry(described["build"], described["log"], (), functions)
             if side.entries[key].ok:
@@ -115,7 +123,8 @@ class _Builder:
 
         given = described["variant"]
         known = {f.name: given[f.name] for f in fields(Variant) if f.name in given}
-        known |= {"relink": relink if given["relink"] else None, "spec": described["spec"]}
+        spec = described["spec"] | {"version": described["build"]["source_digest"]}
+        known |= {"relink": relink if given["relink"] else None, "spec": spec}
         return _VARIANT.validate_python(known)
 
     def _send(self, request: Mapping[str, Any]) -> None:
@@ -176,24 +185,22 @@ def _started(label: str, tree: Path, project: Path) -> Iterator[_Builder]:
         process.communicate()  # the end of its input stops a builder that missed the signal
 
 
-def _time(first: _Builder, second: _Builder, request: Request, work: Path) -> Sides:
-    sides = Sides(first.finish_building(), second.finish_building())
+def _time(sides: Sides, first: _Builder, second: _Builder, request: Request, work: Path) -> None:
     if skipped := sorted({*first.skipped, *second.skipped}):
         sides.warnings.append(f"These experiments run no program and are left out: {skipped}.")
     sides.base.host = sides.head.host = host.facts()
     if request.static or first.static:
-        return sides
+        return
     sides.warnings += sides.base.host["warnings"]
     # Twice the variants of an ordinary run get twice its time.
     doubled = {"budget_s": 2 * sides.base.sampling.budget_s}
     sampling = sides.base.sampling.model_copy(update=doubled | dict(request.sampling))
-    # Those that run the same source on the same input are timed together.
+    # Those that run the same source on the same input in BASE are timed together, with HEAD's.
     groups: dict[tuple[str, str], list[tuple[Side, Key, Variant]]] = defaultdict(list)
     for side, builder in ((sides.base, first), (sides.head, second)):
         for key, variant in builder.variants.items():
-            groups[key.program, side.entries[key].build["source_digest"]].append(
-                (side, key, variant)
-            )
+            source = sides.base.entries.get(key, side.entries[key]).build["source_digest"]
+            groups[key.program, source].append((side, key, variant))
     for group, members in groups.items():
         timed = members[0][0] is not members[-1][0]
         _say(f"{'Timing' if timed else 'Verifying'} {group[0]}")
@@ -205,7 +212,6 @@ def _time(first: _Builder, second: _Builder, request: Request, work: Path) -> Si
             _record(side, key, name, result, sampling)
         if control := _samples_of(schema.CONTROL, result):
             sides.controls[members[0][1]] = control
-    return sides
 
 
 def _record(side: Side, key: Key, name: str, result: Measurement, sampling: Sampling) -> None:

@@ -15,12 +15,11 @@ from typing import Any
 from passlab import cache
 from passlab.analysis import schema
 from passlab.analysis.store import write_table
+from passlab.compare.formats import outcome
 from passlab.compare.gate import Judgement
 from passlab.compare.model import Entry, Key, Rows
 from passlab.errors import PasslabError
 from passlab.files import read_text, write_atomic
-
-_MARK = "comparison"
 
 Tables = dict[str, list[dict[str, Any]]]
 
@@ -28,7 +27,7 @@ Tables = dict[str, list[dict[str, Any]]]
 def check_free(folder: Path) -> None:
     """Refuse a folder that holds anything but an earlier comparison."""
     manifest = folder / schema.MANIFEST
-    ours = manifest.is_file() and f'"{_MARK}": {{' in read_text(manifest)
+    ours = manifest.is_file() and f'"{schema.COMPARISON}": {{' in read_text(manifest)
     if folder.exists() and not ours and any(folder.iterdir()):
         raise PasslabError(f"{folder} is not empty; give --report a folder of its own")
 
@@ -88,12 +87,13 @@ def _manifest(judgement: Judgement) -> dict[str, Any]:
         "passlab": importlib.metadata.version("passlab"),
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "commit": None,
-        _MARK: {"base": base.label, "head": head.label},
+        schema.COMPARISON: {"base": base.label, "head": head.label},
         "config": {"sampling": base.sampling.model_dump()},
         "tools": {},
         "host": {"hostname": "unknown", **head.host},
         "warnings": [
             f"base is {base.label}; head is {head.label}.",
+            f"Outcome: {outcome(judgement)}.",
             *judgement.warnings,
             *unjudged,
         ],

@@ -13,7 +13,7 @@ import pyperf
 
 from passlab.analysis import schema
 from passlab.analysis.effects import sampling_of
-from passlab.analysis.load import load
+from passlab.analysis.load import load, read_manifest
 from passlab.compare.model import Entry, Key, Rows, Side, Sides
 from passlab.errors import PasslabError
 from passlab.files import read_text
@@ -21,6 +21,14 @@ from passlab.files import read_text
 _METRIC_OF_UNIT = {"second": "wall_s", "byte": "max_rss_bytes"}
 _OTHER_UNIT = "value"
 _HOST_FACTS = ("hostname", "cpu_model_name")
+
+
+def is_readable(path: Path) -> bool:
+    """Whether it is a results folder or a pyperf file, and not only named like one."""
+    try:
+        return bool(_benchmarks(path) if path.is_file() else read_manifest(path))
+    except PasslabError:
+        return False
 
 
 def results_folders(base: Path, head: Path) -> Sides:
@@ -58,7 +66,7 @@ def _with_warnings(sides: Sides) -> Sides:
         sides.warnings.append(f"These were timed on different hosts: {', '.join(moved)}.")
     if any(entry.samples for entry in base.entries.values()):
         sides.warnings.append(
-            "Unless these runs were interleaved, the intervals leave out any drift between them."
+            "These samples are compared unpaired: the intervals leave out any drift between runs."
         )
     return sides
 

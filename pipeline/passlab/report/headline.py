@@ -1,7 +1,7 @@
 """The sentences that sum up an experiment. They claim no more than its verdicts do."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from passlab.analysis import schema
@@ -40,9 +40,36 @@ def headlines(study: Study) -> list[Sentence]:
 
 def notes(study: Study) -> list[str]:
     """What a reader needs beside the headlines."""
-    return list(
-        filter(None, [_also_changed(study), _scope(study), _identical(study), _noise_floor(study)])
+    about = (_peers, _slow_runs, _also_changed, _scope, _changed, _identical, _noise_floor)
+    return list(filter(None, (note(study) for note in about)))
+
+
+def _peers(study: Study) -> str:
+    return " ".join(
+        f"{study.label(peer)} was configured with "
+        + "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in facts.items())
+        + "."
+        for peer, facts in study.manifest.get("peers", {}).items()
+        if peer in study.variants
     )
+
+
+def _slow_runs(study: Study) -> str:
+    """A mean over many programs would hide these."""
+    found = (e for variant in study.others for e in study.by_program(TIME, variant))
+    programs = [e.program for e in found if e.slow_runs and e.verdict == "worse"]
+    return f"Slow runs made run time worse in {_named(study, programs)}." if programs else ""
+
+
+def _changed(study: Study) -> str:
+    if not study.changed_programs:
+        return ""
+    return f"Changed in source, input or command: {_named(study, study.changed_programs)}."
+
+
+def _named(study: Study, programs: Iterable[str]) -> str:
+    names = sorted(set(programs))
+    return ", ".join(map(study.label, names[:5])) + (" and others" if names[5:] else "")
 
 
 def _also_changed(study: Study) -> str:
@@ -76,9 +103,8 @@ def _scope(study: Study) -> str:
         parts.append(f"{kind} against {study.label(study.baseline)}.")
     if len(study.others) > _MOST_SENTENCES:
         parts.append("Named above are the two extremes.")
-    if failed := sorted(set(study.failures["program"])):
-        names = ", ".join(map(study.label, failed[:5])) + (" and others" if failed[5:] else "")
-        parts.append(f"Left out where they failed: {names}.")
+    if len(study.failures):
+        parts.append(f"Left out where they failed: {_named(study, study.failures['program'])}.")
     return " ".join(parts)
 
 

@@ -6,17 +6,19 @@ Recording an experiment again at the same commit on the same host replaces its e
 import datetime
 import json
 import statistics
+from graphlib import CycleError
 from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from passlab import cache
 from passlab.analysis import schema
 from passlab.analysis.load import Results, load, read_json
 from passlab.errors import PasslabError
 from passlab.files import write_atomic
+from passlab.report import ancestry
 from passlab.report.study import Study, slug, studies
 
 
@@ -32,12 +34,10 @@ class Summary(BaseModel):
     means: dict[str, float]  # geometric, of the others' medians
 
 
-class Commit(BaseModel):
+class Commit(ancestry.Placed):
     format: int = schema.FORMAT
-    name: str
-    time: datetime.datetime
     subject: str = ""
-    summaries: list[Summary] = []
+    summaries: list[Summary] = Field(default_factory=list)
 
 
 def append(results_dir: Path, folder: Path) -> Path:
@@ -60,11 +60,15 @@ def record(results: Results, folder: Path) -> Path:
 
 
 def read(folder: Path) -> list[Commit]:
-    """The oldest first."""
+    """Each after its ancestors."""
     if not folder.is_dir():
         raise PasslabError(f"{folder}: no such history folder")
     commits = [_read(path) for path in folder.glob("*.json") if not path.name.startswith(".")]
-    return sorted(commits, key=lambda commit: (commit.time.timestamp(), commit.name))
+    try:
+        places = {name: n for n, name in enumerate(ancestry.order(commits, [Path.cwd(), folder]))}
+    except CycleError as error:
+        raise PasslabError(f"{folder}: {error.args[1][0]} is among its own ancestors") from None
+    return sorted(commits, key=lambda commit: places[commit.name])
 
 
 def _read(path: Path) -> Commit:
@@ -82,8 +86,10 @@ def _identity(manifest: schema.Manifest) -> Commit:
     if not (commit := manifest["commit"]):
         return Commit(name=f"{created:%Y-%m-%d-%H%M%S}", time=created)
     return Commit(
-        name=commit[:12] + ("-dirty" if manifest.get("dirty") else ""),
+        name=commit[: ancestry.NAME_LENGTH] + (ancestry.DIRTY if manifest.get("dirty") else ""),
         time=datetime.datetime.fromisoformat(manifest.get("commit_time", manifest["created"])),
+        parents=[name[: ancestry.NAME_LENGTH] for name in manifest.get("commit_parents", [])],
+        depth=manifest.get("commit_depth"),
         subject=manifest.get("commit_subject", ""),
     )
 

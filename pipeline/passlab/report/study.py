@@ -122,6 +122,14 @@ class Study:
         return builds[builds["status"] != schema.OK]
 
     @cached_property
+    def changed_programs(self) -> list[str]:
+        """Those whose source, input or command differs between the sides of a comparison."""
+        if schema.COMPARISON not in self.manifest:
+            return []
+        sources = self.table("builds").groupby("program")["source_digest"].nunique()
+        return [program for program in self.programs if sources.get(program, 0) > 1]
+
+    @cached_property
     def effects(self) -> dict[tuple[str, str, str], Effect]:
         """By metric, variant and program."""
         rows = records(self.table("effects"), Effect.__slots__)

@@ -85,6 +85,7 @@ class Effect:
     detectable: float
     programs: float  # that a geometric mean covers
     missing: str
+    slow_runs: bool = False
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> "Effect":
@@ -93,8 +94,13 @@ class Effect:
 
     @property
     def coverage(self) -> str:
-        """Says so if a geometric mean leaves programs out."""
-        return f"over {count(int(self.programs), 'program')}" if self.missing else ""
+        """Says so if a geometric mean leaves programs out, or if slow runs decided."""
+        over = f"over {count(int(self.programs), 'program')}" if self.missing else ""
+        return f"{over} {self.basis}".strip()
+
+    @property
+    def basis(self) -> str:
+        return "counting slow runs" if self.slow_runs else ""
 
     @property
     def has_interval(self) -> bool:

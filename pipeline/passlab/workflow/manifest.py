@@ -88,6 +88,18 @@ def commit(folder: Path) -> dict[str, Any]:
     try:
         name, time, subject = git("log", "-1", "--format=%H%n%cI%n%s").split("\n")[:3]
         dirty = bool(git("status", "--porcelain", "--untracked-files=no"))
+        # The object itself names its parents even in a shallow clone.
+        header = git("cat-file", "commit", name).partition("\n\n")[0].split("\n")
+        parents = [line.split()[1] for line in header if line.startswith("parent ")]
+        is_whole = git("rev-parse", "--is-shallow-repository").strip() != "true"
+        depth = {"commit_depth": int(git("rev-list", "--count", name, "--"))} if is_whole else {}
     except (OSError, subprocess.CalledProcessError):
         return {"commit": None}
-    return {"commit": name, "dirty": dirty, "commit_time": time, "commit_subject": subject}
+    return {
+        "commit": name,
+        "dirty": dirty,
+        "commit_time": time,
+        "commit_subject": subject,
+        "commit_parents": parents,
+        **depth,
+    }

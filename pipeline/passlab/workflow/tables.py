@@ -31,6 +31,7 @@ def write(job: TablesJob, results: Path) -> Tabulated:
     builds = [records.build_row(entry) for entry in records.entries]
     samples = list(records.sample_rows(builds))
     whole: Any = manifest.complete(job.outline, job.folder, records.hosts(), records.tools)
+    whole["peers"] = records.peers()
     sampling = Sampling.model_validate(whole["config"]["sampling"])
     whole["extra_metrics"] = _extra_metrics(samples, whole, sampling)
     write_table(results, "builds", whole, builds)
@@ -53,6 +54,7 @@ class _Records:
     def __init__(self, job: TablesJob, results: Path) -> None:
         self._job, self._results = job, results
         self.tools: dict[str, str] = {}
+        self._peers: dict[str, dict[str, set[str]]] = {}
         self._measurements = {
             record: Measurement.from_json(read_text(results / record))
             for record in dict.fromkeys(entry.measured for entry in job.entries)
@@ -69,9 +71,21 @@ class _Records:
             hosts[facts["hostname"]] = facts | {"warnings": warnings}
         return hosts
 
+    def peers(self) -> dict[str, dict[str, str]]:
+        """A fact that differs between programs, as flags may, has each of its values."""
+        return {
+            peer: {
+                name: " or ".join(value or "none" for value in sorted(values))
+                for name, values in facts.items()
+            }
+            for peer, facts in self._peers.items()
+        }
+
     def build_row(self, entry: Entry) -> Row:
         built = self._built(entry)
         self.tools |= built.tools
+        for name, value in built.peer.items():
+            self._peers.setdefault(entry.variant, {}).setdefault(name, set()).add(value)
         row: Row = _keys(entry) | entry.columns | built.metrics
         row |= {"status": built.status, "digest": built.digest, "ir": self._keep_ir(entry, built)}
         log, message = built.log, " ".join(built.log.partition("To reproduce")[0].split())

@@ -93,11 +93,12 @@ def _effects(study: Study, metric: str) -> Table:
     def row(effect: Effect) -> list[Cell]:
         is_mean = effect.program == schema.GEOMEAN
         left_out = f"without {effect.missing}" if effect.missing else ""
+        changed = "changed" if effect.program in study.changed_programs else ""
         values = [math.nan] * 2 if is_mean else [effect.baseline_value, effect.value]
         return [
-            _program(study, effect.program)._replace(aside=left_out),
+            _program(study, effect.program)._replace(aside=left_out or changed),
             table.text(study.label(effect.variant)),
-            table.effect(effect)._replace(aside=effect.interval),
+            table.effect(effect)._replace(aside=f"{effect.interval} {effect.basis}".strip()),
             *(table.number(value, metric) for value in values),
         ]
 

@@ -101,6 +101,10 @@ def _about(manifest: schema.Manifest, stored: Sequence[str]) -> list[Block]:
                 ),
                 ("same", f"The whole interval lies within the threshold{_threshold(manifest)}."),
                 ("unsure", "The samples cannot tell. This is not evidence of no change."),
+                (
+                    "counting slow runs",
+                    "Runs far from the typical one decided, so the change is over all runs.",
+                ),
                 ("Tools", ", ".join(f"{name} {version}" for name, version in tools.items())),
             ]
         ),

@@ -43,6 +43,8 @@ def of_metric(study: Study, metric: str, name: str, most_rows: int) -> Plot | No
         note += " Geometric means, with a faint tick for each program."
     if (control := study.overall(metric, schema.CONTROL)) and not control.exact:
         rows.append(Row("control", control))
+    if any(row.effect and row.effect.slow_runs for row in rows):
+        note += " A row marked * counts slow runs."
     label = study.metric_label(metric)
     return Plot(name, sentence_case(label), note, lambda: draw(rows, f"change in {label}"))
 
@@ -71,7 +73,7 @@ def draw(rows: Sequence[Row], axis_label: str) -> Figure:
     effects = [row.effect for row in rows if row.effect]
     figure, axes = canvas.rows(
         [row.label if row.effect else "" for row in rows],
-        right=canvas.text_width([str(effect) for effect in effects]) * 0.8 + 0.06,
+        right=canvas.text_width([_text(effect) for effect in effects]) * 0.8 + 0.06,
         legend=_legend({effect.verdict for effect in effects}),
     )
     ends = [end for effect in effects for end in (effect.ratio, effect.low, effect.high)]
@@ -87,12 +89,16 @@ def draw(rows: Sequence[Row], axis_label: str) -> Figure:
     return figure
 
 
+def _text(effect: Effect) -> str:
+    return f"{effect}{' *' * effect.slow_runs}"
+
+
 def _annotate(axes: Axes, y: int, row: Row) -> None:
     if row.effect is None:
         canvas.heading(axes, y, row.label)
         return
     colour = canvas.INK if row.strong else canvas.MUTED
-    canvas.margin_text(axes, y, str(row.effect), right=True, color=colour, size=8.5)
+    canvas.margin_text(axes, y, _text(row.effect), right=True, color=colour, size=8.5)
     if row.strong:
         band = canvas.margin_span(axes)
         axes.axhspan(
