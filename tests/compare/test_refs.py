@@ -46,7 +46,6 @@ def snapshot(folder):
 def test_uncommitted_work_is_judged_by_the_bases_thresholds(project, cli):
     loosened = CONFIG % f"{UNTIMED}, spills: off"
     write(project, {"compiler": compiler(20), "config.yaml": loosened, "bench/own/q/new": ""})
-    write(project, {"bench/own/p/README.md": "no source"})
     before = snapshot(project)
     done = cli("compare", "main", ".", "--format", "json", cwd=project)
     assert snapshot(project) == before
