@@ -15,6 +15,13 @@ Language = Literal["ocaml", "c", "ir"]
 
 OCAML_SUFFIXES = (".ml", ".mli", ".mll", ".mly")
 _IR_SUFFIXES = (".ll", ".bc")
+_ASSEMBLY_SUFFIXES = (".s",)
+_FOREIGN_SUFFIXES = (
+    *(".cc", ".cpp", ".cxx", ".c++", ".cp", ".cppm", ".i", ".ii", ".m", ".mm", ".cu"),
+    *(".asm", ".nasm", ".sx", ".f", ".for", ".f90", ".f95", ".f03", ".f08", ".rs", ".go", ".zig"),
+)
+SOURCE_SUFFIXES = (*OCAML_SUFFIXES, ".c", *_IR_SUFFIXES, *_ASSEMBLY_SUFFIXES, *_FOREIGN_SUFFIXES)
+"""In lower case. `language_of` refuses those that passlab cannot build, so none is skipped."""
 
 _ANY_PROGRAM = frozenset({"internalize", "pointers", "llvm", "opt", "pass"})
 _OCAML_ONLY = frozenset({"lift_constants", "closure_layout"})
@@ -50,14 +57,30 @@ def is_ir(source: Path) -> bool:
     return source.suffix.lower() in _IR_SUFFIXES
 
 
+def is_source(file: Path) -> bool:
+    return file.suffix.lower() in SOURCE_SUFFIXES
+
+
+def _not_built(source: Path) -> str:
+    leave_out = "If it is no part of the program, list the files that are under `sources`"
+    if source.suffix.lower() in _ASSEMBLY_SUFFIXES:
+        return f"assembly goes through no pass, so name it under `libraries`. {leave_out}"
+    if is_source(source):
+        return (
+            "passlab builds only OCaml, C and LLVM IR. Compile this file yourself, name its "
+            f"object under `libraries`, and list the others under `sources`. {leave_out}"
+        )
+    known = ", ".join((*OCAML_SUFFIXES, ".c", *_IR_SUFFIXES))
+    return f"the name of a source must end in one of {known}"
+
+
 def language_of(sources: Sequence[Path]) -> Language:
     others = [source for source in sources if not (is_c(source) or is_ir(source))]
     if sources and not others:
         return "ir" if any(map(is_ir, sources)) else "c"
     for source in others:
         if source.suffix.lower() not in OCAML_SUFFIXES:
-            known = ", ".join((*OCAML_SUFFIXES, ".c", *_IR_SUFFIXES))
-            raise PasslabError(f"{source}: the name of a source must end in one of {known}")
+            raise PasslabError(f"{source}: {_not_built(source)}")
     if foreign := [source for source in sources if source not in others]:
         raise PasslabError(f"{foreign[0]}: C and IR cannot be mixed with OCaml")
     if all(source.suffix.lower() == ".mli" for source in sources):

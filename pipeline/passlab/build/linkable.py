@@ -14,13 +14,16 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
+from passlab.build import traces
+from passlab.build.link_inputs import Natives
 from passlab.build.objects import code_sections
+from passlab.cache.reads import Read
 from passlab.errors import PasslabError
 from passlab.files import read_text, replacing
-from passlab.llvm import tools
+from passlab.llvm.tools import Task
 from passlab.process import run_tool
 
-FORMAT = 1
+FORMAT = 2  # adds `folder`; a recipe without one says 1, so that older versions can link it
 RECIPE = "link.json"
 PROGRAM = "program.o"
 
@@ -32,29 +35,29 @@ _STACK_MAPS = (
 
 
 def assemble(
-    folder: Path,
-    program: Path,
-    sections: Sequence[str],
-    exported: Sequence[str],
-    files: Sequence[Path],
-    flags: Sequence[str],
+    folder: Path, program: Path, sections: Sequence[str], exported: Sequence[str], others: Natives
 ) -> None:
     """Fill `folder` with the `program` object, whose code is in `sections`, and its libraries."""
     shutil.copyfile(program, folder / PROGRAM)
-    inputs = [PROGRAM]
-    code = [f"KEEP({PROGRAM}({section}))" for section in sections]
-    for number, file in enumerate(files, 1):
-        name = f"input{number}-{re.sub(r'[^A-Za-z0-9_.]', '_', file.name)}"
-        shutil.copyfile(file, folder / name)
-        inputs.append(name)
-        code += [f"{name}({section})" for section in code_sections(file)]
-    recipe = {
-        "format": FORMAT,
+    inputs, copies = [PROGRAM], [PROGRAM]
+    within = "*/" if others.folder else ""
+    code = [f"KEEP({within}{PROGRAM}({section}))" for section in sections]
+    for word in others.words:
+        if isinstance(word, Path):
+            name = f"input{len(copies)}-{re.sub(r'[^A-Za-z0-9_.]', '_', word.name)}"
+            shutil.copyfile(word, folder / name)
+            copies.append(name)
+            code += [f"{within}{name}({section})" for section in code_sections(word)]
+        inputs.append(copies[-1] if isinstance(word, Path) else word)
+    recipe: dict[str, Any] = {
+        "format": 1,
         "inputs": inputs,
-        "flags": flags,
+        "flags": [],
         "code": code,
         "keep": [name for name in exported if '"' not in name],
     }
+    if others.folder:
+        recipe |= {"format": FORMAT, "folder": str(others.folder), "copies": copies}
     (folder / RECIPE).write_text(json.dumps(recipe))
     (folder / _NATURAL_ORDER).write_text(_script(recipe), encoding="utf-8")
 
@@ -69,19 +72,27 @@ def relink(linkable: Path, seed: int, output: Path) -> None:
     ):
         script.write(_script(recipe))
         script.flush()
-        argv = _command(recipe, script.name, scratch)
-        run_tool(argv, stage="relink", subject=linkable, cwd=linkable)
+        words, cwd = _command(recipe, linkable.absolute(), script.name)
+        run_tool(["cc", *words, "-o", scratch], stage="relink", subject=linkable, cwd=cwd)
 
 
-def link(linkable: Path, output: Path, task: tools.Task) -> None:
-    """Link with the functions in their natural order."""
-    argv = _command(_recipe(linkable), _NATURAL_ORDER, output)
-    tools.run("the linker", argv, task, [output], cwd=linkable)
+def link(linkable: Path, output: Path, task: Task) -> list[Read]:
+    """Link with the functions in their natural order. Gives what was read outside `linkable`."""
+    words, cwd = _command(_recipe(linkable), linkable, str(linkable / _NATURAL_ORDER))
+    return traces.link(words, output, task, cwd).reads(but=linkable)
+
+
+def line(inputs: Sequence[str]) -> list[str]:
+    """The arguments with which `cc` links these files and flags, in whatever order they come."""
+    return [
+        *("-no-pie", "-fno-use-linker-plugin", "-Wl,--gc-sections"),
+        *("-Wl,--start-group", *inputs, "-Wl,--end-group", "-Wl,--as-needed", "-lm"),
+    ]
 
 
 def _recipe(linkable: Path) -> dict[str, Any]:
     recipe: dict[str, Any] = json.loads(read_text(linkable / RECIPE))
-    if recipe["format"] != FORMAT:
+    if recipe["format"] > FORMAT:
         raise PasslabError(f"{linkable} was built by a newer passlab (format {recipe['format']})")
     return recipe
 
@@ -97,9 +108,8 @@ def _script(recipe: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _command(recipe: dict[str, Any], script: str, output: Path) -> list[str]:
-    return [
-        *("cc", "-no-pie", "-fno-use-linker-plugin", "-Wl,--gc-sections", "-T", script),
-        *("-Wl,--start-group", *recipe["inputs"], *recipe["flags"], "-Wl,--end-group"),
-        *("-Wl,--as-needed", "-lm", "-o", str(output)),
-    ]
+def _command(recipe: dict[str, Any], linkable: Path, script: str) -> tuple[list[str], Path]:
+    """The arguments of `cc`, and the folder from which its relative paths start."""
+    copies = {name: str(linkable / name) for name in recipe.get("copies", ())}
+    inputs = [copies.get(word, word) for word in (*recipe["inputs"], *recipe["flags"])]
+    return ["-T", script, *line(inputs)], Path(recipe.get("folder", linkable))

@@ -1,5 +1,6 @@
 """What the build needs to know of objects and libraries. binutils reads each of them once."""
 
+import functools
 import json
 import re
 from pathlib import Path
@@ -10,7 +11,7 @@ from passlab.process import run_tool
 
 SHARED = re.compile(r".*\.so(?:\.[\d.]+)?")
 
-_MAGIC = (b"\x7fELF", b"!<arch>")
+_MAGIC = (b"\x7fELF", b"!<arch>", b"!<thin>")
 _SYMBOL = re.compile(r"^([^\n@]+?)(?:@\S+)? (\w) [ 0-9a-f]*$", re.MULTILINE)
 _CODE_SECTION = re.compile(r"^\.text(?:\.[\w.$]+)?(?= )", re.MULTILINE)
 
@@ -28,9 +29,24 @@ def code_sections(file: Path) -> list[str]:
     return _contents(file)["code"]
 
 
-@reads.by_stamp
+def stands_alone(file: Path) -> bool:
+    """Whether a copy would do for the linker. Scripts and thin archives name other files."""
+    is_static = file.suffix in (".o", ".a")
+    return is_static and _start(file).startswith((b"\x7fELF", b"!<arch>"))
+
+
+def _start(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(8)
+
+
 def _contents(file: Path) -> dict[str, list[str]]:
-    key = [reads.content(file), file.suffix, cache.code_digest(__name__)]
+    return _listed(file, reads.content(file))
+
+
+@functools.lru_cache(maxsize=1024)
+def _listed(file: Path, content: str) -> dict[str, list[str]]:
+    key = [content, file.suffix, cache.code_digest(__name__)]
     entry = cache.cached("object", key, lambda out: (out / "json").write_text(_described(file)))
     contents: dict[str, list[str]] = json.loads((entry / "json").read_text())
     return contents
@@ -40,10 +56,11 @@ def _described(file: Path) -> str:
     def listing(*command: str) -> str:
         return run_tool([*command, file], stage="executable", subject=file).stdout
 
-    with file.open("rb") as stream:
-        is_binary = stream.read(8).startswith(_MAGIC)  # some system libraries are linker scripts
-    table = "-D" if SHARED.fullmatch(file.name) else "-g"
-    symbols = _SYMBOL.findall(listing("nm", "-P", table)) if is_binary else []
+    if not _start(file).startswith(_MAGIC):  # a script, any word of which may name a symbol
+        words = re.findall(rb"[A-Za-z_.$][\w.$]*", file.read_bytes())
+        named = sorted({word.decode() for word in words})
+        return json.dumps({"defined": [], "undefined": named, "code": []})
+    symbols = _SYMBOL.findall(listing("nm", "-P", "-D" if SHARED.fullmatch(file.name) else "-g"))
     sections = _CODE_SECTION.findall(listing("size", "-A")) if file.suffix == ".o" else []
     return json.dumps(
         {

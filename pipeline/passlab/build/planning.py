@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import llvmlite
 
 from passlab import axes, collectors
+from passlab.build import flags
 from passlab.build.job import Job, shown
 from passlab.build.language import applicable_axes, glances, is_c
 from passlab.build.request import BuildRequest
@@ -17,7 +18,7 @@ from passlab.llvm.backend import Install
 
 
 def check_request(request: BuildRequest) -> None:
-    """Refuse the settings, and the mixtures of pointer modes, that cannot be built."""
+    """Refuse the settings, the flags and the mixtures of pointer modes, that cannot be built."""
     job = Job(request)
     for source in request.sources:
         if not source.is_file():
@@ -26,6 +27,7 @@ def check_request(request: BuildRequest) -> None:
     _check_name(request, "internalize", request.policies, "policies")
     _check_name(request, "pass", request.passes, "passes")
     job.backend.check_pipeline(request.settings["opt"])
+    flags.of(request)
     _user_code(job)  # reads each of its files
     if job.user_pass and job.user_pass.plugin:
         user_code.require_install(job.backend)

@@ -63,7 +63,9 @@ class Backend(ABC):
         """Run one of `LEVELS`, or a pipeline in `opt`'s syntax."""
 
     @abstractmethod
-    def codegen(self, source: Path, output: Path, task: Task) -> tuple[Usage, dict[str, int]]:
+    def codegen(
+        self, source: Path, output: Path, task: Task, *, pic: bool = False
+    ) -> tuple[Usage, dict[str, int]]:
         """Write an object file. The mapping gives each function's stack bytes."""
 
     def check_pipeline(self, pipeline: str) -> None:
@@ -104,12 +106,15 @@ class Llvmlite(Backend):
         _drop_module_id(output)
         return usage
 
-    def codegen(self, source: Path, output: Path, task: Task) -> tuple[Usage, dict[str, int]]:
+    def codegen(
+        self, source: Path, output: Path, task: Task, *, pic: bool = False
+    ) -> tuple[Usage, dict[str, int]]:
+        words = (source, target.TRIPLE, "pic" if pic else "static")
         try:
-            usage = self._run(task, "codegen", source, target.TRIPLE, "remarks", output=output)
+            usage = self._run(task, "codegen", *words, "remarks", output=output)
         except ToolError as error:
             if not error.transient:  # fail again, with no remarks to bury LLVM's words
-                self._run(task, "codegen", source, target.TRIPLE, output=output)
+                self._run(task, "codegen", *words, output=output)
             raise
         return usage, {name: int(size) for size, name in _PRINTED_FRAME.findall(usage.log)}
 
@@ -182,12 +187,14 @@ class Install(Backend):
         words = (f"-load-pass-plugin={plugin}", f"-passes={pipeline}", source)
         return self._write_ir(task, "opt", output, *words, timeout=timeout)
 
-    def codegen(self, source: Path, output: Path, task: Task) -> tuple[Usage, dict[str, int]]:
+    def codegen(
+        self, source: Path, output: Path, task: Task, *, pic: bool = False
+    ) -> tuple[Usage, dict[str, int]]:
         remarks = output.with_name("remarks.yaml")
         options = [
             "-O2",
             "-filetype=obj",
-            "-relocation-model=static",
+            f"-relocation-model={'pic' if pic else 'static'}",
             "-pass-remarks-filter=prolog-?epilog",
             f"-pass-remarks-output={remarks}",
         ]

@@ -36,11 +36,14 @@ _WORD = re.compile(r"[A-Za-z_.][\w.$]*")
 _RUN_BY_THE_LOADER = (".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors")
 
 
+def assembly_in(text: str) -> str:
+    """All the assembly in a module's text, at its top level and in its functions."""
+    return "\n".join(map(ir.unquote, _ASSEMBLY.findall(text)))
+
+
 def needed_symbols(module: ir.Module, text: str, outside: Iterable[str] = ()) -> set[str]:
     """Those of `module`, whose text is `text`. `outside` is what the other linker inputs name."""
-    names = {*_ALWAYS, *outside}
-    for assembly in _ASSEMBLY.findall(text):
-        names.update(_WORD.findall(ir.unquote(assembly)))
+    names = {*_ALWAYS, *outside, *_WORD.findall(assembly_in(text))}
     bounds = [name for name in (*names, *module.symbols) if name.startswith("__start_")]
     walked = {name.removeprefix("__start_") for name in bounds}
     # A leading \x01 marks a name that is already as the assembler spells it.

@@ -3,6 +3,7 @@
 Every function has a section of its own, so a program's text holds only what it can reach.
 """
 
+import json
 import os
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +11,9 @@ from pathlib import Path
 
 from passlab import cache, collectors
 from passlab.axes import Settings
+from passlab.build import traces
 from passlab.cache import reads
-from passlab.process import run_tool
+from passlab.llvm.tools import Task
 
 FOLDER = Path(__file__).parent
 
@@ -38,31 +40,37 @@ def link_arguments(settings: Settings, ocaml: bool) -> list[str]:
             flags.append("-fno-omit-frame-pointer")
     jobs = [(source, flags) for source in _sources([*_SHARED, *["ocaml/*.c"] * ocaml])]
     jobs += [(source, flags + collector.compile_flags()) for source in _sources(own)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        objects = list(pool.map(lambda job: _compile(*job), jobs))
+    with reads.recording(), ThreadPoolExecutor(os.cpu_count()) as pool:
+        reads.state(reads.variable("CC"))
+        compiler = os.environ.get("CC") or "cc"
+        reads.state(reads.compiler(compiler))  # once, and not in each thread
+        headers = _sources(["**/*.h"])
+        objects = list(pool.map(lambda job: _compile(compiler, job[0], job[1], headers), jobs))
     return [*map(str, objects), *collector.link_flags(), "-lm", "-Wl,--gc-sections"]
 
 
 def _sources(patterns: list[str]) -> list[Path]:
-    return [source for pattern in patterns for source in sorted(FOLDER.glob(pattern))]
+    found = (source for pattern in patterns for source in sorted(FOLDER.glob(pattern)))
+    return [source.relative_to(FOLDER) for source in found if not source.name.startswith(".")]
 
 
-def _compile(source: Path, flags: list[str]) -> Path:
-    compiler = os.environ.get("CC") or "cc"
-    relative = source.relative_to(FOLDER)
-    name = "runtime-" + "-".join(relative.with_suffix(".o").parts)
+def _compile(compiler: str, source: Path, flags: list[str], included: list[Path]) -> Path:
+    """Our own files are in the key by their content, and not among the reads by their place, so
+    two copies of passlab share an object. It is compiled again if it reads more than `included`."""
+    name = "runtime-" + "-".join(source.with_suffix(".o").parts)
+    command = [*shlex.split(compiler), *flags, "-I.", "-c"]
+    task = Task("runtime", str(FOLDER / source))
 
-    def produce(folder: Path) -> None:
-        argv = [
-            *shlex.split(compiler),
-            *flags,
-            "-I.",
-            "-c",
-            str(relative),
-            "-o",
-            f"{folder}/{name}",
-        ]
-        run_tool(argv, stage="runtime", subject=source, cwd=FOLDER)
+    def produce(out: Path) -> list[reads.Read]:
+        trace = traces.compile(command, str(source), out / name, task, FOLDER)
+        own = {os.path.normpath(file) for file in trace.files if not file.is_absolute()}
+        (out / "own.json").write_text(json.dumps(sorted(own)))
+        return trace.reads(but=FOLDER)
 
-    key = [cache.code_digest(__name__), name, flags, reads.state(reads.compiler(compiler))]
-    return cache.cached("runtime", key, produce) / name
+    known = {str(file): reads.content(FOLDER / file) for file in (source, *included)}
+    tool = [reads.state(reads.compiler(compiler)), cache.code_digest(traces.__name__)]
+    entry = cache.traced("runtime", [command, name, known, tool], produce)
+    own = (Path(file) for file in json.loads((entry / "own.json").read_text()) if file not in known)
+    if more := [file for file in own if (FOLDER / file).is_file()]:
+        return _compile(compiler, source, flags, included + more)
+    return entry / name

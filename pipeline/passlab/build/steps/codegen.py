@@ -9,7 +9,11 @@ from passlab.llvm import inputs
 
 
 def key(job: Job) -> object:
-    return job.backend.identity
+    return [job.backend.identity, _is_pic(job)]
+
+
+def _is_pic(job: Job) -> bool:
+    return bool(job.facts["frontend"].get("pic"))
 
 
 def run(job: Job, out: Path) -> Facts:
@@ -22,7 +26,7 @@ def run(job: Job, out: Path) -> Facts:
             sections.append(f".text.{number}")
             add_clause(function, "section", sections[-1])
     source = inputs.stash(str(module), "module.ll")
-    usage, frames = job.backend.codegen(source, out / OBJECT, task)
+    usage, frames = job.backend.codegen(source, out / OBJECT, task, pic=_is_pic(job))
     stack_bytes = {f.name: frames.get(f.name, frames.get(f.name.lstrip("\x01"))) for f in functions}
     for name, size in stack_bytes.items():
         # Its remarks cannot name a function that has only a number, or a name that is not text.

@@ -17,11 +17,9 @@ _TABLES_NOT_DATA = (".eh_frame", ".interp", ".got")
 
 def _natives(job: Job) -> Natives:
     """The libraries, with passlab's runtime if the program does not bring all it needs of one."""
-    own, program = job.libraries, job.folders["codegen"] / OBJECT
-    missing = own.undefined().union(objects.undefined(program))
-    missing -= own.defined().union(objects.defined(program))
-    wanted = job.request.runtime == "passlab" and not missing.isdisjoint(job.runtime.defined())
-    return own + job.runtime if wanted else own
+    if job.request.runtime == "own":
+        return job.libraries
+    return job.libraries.with_runtime(job.runtime, [job.folders["codegen"] / OBJECT])
 
 
 def key(job: Job) -> object:
@@ -34,13 +32,13 @@ def run(job: Job, out: Path) -> Facts:
     sections, exported = job.facts["codegen"]["sections"], objects.defined(program)
 
     def gather(folder: Path) -> None:
-        linkable.assemble(folder, program, sections, exported, others.files, others.flags)
+        linkable.assemble(folder, program, sections, exported, others)
 
     # An entry of its own, so that it is still there for the command of a link that fails.
     folder = cache.cached("linkable", [key(job), cache.code_digest(__name__)], gather)
-    linkable.link(folder, out / EXECUTABLE, job.task("executable"))
+    read = linkable.link(folder, out / EXECUTABLE, job.task("executable"))
     shutil.copytree(folder, out / LINKABLE)
-    return {"metrics": sizes(out / EXECUTABLE)}
+    return {"metrics": sizes(out / EXECUTABLE), "reads": read}
 
 
 def sizes(executable: Path) -> dict[str, int]:

@@ -1,27 +1,33 @@
 """From C and IR sources to modules that the chosen LLVM can link, each cached by itself."""
 
+import re
 from pathlib import Path
 
-from passlab import cache, target, toolchains
-from passlab.build import native
+from passlab import cache
+from passlab.build import clang, flags, traces
 from passlab.build.job import Facts, Job, shown, timed_entry
 from passlab.build.language import glances, is_c
 from passlab.cache import reads
+from passlab.errors import PasslabError
 from passlab.llvm import inputs, pointers
-from passlab.llvm.backend import TYPED_POINTERS, Backend
+from passlab.llvm.backend import TYPED_POINTERS
+from passlab.llvm.needed import assembly_in
 from passlab.llvm.tools import Task
-from passlab.process import run_tool
+
+_READS_A_FILE = re.compile(r"(?<![\w.])\.inc(?:bin|lude)\b", re.IGNORECASE)
 
 
 def run(job: Job) -> Facts:
-    """Set `job.modules`. The facts are the metrics and the functions' places in the sources."""
+    """Set `job.modules`. The facts are the metrics, the functions' places in the sources, and
+    whether the flags ask for position-independent code."""
     sources = job.request.sources
     modes = {shown(source): seen.mode for source, seen in glances(sources).items()}
     pointers.check_modes(modes, typed=job.backend.typed)
+    pic = clang.effects(job.request).pic
     seconds = 0.0
     origins: dict[str, tuple[str, str | None, int | None]] = {}
     for source in sources:
-        name = native.relative_name(source, job.request.home)
+        name = clang.relative_name(source, job.request.home)
         folder, facts = (_compile if is_c(source) else _take_in)(job, source)
         job.modules.append(folder / _module_name(source))
         seconds += facts["metrics"]["frontend_s"]
@@ -30,7 +36,7 @@ def run(job: Job) -> Facts:
             origins[function] = (
                 (function, None, None) if function in origins else (function, name, line)
             )
-    return {"metrics": {"frontend_s": round(seconds, 6)}, "origins": origins}
+    return {"metrics": {"frontend_s": round(seconds, 6)}, "origins": origins, "pic": pic}
 
 
 def _module_name(source: Path) -> str:
@@ -53,44 +59,38 @@ def _take_in(job: Job, source: Path) -> tuple[Path, Facts]:
 
 def _compile(job: Job, source: Path) -> tuple[Path, Facts]:
     task, home = Task("frontend", shown(source)), job.request.home
-    name = native.relative_name(source, home)
-    command = [*_clang(job.backend, job.request.flags), f"./{name}" if name[0] == "-" else name]
-
-    def clang(*words: str) -> str:
-        return run_tool([*command, *words], stage=task.stage, subject=task.subject, cwd=home).stdout
+    name, command = clang.relative_name(source, home), _command(job)
 
     def work(out: Path) -> Facts:
-        text = clang("-S", "-emit-llvm", "-o", "-")
-        return {"lines": dict.fromkeys(_write(text, out / _module_name(source), task))}
+        module = out / _module_name(source)
+        trace = traces.compile(command, name, module, task, home)
+        functions = _write(module.read_text(encoding="utf-8", errors="replace"), module, task)
+        return {"lines": dict.fromkeys(functions), "reads": trace.reads()}
 
-    compiler = job.backend.clang()
-    tool = toolchains.identity(compiler) if isinstance(compiler, str) else job.backend.identity
-    preprocessed = native.portable(clang("-E"))
-    key = [preprocessed, job.request.flags, tool, job.backend.typed, cache.code_digest(__name__)]
+    tool = [clang.identity(job.backend), cache.code_digest(__name__)]
+    key = [command, name, source.name, str(home), reads.content(source), tool]
     return timed_entry(task, key, work)
 
 
-def _clang(backend: Backend, flags: tuple[str, ...]) -> list[str]:
-    compiler = backend.clang()
-    if isinstance(compiler, str):
-        compiler = toolchains.prefix(compiler) / "bin" / "clang"
+def _command(job: Job) -> list[str]:
     words = [
-        str(compiler),
-        f"--target={target.TRIPLE}",
-        "--sysroot=/",  # the headers of the C library that the program will be linked with
-        "-fno-pic",
-        *flags,
-        "-xc",
-        f"-I{native.RUNTIME_HEADERS}",
+        *clang.command(job.backend),
+        *flags.words(flags.of(job.request).compiling),
+        f"-I{clang.RUNTIME_HEADERS}",
         # IR that is fit to be optimised, but is not yet: the `opt` axis decides that.
-        *("-O2", "-Xclang", "-disable-llvm-passes"),
+        *("-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"),
     ]
-    if backend.major == TYPED_POINTERS:
-        words += ["-Xclang", "-no-opaque-pointers" if backend.typed else "-opaque-pointers"]
+    if job.backend.major == TYPED_POINTERS:
+        words += ["-Xclang", "-no-opaque-pointers" if job.backend.typed else "-opaque-pointers"]
     return words
 
 
 def _write(text: str, module: Path, task: Task) -> list[str]:
+    if directive := _READS_A_FILE.search(assembly_in(text)):
+        raise PasslabError(
+            f"{task}: its assembly has {directive[0]}, and LLVM does not say which files that "
+            "reads. Move it to a .S or .c file under `libraries`"
+        )
     text = inputs.with_our_target(text)
     module.write_text(text, encoding="utf-8")
     return [function.name for function in inputs.parse(text, task).definitions]

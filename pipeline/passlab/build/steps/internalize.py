@@ -15,10 +15,11 @@ def _outside_symbols(job: Job) -> list[str] | None:
     if job.libraries.exports_everything:
         return None
     # Later stages call into the runtime, so a program's own version of any of it must stay too.
-    runtime = job.runtime.undefined() | job.runtime.defined()
+    runtime = job.runtime.undefined() | job.runtime.defined(found=False)
     # The collector walks the section of global roots, but needs none that the program does not.
     runtime.discard("__start_passlab_roots")
-    return sorted(job.libraries.undefined() | runtime)
+    # Where a library defines a name too, the linker chooses: the program's may be weak.
+    return sorted(job.libraries.undefined() | job.libraries.defined() | runtime)
 
 
 def key(job: Job) -> object:

@@ -3,7 +3,7 @@
     llvmlite_tool.py verify IN
     llvmlite_tool.py link OUT IN...
     llvmlite_tool.py optimise OUT IN O0|O1|O2|O3
-    llvmlite_tool.py codegen OUT IN TRIPLE [remarks]
+    llvmlite_tool.py codegen OUT IN TRIPLE static|pic [remarks]
 
 Every module is verified before LLVM works on it. This script imports nothing of passlab.
 """
@@ -35,11 +35,11 @@ def write(module: Any, name: str) -> None:
     Path(name).write_text(str(module), encoding="utf-8")
 
 
-def machine(triple: str) -> Any:
+def machine(triple: str, reloc: str = "static") -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     llvm.initialize_native_asmparser()
-    return llvm.Target.from_triple(triple).create_target_machine(reloc="static", codemodel="small")
+    return llvm.Target.from_triple(triple).create_target_machine(reloc=reloc, codemodel="small")
 
 
 def link(output: str, first: str, *others: str) -> None:
@@ -63,11 +63,11 @@ def optimise(output: str, source: str, level: str) -> None:
     write(module, output)
 
 
-def codegen(output: str, source: str, triple: str, remarks: str = "") -> None:
+def codegen(output: str, source: str, triple: str, reloc: str, remarks: str = "") -> None:
     """With `remarks`, also prints each function's frame size on standard error."""
     if remarks:
         llvm.set_option("llvmlite", "-pass-remarks-analysis=prolog-?epilog")
-    Path(output).write_bytes(machine(triple).emit_object(read(source)))
+    Path(output).write_bytes(machine(triple, reloc).emit_object(read(source)))
 
 
 def main(action: str, *arguments: str) -> None:
