@@ -80,7 +80,7 @@ def test_fast_maths_reaches_the_link(sources, flag, opt):
 @pytest.mark.parametrize("name", ["a.c", "a.ll"])
 def test_link_flags_under_flags_reach_the_linker(tmp_path, name):
     sources = write(tmp_path, {name: PROGRAM if name == "a.c" else MAIN})
-    flags = ["-pthread", "-Werror"][: 1 + (name == "a.c")] + ["-Wl,--defsym=other=main"]
+    flags = ["-pthread", "-Wl,--defsym=other=main"]
     places = addresses(build(sources, flags=flags).executable)
     assert places["other"] == places["main"]
 

@@ -70,10 +70,8 @@ _CARRIED = (
 _IS_CARRIED = re.compile(rf"(?:{_CARRIED})(?:[= ].*)?", re.DOTALL)
 _PASSES = {"-vectorize-loops", "-vectorize-slp"}
 _OPTION = re.compile(r"(?:-mllvm\0|-target-feature\0)?[^\0]+(?:\0[^-\0][^\0]*)?")
-_IGNORED = re.compile(
-    r"(?:warning|error): (.*(?:unused|not supported|ignor).*?)(?: \[-W.*)?$", re.M
-)
-_ONLY_MESSAGES = re.compile(r"-w|-Qunused-arguments|-W(?![alp],).*")
+_IGNORED = re.compile(r"warning: .*(?:unused|not supported|ignor)")
+_ONLY_MESSAGES = re.compile(r"-w|-Qunused-arguments|-f.*color.*|-W(?![alp],).*")
 # What clang adds to a link, and how to ask `cc` for the same.
 _AT_THE_LINK = {"crtfastmath.o": "-ffast-math", "-lpthread": "-pthread", "-lomp": "-lomp"}
 
@@ -123,6 +121,10 @@ def effects(request: BuildRequest) -> Effects:
         plan = _plan([*clang, *flags.words(given)], home)
         for fault, why in _faults(plan, usual):
             raise _blame(fault, why, given, clang, usual, home)
+        # One that is unused only beside another, which overrides it, is no fault.
+        for flag in given if _IGNORED.search(plan.log) else ():
+            if _is_ignored([*clang, *flag], home):
+                raise flags.refusal("flags", flag, "clang ignores it. Remove it")
         linking = [flag for word, flag in _AT_THE_LINK.items() if word in plan.link]
         found = Effects("-mrelocation-model pic" in plan.options, linking)
         (out / "json").write_text(json.dumps(asdict(found)))
@@ -142,9 +144,20 @@ class _Plan:
     link: list[str]
 
 
-def _plan(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> _Plan:
+def _log(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> str:
     argv = [*clang, "-###", os.devnull]
-    log = run_tool(argv, stage="frontend", subject="flags", cwd=home, env=env).stderr
+    return run_tool(argv, stage="frontend", subject="flags", cwd=home, env=env).stderr
+
+
+def _is_ignored(clang: Sequence[str], home: Path) -> bool:
+    try:
+        return bool(_IGNORED.search(_log(clang, home, {_OVERRIDE: ""})))
+    except ToolError:
+        return False  # it needs another flag beside it
+
+
+def _plan(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> _Plan:
+    log = _log(clang, home, env)
     commands = [shlex.split(line) for line in log.split("\n") if line.startswith(' "')] or [[]]
     options = [option.replace("\0", " ") for option in _OPTION.findall("\0".join(commands[0]))]
     scratch = [option[3:] for option in options if option.startswith("-o ")]
@@ -155,8 +168,6 @@ def _plan(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -
 
 def _faults(plan: _Plan, usual: _Plan) -> Iterator[tuple[str, str]]:
     """What is wrong with a plan, and how to say so."""
-    for words in _IGNORED.findall(plan.log):
-        yield words, f"clang ignores it ({words}). Remove it"
     for words in re.findall(r"^\S+ error: (.*)", plan.log, re.MULTILINE):
         yield words, words  # under -###, older clangs end well all the same
     if plan.commands != usual.commands:
