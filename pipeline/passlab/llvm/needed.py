@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from passlab import ir
+from passlab.llvm.assembly import WORD, assembly_in
 
 # The optimiser and the code generator make calls to these after internalize has run.
 _MATHS = (
@@ -31,22 +32,17 @@ _ALWAYS = frozenset(
     + f"{_LIBRARY_CALLS} {_INTERPOSED}".split()
 )
 
-_ASSEMBLY = re.compile(r'asm(?<![-\w$.%@"]asm)(?:\s++[a-z]++)*+\s*+("[^"]*+")')
-_WORD = re.compile(r"[A-Za-z_.][\w.$]*")
 _RUN_BY_THE_LOADER = (".init_array", ".fini_array", ".preinit_array", ".ctors", ".dtors")
-
-
-def assembly_in(text: str) -> str:
-    """All the assembly in a module's text, at its top level and in its functions."""
-    return "\n".join(map(ir.unquote, _ASSEMBLY.findall(text)))
 
 
 def needed_symbols(module: ir.Module, text: str, outside: Iterable[str] = ()) -> set[str]:
     """Those of `module`, whose text is `text`. `outside` is what the other linker inputs name."""
-    names = {*_ALWAYS, *outside, *_WORD.findall(assembly_in(text))}
+    names = {*_ALWAYS, *outside, *WORD.findall(assembly_in(text))}
     bounds = [name for name in (*names, *module.symbols) if name.startswith("__start_")]
     walked = {name.removeprefix("__start_") for name in bounds}
     # A leading \x01 marks a name that is already as the assembler spells it.
+    spelt = (symbol for name, symbol in module.symbols.items() if name.startswith("\x01"))
+    names.update(symbol.name[1:] for symbol in spelt if symbol.is_declaration)
     names.update([f"\x01{name}" for name in names])
     needed = names & module.symbols.keys()
     needed.update(filter(_COMPILER_HELPER.fullmatch, module.symbols))

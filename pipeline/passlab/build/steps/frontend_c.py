@@ -10,8 +10,8 @@ from passlab.build.language import glances, is_c
 from passlab.cache import reads
 from passlab.errors import PasslabError
 from passlab.llvm import inputs, pointers
+from passlab.llvm.assembly import assembly_in
 from passlab.llvm.backend import TYPED_POINTERS
-from passlab.llvm.needed import assembly_in
 from passlab.llvm.tools import Task
 
 _READS_A_FILE = re.compile(r"(?<![\w.])\.inc(?:bin|lude)\b", re.IGNORECASE)
