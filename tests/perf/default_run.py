@@ -25,7 +25,7 @@ def passlab(folder, *arguments):
 
 
 def timed_programs(folder):
-    return set((folder / "results/work/measure").rglob("1.json"))
+    return set((folder / "results/work/measure").rglob("[0-9]*.json"))
 
 
 def warm_library(folder):
