@@ -16,6 +16,7 @@ from pydantic import BaseModel
 from passlab import axes, corpus, stages
 from passlab.analysis import schema
 from passlab.axes import Settings
+from passlab.build import ordinary
 from passlab.build.request import BuildRequest
 from passlab.config import Config, Experiment, Project
 from passlab.corpus import Program
@@ -30,7 +31,7 @@ class Recipe(BaseModel, frozen=True):
     """How to make one executable. `settings` are those that differ from the defaults."""
 
     program: Program
-    builder: Literal["passlab", "ocamlopt", "command"]
+    builder: Literal["passlab", "ordinary", "ocamlopt", "command"]
     settings: Settings = {}
     request: BuildRequest | None = None
 
@@ -48,6 +49,11 @@ class Cell:
     @property
     def program(self) -> Program:
         return self.recipe.program
+
+    @property
+    def oracle(self) -> Recipe | None:
+        """The build whose output and files stand in for an expected output that is missing."""
+        return None if self.program.workload(self.size).expected.is_file() else _oracle(self.recipe)
 
     @property
     def heap(self) -> str:
@@ -205,11 +211,25 @@ def _defaults(program: Program) -> Settings:
 
 
 def reference_recipe(program: Program) -> Recipe:
-    """The build whose output is taken to be right: ocamlopt's, or else the default one."""
+    """The build whose output is taken to be right: another compiler's, or else the default one."""
     if program.language == "ocaml":
         return Recipe(program=program, builder="ocamlopt")
     project = Project(program.folder, Config(), Document(program.folder))
-    return _recipe(project, program, _defaults(program))
+    default = _recipe(project, program, _defaults(program))
+    return _oracle(default) or default
+
+
+def _oracle(recipe: Recipe) -> Recipe | None:
+    program = recipe.program
+    if program.language == "ocaml":
+        return Recipe(program=program, builder="ocamlopt")
+    if program.language != "c" or not recipe.request:
+        return None
+    request = ordinary.simplified(recipe.request)
+    settings = {
+        a: v for a, v in recipe.settings.items() if request.settings[a] != axes.AXES[a].default
+    }
+    return Recipe(program=program, builder="ordinary", settings=settings, request=request)
 
 
 def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:

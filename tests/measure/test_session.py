@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passlab.errors import PasslabError, ToolError
-from passlab.measure import counters, pyperf_files, schedule
+from passlab.measure import counters, oracle, pyperf_files, schedule
 from passlab.measure.model import Limits, Measurement, RunSpec, Sampling, Variant
-from passlab.measure.session import measure, reference_output
+from passlab.measure.session import measure
 from tests.measure.programs import compiled, shell
 
 SPEC = RunSpec("p")
@@ -147,7 +147,8 @@ def test_arguments_input_and_files_reach_the_program(tmp_path):
     (tmp_path / "in put").write_text("x")
     files = {"stdin": tmp_path / "in put", "inputs": {"data/f": tmp_path / "in put"}}
     spec = RunSpec("p", args=("sh", "a b"), expected_status=4, **files)
-    assert reference_output(spec, shell("a", 'cat - data/f; echo "$1"; exit 4')) == (b"xxa b\n", 4)
+    held = oracle.held_to(spec, shell("a", 'cat - data/f; echo "$1"; exit 4'), tmp_path / "answer")
+    assert held.expected_output.read_bytes() == b"xxa b\n"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""The test of random edits at length, one edit a run: python -m tests.perf.never_stale [SEED] [RUNS]"""
+"""The test of random edits at length, with one edit a run.
+
+python -m tests.perf.never_stale [SEED] [RUNS]
+"""
 
 import sys
 import tempfile

@@ -30,7 +30,7 @@ def statuses(folder):
     return {row["program"]: row["status"] for row in table(folder / "results", "builds")}
 
 
-def test_failures_stop_no_other_program_and_only_passing_ones_are_retried(tmp_path, cli):
+def test_failures_stop_no_other_program_and_all_are_tried_again(tmp_path, cli):
     mended = tmp_path / "mended"
     scripts(
         tmp_path,
@@ -64,7 +64,7 @@ def test_failures_stop_no_other_program_and_only_passing_ones_are_retried(tmp_pa
     assert cli("run", cwd=tmp_path).returncode == 1
     assert statuses(tmp_path) == lasting | dict.fromkeys(passing, "ok")
     redone = records(results, "measure").items() - before.items()
-    assert {path.parts[-5] for path, _ in redone} == set(passing)
+    assert {path.parts[-5] for path, _ in redone} == {*passing, *lasting} - {"good"}
 
     third = cli("run", cwd=tmp_path)
     assert third.returncode == 1

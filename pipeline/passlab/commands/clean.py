@@ -11,7 +11,8 @@ from rich.filesize import decimal
 from passlab import cache, config
 from passlab.cache import space
 from passlab.errors import PasslabError
-from passlab.workflow import earlier, layout, records
+from passlab.measure import trees
+from passlab.workflow import earlier, layout
 
 _HOLDS = {
     "stages": "cached build stages",
@@ -91,6 +92,6 @@ def _remove(part: str, results: Path) -> None:
     try:
         with FileLock(results / layout.LOCK, timeout=2) if is_ours else nullcontext():
             for path in _paths(part, results):
-                records.remove(path) if is_ours else space.remove(path)
+                trees.remove(path) if is_ours else space.remove(path)
     except Timeout:
         raise PasslabError(f"a run is writing to {results}") from None

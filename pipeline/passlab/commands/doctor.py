@@ -62,8 +62,7 @@ def _worded(value: object) -> str:
 def _toolchain(name: str, problems: list[str]) -> str:
     variable = toolchains.variable(name)
     if not os.environ.get(variable):
-        folder = cache.root() / "toolchains" / name
-        return str(folder) if (folder / ".complete").exists() else "not fetched until first use"
+        return str(toolchains.fetched(name) or "not fetched until first use")
     try:
         return f"{toolchains.prefix(name)} (your own install)"
     except PasslabError as error:

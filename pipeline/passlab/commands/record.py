@@ -1,6 +1,6 @@
 """`passlab record`: write a program's expected output, for each of its sizes.
 
-An OCaml program's output is taken from ocamlopt, so that it is never held to passlab's own mistake.
+It comes from ocamlopt or from an ordinary C build, so that no program is held to passlab's mistake.
 """
 
 import tempfile

@@ -25,9 +25,10 @@ from passlab import config, toolchains
 from passlab.analysis import schema
 from passlab.compare import named_paths
 from passlab.errors import PasslabError, ToolError
-from passlab.measure import session
+from passlab.measure import oracle
 from passlab.measure.model import RunSpec, Variant
-from passlab.plan import Cell, Recipe, make_plan, reference_recipe
+from passlab.measure.subject import RunFailed
+from passlab.plan import Cell, Recipe, make_plan
 from passlab.workflow import building, running
 from passlab.workflow.building import Built
 from passlab.workflow.supervise import supervised
@@ -39,7 +40,7 @@ class _Builder:
     def __init__(self) -> None:
         self._variants: list[Variant] = []
         self._built: dict[str, tuple[Path, Built]] = {}
-        self._specs: dict[tuple[str, str], RunSpec] = {}
+        self._held: dict[tuple[str, str], RunSpec | RunFailed] = {}
 
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -55,7 +56,7 @@ class _Builder:
 
     def _build(self, request: dict[str, Any]) -> dict[str, Any]:
         plan = make_plan(config.load(Path.cwd(), request["overrides"]))
-        oracles = [reference_recipe(cell.program) for cell in plan.cells if _needs_oracle(cell)]
+        oracles = [recipe for cell in plan.cells if (recipe := cell.oracle)]
         self._build_all([*oracles, *(cell.recipe for cell in plan.cells)], request)
         return {
             "protocol": PROTOCOL,
@@ -93,7 +94,7 @@ class _Builder:
         try:
             spec = dataclasses.asdict(self._spec(cell)) if status == schema.OK else None
         except PasslabError as error:
-            status, log = "unverified", f"ocamlopt's output could not be had: {error}"
+            status, log = "unverified", f"it has no expected output, and {error}"
         source = running.source_digest(cell.program, cell.size)
         return {
             "key": [cell.experiment, cell.variant, cell.program.name],
@@ -106,31 +107,22 @@ class _Builder:
         }
 
     def _spec(self, cell: Cell) -> RunSpec:
-        workload = cell.program.name, cell.size
-        if workload not in self._specs:
-            spec = running.run_spec(cell.program, cell.size)
-            self._specs[workload] = self._with_oracle(cell, spec) if _needs_oracle(cell) else spec
-        return self._specs[workload]
-
-    def _with_oracle(self, cell: Cell, spec: RunSpec) -> RunSpec:
-        recipe = reference_recipe(cell.program)
+        spec = running.run_spec(cell.program, cell.size)
+        if (recipe := cell.oracle) is None:
+            return spec
         folder, built = self._built[_name(recipe)]
         if built.status != schema.OK:
             raise PasslabError(built.log)
-        oracle = running.variant("ocamlopt", recipe, folder, built)
-        output, status = session.reference_output(spec, oracle)
-        expected = folder / f"expected.{len(self._specs)}"
-        expected.write_bytes(output)
-        return dataclasses.replace(spec, expected_output=expected, expected_status=status)
+        if (name := (_name(recipe), cell.size)) not in self._held:
+            trusted = running.variant(building.label(recipe), recipe, folder, built)
+            self._held[name] = oracle.held_to(spec, trusted, folder / f"answer.{len(self._held)}")
+        if isinstance(held := self._held[name], RunFailed):
+            raise PasslabError(held.log)
+        return held
 
 
 def _name(recipe: Recipe) -> str:
     return f"{recipe.program.name} ({building.label(recipe)})"
-
-
-def _needs_oracle(cell: Cell) -> bool:
-    program = cell.program
-    return program.language == "ocaml" and not program.workload(cell.size).expected.is_file()
 
 
 def _serve() -> int:

@@ -16,8 +16,8 @@ from pathlib import Path
 
 from passlab import cache
 from passlab.analysis.schema import CONTROL
-from passlab.errors import Finding, PasslabError
-from passlab.measure import cores, counters, heap, host, oracle, output, schedule, trees
+from passlab.errors import PasslabError
+from passlab.measure import cores, counters, heap, host, output, schedule, trees
 from passlab.measure.journal import Journal, Round
 from passlab.measure.model import Failure, Measurement, Row, RunSpec, Sampling, Variant
 from passlab.measure.snapshot import Snapshot
@@ -52,16 +52,6 @@ def measure(
     return Measurement(
         spec.program, session.samples(rounds), session.failures(), facts, session.builds()
     )
-
-
-def reference_output(spec: RunSpec, variant: Variant) -> tuple[bytes, int]:
-    """What a trusted build prints, and its exit status, which must be the spec's own."""
-    with trees.scratch() as scratch:
-        held = oracle.held_to(spec, variant, scratch / "oracle")
-        if isinstance(held, RunFailed):
-            raise Finding(f"{spec.program}: {held.log}")
-        assert held.expected_output
-        return held.expected_output.read_bytes(), held.expected_status
 
 
 class _Session:
@@ -218,7 +208,7 @@ class _Session:
         """The journal, without earlier rounds unless they and those to come are alike."""
         working = self._working()
         subjects = [[key, s.heap_bytes, sorted(s.reported or ())] for key, s in working.items()]
-        settings = [self._sampling.for_timing(), socket.gethostname(), cache.code_digest("measure")]
+        settings = [self._sampling.for_timing(), socket.gethostname(), cache.code_digest(__name__)]
         journal = Journal(path, cache.digest([subjects, settings]))
         # One that failed while it was timed is missing from the later rounds.
         whole = all(completed.keys() == working.keys() for completed in journal.rounds)

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from passlab import axes, cache, stages, toolchains
 from passlab.analysis import schema
 from passlab.analysis.store import store_ir
+from passlab.build import ordinary
 from passlab.build.steps.executable import sizes
 from passlab.cache import reads
 from passlab.errors import PasslabError, ToolError
@@ -25,8 +26,7 @@ from passlab.llvm.backend import select
 from passlab.plan import Recipe
 from passlab.process import run_tool
 from passlab.workflow import own_commands
-from passlab.workflow.own_commands import environment as environment
-from passlab.workflow.own_commands import expand as expand
+from passlab.workflow.own_commands import environment, expand
 
 EXECUTABLE = "program"
 LINKABLE = "linkable"
@@ -74,12 +74,14 @@ def _given(recipe: Recipe) -> object:
     ]
     if recipe.builder == "ocamlopt":
         return [files, bench.flags]
-    return [files, bench.build, bench.run, bench.env, recipe.settings]
+    return [files, program.contents.shape(), bench.build, bench.run, bench.env, recipe.settings]
 
 
 def label(recipe: Recipe) -> str:
     """What tells this recipe from the program's others."""
     settings = ",".join(f"{axis}={value}" for axis, value in recipe.settings.items())
+    if recipe.builder == "ordinary":
+        return " ".join(filter(None, ["clang", settings]))
     return "ocamlopt" if recipe.builder == "ocamlopt" else settings or "default"
 
 
@@ -91,7 +93,12 @@ def toolchains_needed(recipe: Recipe) -> list[str]:
 
 def build(recipe: Recipe, folder: Path) -> Built:
     """Fill `folder` with what `running.variant` needs to run the recipe's program."""
-    builders = {"passlab": _with_passlab, "ocamlopt": _with_ocamlopt, "command": _with_command}
+    builders = {
+        "passlab": _with_passlab,
+        "ordinary": _with_clang,
+        "ocamlopt": _with_ocamlopt,
+        "command": _with_command,
+    }
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with reads.recording():
@@ -124,6 +131,13 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
     )
 
 
+def _with_clang(recipe: Recipe, folder: Path) -> Built:
+    assert recipe.request
+    shutil.copy(ordinary.build(recipe.request), folder / EXECUTABLE)
+    digest = cache.file_digest(folder / EXECUTABLE)
+    return Built(digest=digest, live=_states(ordinary.libraries(recipe.request)))
+
+
 def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
     from passlab.ocaml.install import configuration
     from passlab.ocaml.reference import build_with_ocamlopt
@@ -145,8 +159,7 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     program, copy = recipe.program, folder / WORKING_COPY
     tools = [reads.state(read) for read in own_commands.tools(recipe)]
     digest = cache.digest([_given(recipe), tools])
-    shutil.rmtree(copy, ignore_errors=True)
-    shutil.copytree(program.folder, copy)
+    program.contents.copy_to(program.folder, copy)
     if program.bench.build:
         argv = ["sh", "-ec", expand(program.bench.build, recipe)]
         run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from passlab import cache
 from passlab.cache import reads
 from passlab.measure.model import Sampling
-from passlab.plan import Cell, Plan, Recipe, reference_recipe
+from passlab.plan import Cell, Plan, Recipe
 from passlab.workflow import building, julia, keeping, manifest, records, running
 from passlab.workflow.layout import JOB, WORK, Index, Node
 from passlab.workflow.running import Entrant, MeasureJob
@@ -72,7 +72,7 @@ def _add_workload(graph: Graph, cells: Sequence[Cell]) -> list[Entry]:
     ]
     source = running.source_digest(program, size)
     static = graph.plan.project.config.static
-    measured = None if static else _add_measuring(graph, cells[0], entrants, source)
+    measured = None if static else _add_measuring(graph, cells, entrants, source)
     return [
         Entry(
             experiment=cell.experiment,
@@ -100,16 +100,15 @@ def _entrant(graph: Graph, experiment: str, variant: str, recipe: Recipe, heap: 
     return Entrant(experiment=experiment, variant=variant, heap=heap, recipe=recipe, built=built)
 
 
-def _add_measuring(graph: Graph, first: Cell, entrants: list[Entrant], source: str) -> str:
-    program, size = first.program, first.size
+def _add_measuring(
+    graph: Graph, cells: Sequence[Cell], entrants: list[Entrant], source: str
+) -> str:
+    program, size = cells[0].program, cells[0].size
     sampling = graph.plan.project.config.sampling
-    expected = program.workload(size).expected
-    oracle = None
-    if program.language == "ocaml" and not expected.is_file():
-        oracle = _entrant(graph, "", "ocamlopt", reference_recipe(program), "auto")
-    job = MeasureJob(
-        program=program, size=size, sampling=sampling, entrants=entrants, oracle=oracle
-    )
+    for cell, entrant in zip(cells, entrants, strict=True):
+        if oracle := cell.oracle:
+            entrant.oracle = _entrant(graph, "", building.label(oracle), oracle, "auto")
+    job = MeasureJob(program=program, size=size, sampling=sampling, entrants=entrants)
     timing = keeping.timing_job(job, source)
     builds = keeping.builds_of(job)
     key = [cache.code_digest(keeping.__name__), timing.key, list(timing.given), builds]

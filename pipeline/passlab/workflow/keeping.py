@@ -6,6 +6,7 @@ holds a failure is never reused whole; its journal stays, and spares the variant
 
 import os
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -13,13 +14,13 @@ from pydantic import BaseModel
 from passlab import cache
 from passlab.cache import reads
 from passlab.files import read_text
+from passlab.measure import trees
 from passlab.measure.model import Failure, Measurement
 from passlab.workflow import layout, records, running
 from passlab.workflow.building import Built
-from passlab.workflow.running import Entrant, MeasureJob
+from passlab.workflow.running import MeasureJob
 
-_HOW_TO_RUN = {"ignore_lines", "metrics", "time_limit_s", "memory_limit_mb"}
-_ONLY_FOR_VERDICTS = {"confidence", "threshold", "thresholds", "higher_is_better"}
+_PATHS = ("stdin", "inputs", "expected_output")  # of a run's spec; the key has their content
 
 
 class TimingJob(BaseModel):
@@ -32,16 +33,15 @@ class TimingJob(BaseModel):
 
 
 def timing_job(job: MeasureJob, source: str) -> TimingJob:
-    workload = job.program.workload(job.size)
+    workload, spec = job.program.workload(job.size), running.run_spec(job.program, job.size)
     files = [*workload.inputs, *filter(None, [workload.stdin]), workload.expected]
     given = {read: reads.state(read) for read in map(reads.file, files)}
     key = [
         job.program.name,
         source,
         list(given.values()),
-        workload.exit_status,
-        job.program.bench.model_dump(include=_HOW_TO_RUN),
-        job.sampling.model_dump(exclude=_ONLY_FOR_VERDICTS),
+        {name: value for name, value in asdict(spec).items() if name not in _PATHS},
+        job.sampling.for_timing(),
         [(entrant.experiment, entrant.variant, entrant.heap) for entrant in job.entrants],
     ]
     return TimingJob(job=job, key=cache.digest(key), given=given)
@@ -49,8 +49,7 @@ def timing_job(job: MeasureJob, source: str) -> TimingJob:
 
 def builds_of(job: MeasureJob) -> list[str]:
     """The records of all that the job runs."""
-    entrants: list[Entrant | None] = [*job.entrants, job.oracle]
-    return [entrant.built for entrant in entrants if entrant]
+    return [one.built for entrant in job.entrants for one in (entrant, entrant.oracle) if one]
 
 
 def measure(timing: TimingJob, results: Path) -> Measurement:
@@ -64,13 +63,13 @@ def measure(timing: TimingJob, results: Path) -> Measurement:
     folder = results / layout.KEPT / cache.digest([timing.key, cache.code_digest(__name__), ran])
     kept, journal = folder / layout.RECORD.format(attempt=1), folder / layout.JOURNAL
     if timing.afresh:
-        records.remove(folder)
+        trees.remove(folder)
     if records.holds(results, kept):
         return Measurement.from_json(read_text(kept))
     folder.mkdir(parents=True, exist_ok=True)
     measurement = running.measure(job, results, journal)
     if changed := [path for path in reads.changed() if reads.file(path) in planned]:
-        records.remove(folder)
+        trees.remove(folder)
         return _all_failed(job, f"{changed[0]} changed while it was in use; run again")
     if not measurement.failures:
         records.write(results, kept, measurement.to_json(), {})

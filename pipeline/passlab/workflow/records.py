@@ -5,7 +5,6 @@ while the seal holds. A failure gets no seal, so the next run tries again, under
 """
 
 import re
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from passlab.cache import reads
 from passlab.cache.reads import States
 from passlab.files import write_atomic
+from passlab.measure import trees
 from passlab.workflow import layout
 
 _ATTEMPT = re.compile(r"(\d+)\.\w+")
@@ -73,17 +73,7 @@ def clear_the_way(results: Path, record: Path, *, keep_current: bool) -> None:
             if not (keep_current and latest and holds(results, latest)):
                 gone.append(folder)
     for path in gone:
-        remove(path)
-
-
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        for folder in [path, *path.rglob("*/")]:
-            if not folder.is_symlink():
-                folder.chmod(0o700)  # a build may leave folders that cannot be written
-        shutil.rmtree(path, ignore_errors=True)
-    else:
-        path.unlink(missing_ok=True)
+        trees.remove(path)
 
 
 def disagreement(records: Iterable[Path]) -> str | None:

@@ -22,7 +22,7 @@ from passlab.measure.model import Failure, Limits, Measurement, RunSpec, Samplin
 from passlab.measure.snapshot import Snapshot
 from passlab.measure.subject import RunFailed
 from passlab.plan import Recipe
-from passlab.workflow import building
+from passlab.workflow import building, own_commands
 from passlab.workflow.building import Built
 
 
@@ -41,13 +41,10 @@ class Entrant(BaseModel):
 
 
 class MeasureJob(BaseModel):
-    """`oracle` is that of the entrants that have none of their own."""
-
     program: Program
     size: str
     sampling: Sampling
     entrants: list[Entrant]
-    oracle: Entrant | None = None
 
 
 def run_spec(program: Program, size: str) -> RunSpec:
@@ -85,9 +82,9 @@ def _relative(program: Program, path: Path) -> str:
 
 def variant(name: str, recipe: Recipe, folder: Path, built: Built, heap: str = "auto") -> Variant:
     """How to run what `building.build` left in `folder`."""
-    common = Variant(name, build_id=built.digest, environment=building.environment(recipe))
+    common = Variant(name, build_id=built.digest, environment=own_commands.environment(recipe))
     if recipe.builder == "command":
-        line = building.expand(recipe.program.bench.run or "", recipe)
+        line = own_commands.expand(recipe.program.bench.run or "", recipe)
         if any(workload.args for workload in recipe.program.workloads.values()):
             line += ' "$@"'
         cwd = folder / building.WORKING_COPY
@@ -97,6 +94,8 @@ def variant(name: str, recipe: Recipe, folder: Path, built: Built, heap: str = "
     executable = folder / building.EXECUTABLE
     if recipe.builder == "ocamlopt":
         return dataclasses.replace(common, executable=executable, counters="ocamlopt")
+    if recipe.builder == "ordinary":
+        return dataclasses.replace(common, executable=executable, counters="none")
     return dataclasses.replace(
         common,
         executable=executable,
@@ -108,8 +107,8 @@ def variant(name: str, recipe: Recipe, folder: Path, built: Built, heap: str = "
 def run_command(recipe: Recipe, size: str) -> str:
     """A shell command that runs what `building.build_command` builds."""
     workload = recipe.program.workload(size)
-    settings = [f"{k}={shlex.quote(v)}" for k, v in building.environment(recipe).items()]
-    program = building.expand(recipe.program.bench.run or f"./{building.EXECUTABLE}", recipe)
+    settings = [f"{k}={shlex.quote(v)}" for k, v in own_commands.environment(recipe).items()]
+    program = own_commands.expand(recipe.program.bench.run or f"./{building.EXECUTABLE}", recipe)
     stdin = ["<", shlex.quote(str(workload.stdin))] if workload.stdin else []
     return " ".join([*settings, program, *map(shlex.quote, workload.args), *stdin])
 
@@ -117,7 +116,7 @@ def run_command(recipe: Recipe, size: str) -> str:
 def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
     with _scratch(journal) as scratch:
         spec = run_spec(job.program, job.size)
-        if job.oracle or any(entrant.oracle for entrant in job.entrants):
+        if any(entrant.oracle for entrant in job.entrants):
             spec = Snapshot(scratch / "given").of_spec(spec)
         held: dict[str, RunSpec | RunFailed] = {}
         experiments: dict[str, list[Variant]] = {}
@@ -126,7 +125,7 @@ def measure(job: MeasureJob, results: Path, journal: Path) -> Measurement:
             if not (runnable := _local_variant(entrant, results, scratch)):
                 continue
             own: RunSpec | RunFailed = spec
-            if trusted := entrant.oracle or job.oracle:
+            if trusted := entrant.oracle:
                 if trusted.built not in held:
                     held[trusted.built] = _held_to(spec, trusted, results, scratch)
                 own = held[trusted.built]
