@@ -26,6 +26,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
+          lfs: true
           persist-credentials: false
           submodules: recursive
       - uses: actions/setup-python@v5

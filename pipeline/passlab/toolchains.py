@@ -55,7 +55,7 @@ _RECIPES = {
     r"actionlint": _Recipe("actionlint", "bin/actionlint"),
 }
 
-# Each is a name, a version and a build. Another release of LLVM or Julia stays as it was first fetched.
+# Each is a name, a version and a build. Any other release stays as it was first fetched.
 _PINS = {
     "ocaml": (f"ocaml {OCAML_VERSION} h4fc6dbf_6",),
     "llvm15": ("llvm-tools 15.0.7 ha7bfdaf_5", "libllvm15 15.0.7 ha7bfdaf_5"),

@@ -139,6 +139,6 @@ def test_a_rebuild_changes_a_builds_identity(tmp_path):
     for file in (tmp_path / "bin/julia", library):
         file.parent.mkdir(parents=True)
         file.write_text("built")
-    before = tabulate.identity(str(tmp_path))
+    before = tabulate.describe(str(tmp_path))
     library.write_text("built again")
-    assert tabulate.identity(str(tmp_path)) != before
+    assert tabulate.describe(str(tmp_path)) != before

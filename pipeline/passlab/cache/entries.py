@@ -8,7 +8,6 @@ only saves work, so nothing goes wrong where locks do not hold across nodes.
 import itertools
 import json
 import shutil
-import time
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -83,8 +82,7 @@ def _make(home: Path, produce: Callable[[Path], Iterable[Read]]) -> Path | None:
     partial = home / f".{uuid.uuid4().hex}"
     partial.mkdir()
     try:
-        start = time.time_ns()
-        states = reads.settled(produce(partial), start)
+        states = reads.reported_by(lambda: produce(partial))
         reads.check_unchanged()
         return None if states is None else _publish(partial, states)
     finally:

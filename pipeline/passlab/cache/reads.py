@@ -11,6 +11,7 @@ import os
 import shlex
 import shutil
 import stat
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -84,23 +85,31 @@ class Recording:
 
 
 _recordings: list[Recording] = []  # not by thread: a build's threads share its recording
+_nesting = threading.Lock()
 
 
 @contextmanager
 def recording() -> Iterator[Recording]:
     """Record the reads of the block. Inside another recording, it is that one."""
-    _recordings.append(_recordings[-1] if _recordings else Recording())
+    with _nesting:
+        _recordings.append(seen := _current())
     try:
-        yield _recordings[-1]
+        yield seen
     finally:
-        _recordings.pop()
+        with _nesting:
+            _recordings.pop()
+
+
+def _current() -> Recording:
+    """Outside any recording, one that nothing keeps."""
+    return (_recordings[-1:] or [Recording()])[0]
 
 
 def state(read: Read) -> str:
     kind, _, asked = read.partition(" ")
-    if not _recordings or (kind == "file" and _is_cached(asked)):
+    if kind == "file" and _is_cached(asked):
         return _ANSWERS[kind](asked)
-    states = _recordings[-1].states
+    states = _current().states
     if read not in states:
         states[read] = _ANSWERS[kind](asked)
     return states[read]
@@ -115,34 +124,34 @@ def hold(states: States) -> bool:
     return all(state(read) == seen for read, seen in states.items())
 
 
-def settled(reported: Iterable[Read], start_ns: int) -> dict[Read, str] | None:
-    """The states of the reads that a tool reports, having started at `start_ns`.
+def reported_by(work: Callable[[], Iterable[Read]]) -> dict[Read, str] | None:
+    """The states of the reads that `work` reports once it is done.
 
-    None if one of its files has changed since, so that what it saw is not known.
+    None if one of its files changed meanwhile, so that what it saw is not known.
     """
-    known = set(_recordings[-1].states)
-    states = {read: state(read) for read in reported}
+    known, start_ns = set(_current().states), time.time_ns()
+    states = {read: state(read) for read in work()}
     for read in states.keys() - known:
         kind, _, asked = read.partition(" ")
         if kind == "file" and not _is_cached(asked):
             if states[read] == ABSENT or _is_newer(asked, start_ns):
                 return None
         elif kind == "listing" and any(_is_newer(path, start_ns) for path in _matches(asked)):
-            states[read] = _recordings[-1].states[read] = UNKNOWN
+            states[read] = _current().states[read] = UNKNOWN
     return states
 
 
 def watch(path: str, since_ns: int | None = None) -> None:
     """Have `check_unchanged` look at a file, which may have been read as early as `since_ns`."""
-    if _recordings and path not in _recordings[-1].stamps and not _is_cached(path):
+    stamps = _current().stamps
+    if path not in stamps and not _is_cached(path):
         too_late = since_ns is not None and _is_newer(path, since_ns)
-        _recordings[-1].stamps[path] = (0, 0, 0, 0) if too_late else _stamp(path)
+        stamps[path] = (0, 0, 0, 0) if too_late else _stamp(path)
 
 
 def changed() -> list[str]:
     """The files that have been written to since this recording read them."""
-    stamps = list(_recordings[-1].stamps.items()) if _recordings else []
-    return [path for path, stamp in stamps if _stamp(path) != stamp]
+    return [path for path, stamp in list(_current().stamps.items()) if _stamp(path) != stamp]
 
 
 def check_unchanged() -> None:

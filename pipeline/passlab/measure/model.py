@@ -10,9 +10,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from passlab.errors import suggest
 
-FEWEST_SAMPLES = 8
-"""With fewer samples than this a noisy metric gets no interval, and so the verdict `unsure`."""
-
 Row = dict[str, str | int | float | None]
 
 

@@ -16,7 +16,7 @@ from passlab.analysis.store import write_table
 from passlab.files import read_text, write_atomic
 from passlab.measure import pyperf_files
 from passlab.measure.model import Failure, Measurement, Sampling
-from passlab.workflow import julia, manifest
+from passlab.workflow import julia, manifest, records
 from passlab.workflow.building import Built
 from passlab.workflow.specs import Entry, TablesJob, Tabulated
 
@@ -27,17 +27,17 @@ _MESSAGE_CHARACTERS = 300
 def write(job: TablesJob, results: Path) -> Tabulated:
     for folder in (schema.LOGS_DIR, schema.IR_DIR):
         shutil.rmtree(results / folder, ignore_errors=True)
-    records = _Records(job, results)
-    builds = [records.build_row(entry) for entry in records.entries]
-    samples = list(records.sample_rows(builds))
-    whole: Any = manifest.complete(job.outline, job.folder, records.hosts(), records.tools)
-    whole["peers"] = records.peers()
+    found = _Records(job, results)
+    builds = [found.build_row(entry) for entry in found.entries]
+    samples = list(found.sample_rows(builds))
+    whole: Any = manifest.complete(job.outline, job.folder, found.hosts(), found.tools)
+    whole["peers"] = found.peers()
     sampling = Sampling.model_validate(whole["config"]["sampling"])
     whole["extra_metrics"] = _extra_metrics(samples, whole, sampling)
     write_table(results, "builds", whole, builds)
     write_table(results, "samples", whole, samples)
-    write_table(results, "functions", whole, records.function_rows())
-    write_table(results, "symbols", whole, records.symbol_rows())
+    write_table(results, "functions", whole, found.function_rows())
+    write_table(results, "symbols", whole, found.symbol_rows())
     stored = [read_table(results, name, whole) for name in ("samples", "builds")]
     write_table(results, "effects", whole, effects.effect_rows(stored[0], stored[1], whole))
     pyperf_files.write(results / schema.PYPERF_DIR, samples, whole["hosts"])
@@ -61,6 +61,10 @@ class _Records:
             if record
         }
         self._harvested: dict[tuple[str, str], Built] = {}
+        builds: dict[str, list[Path]] = {}
+        for entry in job.entries:
+            builds.setdefault(entry.program, []).append(results / entry.built)
+        self._mixed = {name: records.disagreement(built) for name, built in builds.items()}
         self.entries = [*job.entries, *self._julia_entries()]
 
     def hosts(self) -> dict[str, dict[str, Any]]:
@@ -94,6 +98,9 @@ class _Records:
             row |= next((added for added in measurement.builds if _is_of(entry, added)), {})
             if failure := _failure_of(entry, measurement):
                 row["status"], log, message = failure.status, failure.log, failure.message
+        if row["status"] == schema.OK and (mixed := self._mixed.get(entry.program)):
+            message = f"{mixed} was not the same for all of its builds; run again"
+            row["status"], log = "changed", message
         if row["status"] != schema.OK:
             row |= {"message": message[:_MESSAGE_CHARACTERS], "log": self._keep_log(log or message)}
         return row
