@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from passlab import contents, yamlfile
 from passlab.analysis import schema
-from passlab.build.language import language_of
+from passlab.build.language import is_source, language_of
 from passlab.build.request import Names, Regexes, Words
 from passlab.contents import Contents
 from passlab.errors import PasslabError, suggest
@@ -22,7 +22,6 @@ from passlab.yamlfile import Document, Where
 
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
-SOURCE_SUFFIXES = (".ml", ".mli", ".mll", ".mly", ".c", ".ll", ".bc")
 _COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
 _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
 
@@ -189,9 +188,7 @@ def _sources(folder: Path, bench: Bench, own: Contents, document: Document) -> t
     if listed:
         return listed
     files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    return tuple(
-        path for path in files if path.suffix.lower() in SOURCE_SUFFIXES and path.is_file()
-    )
+    return tuple(path for path in files if is_source(path) and path.is_file())
 
 
 def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...]:

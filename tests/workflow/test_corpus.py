@@ -159,3 +159,10 @@ def test_every_shipped_program_has_its_expected_outputs():
     assert not [
         w.expected for p in programs for w in p.workloads.values() if not w.expected.exists()
     ]
+
+
+@pytest.mark.parametrize("name", ["start.cpp", "start.S"])
+def test_a_source_that_cannot_be_built_is_refused_and_not_skipped(tmp_path, name):
+    write(tmp_path, {"main.c": "int main(void) { return 0; }", name: ""})
+    with pytest.raises(PasslabError, match=name):
+        load_program(tmp_path)

@@ -132,3 +132,21 @@ def test_each_entrant_is_held_to_its_own_oracle_and_to_the_first(tmp_path):
         "o2",
         "o3",
     ]
+
+
+def test_a_c_program_is_held_to_an_ordinary_build(tmp_path, cli):
+    """The pass is the planted fault. It is in every variant, so only the oracle can tell."""
+    main = '#include <stdio.h>\nint main(void) { puts("right"); return 0; }\n'
+    config = """\
+        experiments:
+          sound: {corpus: c, vary: {opt: [O2, O0]}}
+          faulty: {corpus: c, set: {pass: spoil}}
+        passes: {spoil: {command: sed s/right/wrong/}}
+        sampling: {rounds: 1}
+        """
+    write(tmp_path, {"config.yaml": config, "bench/c/a/main.c": main})
+    done = cli("run", "--", "--until", "tables", cwd=tmp_path)
+    assert "build a (clang opt=O0)" in done.stderr
+    rows = table(tmp_path / "results", "builds")
+    assert [row["status"] for row in rows] == ["ok", "ok", "wrong-output"]
+    assert "reference build" in rows[2]["message"]
