@@ -195,7 +195,7 @@ def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...
     """Names and linker flags as they are, and files by their absolute paths."""
     found: list[str] = []
     for word in bench.libraries:
-        if word.endswith((".a", ".c", ".o", ".so")) and not word.startswith("-"):
+        if word.endswith((".a", ".c", ".o", ".so", ".s", ".S")) and not word.startswith("-"):
             found += map(str, _matching(folder, (word,), ("libraries",), document))
         else:
             found.append(word)

@@ -22,8 +22,9 @@ FIXED = {
     "#include <far.h>\n#include <stdio.h>\nint k(void);\n"
     "#define ANSWER TOP + 10 * (MACRO + 10 * (FAR + 10 * (RSP + 10 * (k() + 10 * getchar()))))\n"
     f"int main(void) {{ {REPORT} return 0; }}\n",
-    "bench/mine/script/bench.yaml": "run: sh go.sh\nmetrics: m.json\ninputs: ../../../data.txt\n",
-    "bench/mine/script/go.sh": 'echo "{\\"answer\\": $(cat .dot __under data.txt)$(tool)}" >m.json',
+    "bench/mine/script/bench.yaml": "run: sh go.sh $(tool)\nmetrics: m.json\n"
+    "inputs: ../../../data.txt\n",
+    "bench/mine/script/go.sh": 'echo "{\\"answer\\": $(cat .dot __under data.txt)$1}" >m.json',
     "bench/mine/gc/bench.yaml": "args: 300\n",
     "pass.py": "import number\ndef go(ir):\n"
     "    return ir + f'@added = global [{number.N} x i64] zeroinitializer\\n'\n",

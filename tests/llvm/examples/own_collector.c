@@ -24,6 +24,7 @@ struct block {
 };
 
 struct frame *passlab_top_frame;
+extern char _end[];
 extern value __start_passlab_roots[] __attribute__((weak));
 extern value __stop_passlab_roots[] __attribute__((weak));
 
@@ -32,7 +33,7 @@ static unsigned long allocations, freed, barriers;
 
 static void mark(const value *values, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (!values[i] || values[i] & 1) continue;
+        if (values[i] < (value)_end || values[i] & 1) continue; /* null, static or an integer */
         value *fields = (value *)values[i];
         if (fields[-1] & MARKED) continue;
         fields[-1] |= MARKED;
