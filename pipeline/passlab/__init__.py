@@ -7,15 +7,15 @@ build jobs never import pandas.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from passlab.errors import PasslabError
+from passlab.support.errors import PasslabError
 
 if TYPE_CHECKING:
-    from passlab.analysis.load import load
-    from passlab.llvm.manager import PassManager
+    from passlab.compiler.llvm.manager import PassManager
+    from passlab.results.reader import load
 
 __all__ = ["PassManager", "PasslabError", "load"]
 
-_HOMES = {"load": "passlab.analysis.load", "PassManager": "passlab.llvm.manager"}
+_HOMES = {"load": "passlab.results.reader", "PassManager": "passlab.compiler.llvm.manager"}
 
 
 def __getattr__(name: str) -> Any:

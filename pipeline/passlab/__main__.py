@@ -1,5 +1,5 @@
 """`python -m passlab`."""
 
-from passlab.cli import main
+from passlab.commands._main import main
 
 main()

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyperf
 import pytest
 
-from tests.compare.repositories import commit, git, write
+from tests.commands.repositories import commit, git, write
 from tests.docs import manual, usage
 from tests.docs.manual import PAGES, REPOSITORY
 
@@ -30,7 +30,7 @@ PAGES_NOT_RUN = (
     "findings.md",  # long measurements
     "performance.md",  # likewise
     "checker.md",  # its command fails on purpose, and has a test of its own below
-    "dialect.md",  # tests/collectors/test_ir_corpus.py runs its commands
+    "dialect.md",  # tests/compiler/gc/collectors/test_ir_corpus.py runs its commands
     "report.md",  # tests/report/test_stored_run.py does
 )
 # Here it would take the whole of the real corpus.

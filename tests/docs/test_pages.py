@@ -4,11 +4,12 @@ import re
 
 import pytest
 
-from passlab import config, corpus, yamlfile
-from passlab.build.request import Policy, UserPass
-from passlab.errors import PasslabError
-from passlab.measure.model import Sampling
-from passlab.plan import make_plan
+from passlab.experiment import config, corpus
+from passlab.experiment.plan import make_plan
+from passlab.model.request import Policy, UserPass
+from passlab.model.sampling import Sampling
+from passlab.support import yamlfile
+from passlab.support.errors import PasslabError
 from tests.docs import manual, usage
 from tests.docs.manual import PAGES, REPOSITORY
 from tests.workflow.projects import HELLO_C, HELLO_ML, write

@@ -7,7 +7,8 @@ import re
 import typer
 from snakemake import cli as snakemake_cli
 
-from passlab import axes, config
+from passlab.experiment import config
+from passlab.model import axes
 from tests.docs.manual import REPOSITORY, words
 
 

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from passlab.measure.model import Variant
+from passlab.model.runs import Variant
 
 
 def compiled(folder, name, source, *flags):

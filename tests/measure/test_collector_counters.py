@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from passlab import axes, stages
-from passlab.errors import PasslabError
+from passlab.compiler.stages import pipeline
+from passlab.experiment.peers import ocamlopt
 from passlab.measure import counters, heap
-from passlab.measure.model import RunSpec, Sampling, Variant
-from passlab.measure.session import measure
-from passlab.ocaml import reference
+from passlab.measure.interleave import measure
+from passlab.model import axes
+from passlab.model.runs import RunSpec, Variant
+from passlab.model.sampling import Sampling
+from passlab.support.errors import PasslabError
 from tests.measure.programs import shell
 
 LIVE_CELLS, DEAD_LISTS, DEAD_CELLS, CELL_WORDS = 100_000, 1000, 1000, 3
@@ -33,7 +35,7 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def ours(source):
-    build = stages.build(stages.BuildRequest(sources=(source,), settings=axes.resolve()))
+    build = pipeline.build(pipeline.BuildRequest(sources=(source,), settings=axes.resolve()))
     return Variant("ours", build.executable)
 
 
@@ -43,7 +45,7 @@ def by_variant(rows):
 
 def test_ocamlopts_counters_fill_the_same_columns(source, ours):
     peer = Variant(
-        "peer", reference.build_with_ocamlopt([source], []).executable, counters="ocamlopt"
+        "peer", ocamlopt.build_with_ocamlopt([source], []).executable, counters="ocamlopt"
     )
     rows = by_variant(measure(SPEC, {"e": [peer, ours]}, ONCE).samples)
     words = (LIVE_CELLS + DEAD_LISTS * DEAD_CELLS) * CELL_WORDS
@@ -65,7 +67,7 @@ def test_ocamlopts_counters_fill_the_same_columns(source, ours):
 )
 def test_ocamlopts_counters_whatever_the_program_does_with_standard_error(tmp_path, code, counted):
     (tmp_path / "main.ml").write_text(f"let () = {code}")
-    executable = reference.build_with_ocamlopt([tmp_path / "main.ml"], []).executable
+    executable = ocamlopt.build_with_ocamlopt([tmp_path / "main.ml"], []).executable
     result = measure(SPEC, {"e": [Variant("peer", executable, counters="ocamlopt")]}, ONCE)
     assert ["allocated_words" in row for row in result.samples] == [counted] * 2
 

@@ -5,8 +5,9 @@ import os
 import pytest
 
 from passlab.measure import cores
-from passlab.measure.model import RunSpec, Sampling
-from passlab.measure.session import measure
+from passlab.measure.interleave import measure
+from passlab.model.runs import RunSpec
+from passlab.model.sampling import Sampling
 from tests.measure.programs import compiled, shell
 from tests.workflow.projects import write
 

@@ -9,10 +9,12 @@ from dataclasses import asdict, replace
 import pytest
 from pydantic import TypeAdapter
 
-from passlab.measure import oracle, trees
-from passlab.measure.model import RunSpec, Sampling, Variant
-from passlab.measure.session import measure
+from passlab.measure import oracle
+from passlab.measure.interleave import measure
 from passlab.measure.workspace import Workspace
+from passlab.model.runs import RunSpec, Variant
+from passlab.model.sampling import Sampling
+from passlab.support import trees
 from tests.measure.programs import shell
 from tests.workflow.projects import write
 

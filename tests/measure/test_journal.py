@@ -6,8 +6,9 @@ import shutil
 import pytest
 
 from passlab.measure import cores, oracle
-from passlab.measure.model import RunSpec, Sampling
-from passlab.measure.session import measure
+from passlab.measure.interleave import measure
+from passlab.model.runs import RunSpec
+from passlab.model.sampling import Sampling
 from tests.measure.programs import shell
 from tests.workflow.projects import write
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from passlab.measure import launcher
-from passlab.measure.model import Limits
+from passlab.model.runs import Limits
 from tests.measure.programs import compiled
 
 TOUCH = """#include <stdlib.h>

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passlab.measure import output
-from passlab.measure.model import RunSpec
+from passlab.model.runs import RunSpec
 
 
 @pytest.fixture(scope="module")

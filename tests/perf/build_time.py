@@ -12,7 +12,8 @@ import time
 import uuid
 from pathlib import Path
 
-from passlab import axes, stages
+from passlab.compiler.stages import pipeline
+from passlab.model import axes
 
 BASE = Path(__file__).parents[2] / "bench" / "ocaml" / "sat" / "sat.ml"
 LINES = 200
@@ -46,7 +47,9 @@ def main(folder):
     rounds = [build(source := new_program(folder)) for _ in range(ROUNDS)]
     wall, cpu = map(statistics.median, zip(*rounds, strict=True))
     print(f"a new program: {wall:.2f} s (CPU time {cpu:.2f} s); the target is {TARGET_S} s")
-    metrics = stages.build(stages.BuildRequest(sources=[source], settings=axes.resolve())).metrics
+    metrics = pipeline.build(
+        pipeline.BuildRequest(sources=[source], settings=axes.resolve())
+    ).metrics
     times = {name: seconds for name, seconds in metrics.items() if name.endswith("_s")}
     print("  CPU time:", ", ".join(f"{name} {seconds:.2f}" for name, seconds in times.items()))
     print(f"then with coloring=off: {build(source, '--set', 'coloring=off')[0]:.2f} s")

@@ -13,15 +13,19 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab import cache
-from tests.compare.repositories import commit, git
+from passlab.support import cache
+from tests.commands.repositories import commit, git
 
 TARGET_S = 600
 SWITCH = 'settings["store_sinking"] == "on"'
 
 
 def change_one_pass(clone):
-    [file] = [f for f in (clone / "pipeline/passlab/roots").glob("*.py") if SWITCH in f.read_text()]
+    [file] = [
+        f
+        for f in (clone / "pipeline/passlab/compiler/gc/placement").glob("*.py")
+        if SWITCH in f.read_text()
+    ]
     commit(clone, {file: file.read_text().replace(SWITCH, "False")})
 
 

@@ -10,8 +10,8 @@ import itertools
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from passlab.errors import PasslabError
-from tests.stdlib.corpus_runs import PROGRAMS, build, mismatches
+from passlab.support.errors import PasslabError
+from tests.compiler.frontends.stdlib.corpus_runs import PROGRAMS, build, mismatches
 
 # The default, and each other value of each axis that needs no definition in a config.
 VARIANTS = [

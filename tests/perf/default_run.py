@@ -13,9 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab import axes, cache
-from passlab.ocaml import program
-from passlab.ocaml.frontend import library_source
+from passlab.compiler.frontends.ocaml import program
+from passlab.compiler.frontends.ocaml.exporter import library_source
+from passlab.model import axes
+from passlab.support import cache
 
 
 def passlab(folder, *arguments):

@@ -3,7 +3,7 @@
 Usage: python -m tests.perf.gc_scaling
 """
 
-from tests.collectors.support import PROGRAMS, build, stats
+from tests.compiler.gc.collectors.support import PROGRAMS, build, stats
 
 RUNS = 7
 LIMIT = 15  # ten times the work, with half as much again for caches and the phase of the last cycle

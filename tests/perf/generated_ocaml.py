@@ -12,8 +12,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from passlab.errors import PasslabError
-from tests.generated_ocaml import differential
+from passlab.support.errors import PasslabError
+from tests.compiler.frontends.generated_ocaml import differential
 
 BATCH = 50
 

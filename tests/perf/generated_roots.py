@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.checker.sweep import faults
+from tests.compiler.gc.checker.sweep import faults
 
 BATCH = 128
 

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab import toolchains
+from passlab.support import toolchains
 
 SYMBOLS = 100_000
 ROUNDS = 3

@@ -15,17 +15,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab import axes
-from passlab.errors import PasslabError
-from passlab.files import read_text
-from passlab.julia import harvest, host, marked
-from passlab.julia.tally import added_by_julia, tally
-from passlab.julia.target import JuliaTarget
-from passlab.roots.checker import check
-from passlab.roots.lower import lower
-from passlab.roots.placement import place
-from tests.checker import large
-from tests.julia.retention import retained
+from passlab.compiler.gc.checker import check
+from passlab.compiler.gc.lowering.final import lower
+from passlab.compiler.gc.lowering.julia import JuliaTarget
+from passlab.compiler.gc.placement.module import place
+from passlab.experiment.peers.julia import harvest, host, marked
+from passlab.experiment.peers.julia.tally import added_by_julia, tally
+from passlab.model import axes
+from passlab.support.errors import PasslabError
+from passlab.support.files import read_text
+from tests.compiler.gc.checker import large
+from tests.experiment.julia.retention import retained
 
 SETTINGS = axes.resolve()
 ROUNDS = 5

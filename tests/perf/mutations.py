@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.ir.mutations import sweep
+from tests.compiler.ir.mutations import sweep
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if sys.argv[1:] else 10_000

@@ -8,8 +8,9 @@ import re
 import subprocess
 from pathlib import Path
 
-from passlab import axes, stages
-from passlab.ocaml.reference import build_with_ocamlopt
+from passlab.compiler.stages import pipeline
+from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
+from passlab.model import axes
 
 SOURCE = Path(__file__).with_suffix(".ml")
 RUNS = 3
@@ -23,7 +24,9 @@ def cpu_seconds(executable, loop):
 
 
 def main():
-    ours = stages.build(stages.BuildRequest(sources=[SOURCE], settings=axes.resolve())).executable
+    ours = pipeline.build(
+        pipeline.BuildRequest(sources=[SOURCE], settings=axes.resolve())
+    ).executable
     theirs = build_with_ocamlopt([SOURCE]).executable
     print(f"{'loop':16} {'passlab_s':>9} {'ocamlopt_s':>10} {'ratio':>6}")
     for loop in re.findall(r'\| "(.+?)" ->', SOURCE.read_text()):

@@ -8,8 +8,8 @@ import argparse
 import statistics
 from concurrent.futures import ProcessPoolExecutor
 
-from passlab import corpus
-from tests.collectors.support import ROOT, build_program, run_workload
+from passlab.experiment import corpus
+from tests.compiler.gc.collectors.support import ROOT, build_program, run_workload
 
 VARIANTS = {
     "late": ({}, "stress=1"),

@@ -19,11 +19,13 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from passlab import axes, stages
-from passlab.compare import gate
-from passlab.compare.model import Entry, Key, Side, Sides
-from passlab.measure import session
-from passlab.measure.model import RunSpec, Sampling, Variant
+from passlab.analysis import gate
+from passlab.analysis.sides import Entry, Key, Side, Sides
+from passlab.compiler.stages import pipeline
+from passlab.measure import interleave
+from passlab.model import axes
+from passlab.model.runs import RunSpec, Variant
+from passlab.model.sampling import Sampling
 
 FUNCTIONS = 64
 LOAD = "block = bytearray(32 << 20)\nwhile True: bytes(block)"
@@ -53,8 +55,8 @@ def built(folder, steps):
     path = folder / str(steps) / "work.c"
     path.parent.mkdir()
     path.write_text(source(steps))
-    build = stages.build(stages.BuildRequest(sources=(path,), settings=axes.resolve()))
-    return Variant("", build.executable, functools.partial(stages.relink, build.linkable))
+    build = pipeline.build(pipeline.BuildRequest(sources=(path,), settings=axes.resolve()))
+    return Variant("", build.executable, functools.partial(pipeline.relink, build.linkable))
 
 
 def in_layout(variant, name, seed, folder):
@@ -79,7 +81,7 @@ def compare(base, head, sampling, folder):
         in_layout(head, "head", 2 * sampling.seed + 1, folder),
     ]
     start = time.monotonic()
-    result = session.measure(RunSpec("work"), {"e": variants}, sampling)
+    result = interleave.measure(RunSpec("work"), {"e": variants}, sampling)
     seconds = time.monotonic() - start
     assert not result.failures, result.failures
     assert not any(row["timed_as"] for row in result.builds), "the layouts are the same"

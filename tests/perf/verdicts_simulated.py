@@ -7,7 +7,7 @@ import argparse
 import sys
 from dataclasses import replace
 
-from tests.verdicts.simulation import Suite
+from tests.analysis.simulation import Suite
 
 MOST_ALARMS, LEAST_FOUND = 0.05, 0.85
 

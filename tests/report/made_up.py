@@ -5,10 +5,10 @@ import json
 import math
 import random
 
-from passlab import axes
-from passlab.analysis import effects, schema
-from passlab.analysis.load import read_table
-from passlab.analysis.store import write_table
+from passlab.analysis import effects
+from passlab.model import axes, schema
+from passlab.results.reader import read_table
+from passlab.results.writer import write_table
 
 # What a setting multiplies run time and root slots by.
 PLANTED = {

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from passlab.analysis import schema
+from passlab.model import schema
 
 PAGE = Path(__file__).parents[2] / "docs/tables.md"
 MARK = "python -m tests.report.table_docs -->\n"

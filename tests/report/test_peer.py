@@ -1,7 +1,7 @@
 """A comparison with a peer says how the peer was configured."""
 
 import passlab
-from tests.compare.repositories import write
+from tests.commands.repositories import write
 
 
 def test_the_manifest_and_the_report_give_ocamlopts_configuration(tmp_path, cli):

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import passlab
-from passlab.report import contrasts, headline, table, wording
+from passlab.analysis import contrasts
+from passlab.report import headline, table, wording
 from passlab.report.plots import canvas
 from passlab.report.study import slug, studies
 from passlab.report.table import Heading, Table

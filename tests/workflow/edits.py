@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import passlab
-from passlab import cache
+from passlab.support import cache
 from tests.workflow.projects import REPOSITORY, table
 
 REPORT = 'FILE *f = fopen("m.json", "w"); fprintf(f, "{\\"answer\\": %d}", ANSWER); fclose(f);'
@@ -46,11 +46,14 @@ NUMBERED = {
 }
 # Files of the package, and a piece of each that decides what is built.
 PACKAGE = {
-    "roots/dialect.py": ("LEAF = '\"gc-leaf-function\"'", "LEAF = 'cold \"gc-leaf-function\"'"),
-    "roots/emitter.py": ("i32 1, i32 2000", "i32 2000, i32 1"),
-    "build/steps/optimise.py": ("\\n  [%a-z]", "\\n  [%]"),
-    "llvm/scripts/llvmlite_tool.py": ('reloc="static"', 'opt=1, reloc="static"'),
-    "runtime/marking/marking.h": ("0xDEADDEADDEADDCDC", "0xDEADDEADDEADDCD8"),
+    "compiler/gc/dialect.py": (
+        "LEAF = '\"gc-leaf-function\"'",
+        "LEAF = 'cold \"gc-leaf-function\"'",
+    ),
+    "compiler/gc/lowering/replacement.py": ("i32 1, i32 2000", "i32 2000, i32 1"),
+    "compiler/stages/optimise.py": ("\\n  [%a-z]", "\\n  [%]"),
+    "compiler/llvm/scripts/llvmlite_tool.py": ('reloc="static"', 'opt=1, reloc="static"'),
+    "compiler/runtime/marking/marking.h": ("0xDEADDEADDEADDCDC", "0xDEADDEADDEADDCD8"),
 }
 SETTINGS = ("opt: O1", "coloring: off", "collector: full", "internalize: none", "pass: mine")
 EXACT_SAMPLES = ("program", "variant", "digest", "answer", "allocated_words", "collections")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from passlab import config
-from passlab.plan import make_plan
+from passlab.experiment import config
+from passlab.experiment.plan import make_plan
 
 REPOSITORY = Path(__file__).parents[2]
 HELLO_ML = 'let () = print_endline "hello"\n'

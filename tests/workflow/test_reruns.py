@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import passlab
-from passlab import cache
+from passlab.support import cache
 from passlab.workflow import earlier
 from tests.workflow.projects import HELLO_C, records, table, write
 

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from passlab import axes
+from passlab.model import axes
 from tests.workflow.projects import HELLO_C, REPOSITORY, records, snakemake, table, write
 
 LISTS = """\

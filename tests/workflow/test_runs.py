@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from passlab.measure.model import Sampling
-from passlab.workflow import building, running
+from passlab.experiment import building, running
+from passlab.model.sampling import Sampling
 from tests.workflow.projects import planned, table, write
 
 CONFIG = """\

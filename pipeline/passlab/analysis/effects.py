@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from passlab.analysis import pairing, schema, verdicts
+from passlab.analysis import pairing, verdicts
 from passlab.analysis.intervals import Vector
 from passlab.analysis.verdicts import Comparison, Effect
-from passlab.measure.model import Sampling
+from passlab.model import schema
+from passlab.model.sampling import Sampling
 
 
 @dataclass

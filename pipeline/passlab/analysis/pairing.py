@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passlab.analysis import schema
 from passlab.analysis.intervals import Vector
 from passlab.analysis.verdicts import Comparison
+from passlab.model import schema
 
 Rounds = Sequence[tuple[str, int]]
 """The host and round of each sample."""

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from passlab.analysis import intervals, schema, slow_runs
+from passlab.analysis import intervals, slow_runs
 from passlab.analysis.intervals import Interval, Vector
 from passlab.analysis.slow_runs import Tails
-from passlab.measure.model import Sampling
+from passlab.model import schema
+from passlab.model.sampling import Sampling
 
 # Run time is what most people come for, so it gets the largest share, and so the most power.
 # Controls are checks on the method, not findings: they take no share and use their family's rate.

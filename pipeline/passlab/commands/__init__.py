@@ -1,1 +1,1 @@
-"""A module for each `passlab` command, whose `command` function `cli.py` registers."""
+"""A module for each `passlab` command, whose `command` function `_main.py` registers."""

@@ -8,12 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from passlab import axes, stages
-from passlab.errors import PasslabError
-from passlab.files import replacing
+from passlab.compiler.stages import pipeline
+from passlab.model import axes
+from passlab.support.errors import PasslabError
+from passlab.support.files import replacing
 
 _NAMES_TOOLCHAINS = re.compile(rb"^[^#\w\n]*toolchains\b", re.MULTILINE)
-_STAGE_FILE = re.compile(rf"\d\d-(?:{'|'.join(stage.name for stage in stages.STAGES)})\.ll")
+_STAGE_FILE = re.compile(rf"\d\d-(?:{'|'.join(stage.name for stage in pipeline.STAGES)})\.ll")
 
 
 def command(
@@ -36,19 +37,21 @@ def command(
 ) -> None:
     """Build an executable. Policies and passes are named in this folder's config.yaml."""
     settings = axes.parse_assignments(assignments or ())
-    request = stages.BuildRequest(settings=settings, **_program(sources), **_definitions(settings))
+    request = pipeline.BuildRequest(
+        settings=settings, **_program(sources), **_definitions(settings)
+    )
     if output.is_dir():
         raise PasslabError(f"{output}: is a folder; -o takes the name of the executable")
     if output.resolve() in map(Path.resolve, request.sources):
         raise PasslabError(f"{output}: the executable would overwrite a source")
-    build = stages.build(request, _keeper(keep, request) if keep else None)
+    build = pipeline.build(request, _keeper(keep, request) if keep else None)
     _copy(build.executable, output)
 
 
 def _program(sources: list[Path]) -> dict[str, Any]:
     if len(sources) > 1 or not sources[0].is_dir():
         return {"sources": list(dict.fromkeys(source.absolute() for source in sources))}
-    from passlab import corpus
+    from passlab.experiment import corpus
 
     program = corpus.load_program(sources[0])
     if program.language == "external":
@@ -70,14 +73,14 @@ def _definitions(settings: axes.Settings) -> dict[str, Any]:
     built_in = all(settings[axis] in axes.AXES[axis].values for axis in ("internalize", "pass"))
     if built_in and not _NAMES_TOOLCHAINS.search(file.read_bytes()):
         return {}
-    from passlab import config
+    from passlab.experiment import config
 
     project = config.load(Path.cwd())
     project.use_toolchains()
     return {"policies": project.config.policies, "passes": project.config.passes}
 
 
-def _keeper(folder: Path, request: stages.BuildRequest) -> Callable[[str, Path], None]:
+def _keeper(folder: Path, request: pipeline.BuildRequest) -> Callable[[str, Path], None]:
     """Saves each IR file as it is made, so that a build that fails leaves the earlier ones."""
     folder.mkdir(parents=True, exist_ok=True)
     inputs = {source.resolve() for source in request.sources}

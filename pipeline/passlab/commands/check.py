@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from passlab.errors import Finding
-from passlab.ir.source import read_ir
-from passlab.roots.checker import check
+from passlab.compiler.gc.checker import check
+from passlab.compiler.ir.source import read_ir
+from passlab.support.errors import Finding
 
 _NO_FRAMES = (
     "\nA file without julia.new_gc_frame was never placed, or is already lowered, which hides its "

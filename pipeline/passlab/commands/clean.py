@@ -8,10 +8,10 @@ import typer
 from filelock import FileLock, Timeout
 from rich.filesize import decimal
 
-from passlab import cache, config
-from passlab.cache import space
-from passlab.errors import PasslabError
-from passlab.measure import trees
+from passlab.experiment import config
+from passlab.support import cache, trees
+from passlab.support.cache import space
+from passlab.support.errors import PasslabError
 from passlab.workflow import earlier, layout
 
 _HOLDS = {

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from passlab.analysis import schema
-from passlab.errors import Finding, PasslabError
-from passlab.measure.model import Sampling
+from passlab.model import schema
+from passlab.model.sampling import Sampling
+from passlab.support.errors import Finding, PasslabError
 
 if TYPE_CHECKING:
-    from passlab.compare.model import Sides
-    from passlab.compare.refs import Request
+    from passlab.analysis.sides import Sides
+    from passlab.workflow.refs import Request
 
 _SIDE = "A git ref (`.` is uncommitted work), a results folder or a pyperf file."
 _REFS = "For git refs"
@@ -71,19 +71,25 @@ def command(
     ] = None,
 ) -> None:
     """Compare two git refs, results folders or pyperf files. Exits 1 on a regression."""
-    from passlab.compare import formats, gate, results
-    from passlab.compare.refs import Request
+    from passlab.analysis import gate
+    from passlab.report import gate_output
+    from passlab.workflow import compared
+    from passlab.workflow.refs import Request
 
     chosen = {"experiments": experiment, "programs": programs, "preset": preset}
     overrides = {key: value for key, value in chosen.items() if value}
     sampling = {k: v for k, v in {"rounds": rounds, "budget_s": budget}.items() if v is not None}
     _with_options(Sampling(), threshold or [], sampling)
     if report:
-        results.check_free(report)
+        compared.check_free(report)
     sides = _sides(Request(base, head, merge_base, static, overrides, sampling))
     sides.base.sampling = _with_options(sides.base.sampling, threshold or [], sampling)
     judgement = gate.judge(sides, accept or [], fail_on_unsure)
-    writers = {"text": formats.as_text, "markdown": formats.as_markdown, "json": formats.as_json}
+    writers = {
+        "text": gate_output.as_text,
+        "markdown": gate_output.as_markdown,
+        "json": gate_output.as_json,
+    }
     print(writers[format](judgement), flush=True)
     if format != Format.text:
         for warning in judgement.warnings:
@@ -91,7 +97,7 @@ def command(
     if report:
         from passlab.report import render
 
-        results.write(judgement, report)
+        compared.write(judgement, report)
         print(f"Report: {render(report)}", file=sys.stderr)
     if judgement.is_empty:
         raise PasslabError("nothing could be judged")
@@ -100,7 +106,8 @@ def command(
 
 
 def _sides(request: "Request") -> "Sides":
-    from passlab.compare import refs, stored
+    from passlab.analysis import stored_sides
+    from passlab.workflow import refs
 
     kinds = _kinds(request)
     if kinds == ("a git ref", "a git ref"):
@@ -114,17 +121,24 @@ def _sides(request: "Request") -> "Sides":
         )
     if request != refs.Request(request.base, request.head):
         raise PasslabError("options that choose what to build and time are for git refs only")
-    read = stored.results_folders if kinds[0] == "a results folder" else stored.pyperf_files
+    read = (
+        stored_sides.results_folders
+        if kinds[0] == "a results folder"
+        else stored_sides.pyperf_files
+    )
     return read(Path(request.base), Path(request.head))
 
 
 def _kinds(request: "Request") -> tuple[str, str]:
     """A file or folder hides a ref of its name only if it is something that can be compared."""
-    from passlab.compare import git, stored
+    from passlab.analysis import stored_sides
+    from passlab.support import git
 
     names = request.base, request.head
     is_ref = [git.is_ref(name) for name in names]
-    is_stored = [ref and stored.is_readable(Path(n)) for n, ref in zip(names, is_ref, strict=True)]
+    is_stored = [
+        ref and stored_sides.is_readable(Path(n)) for n, ref in zip(names, is_ref, strict=True)
+    ]
     if all(is_ref) and all(is_stored) and request == type(request)(*names):
         raise PasslabError(
             f"{names[0]} and {names[1]} are both git refs and stored results: write "

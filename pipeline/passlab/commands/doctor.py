@@ -9,10 +9,12 @@ from pathlib import Path
 
 import typer
 
-from passlab import cache, config, target, toolchains
-from passlab.errors import Finding, PasslabError
-from passlab.measure import host, session
-from passlab.measure.model import RunSpec, Sampling, Variant
+from passlab.experiment import config
+from passlab.measure import host, interleave
+from passlab.model.runs import RunSpec, Variant
+from passlab.model.sampling import Sampling
+from passlab.support import cache, toolchains
+from passlab.support.errors import Finding, PasslabError
 
 _TOOLS = {
     "cc": "needed for every build and measurement",
@@ -25,7 +27,7 @@ _ROUNDS = 30
 
 def command() -> None:
     """Show the toolchains and what disturbs timing here. Exits 1 if something is broken."""
-    target.require_supported()
+    toolchains.require_supported()
     problems: list[str] = []
     if Path(config.CONFIG_FILE).is_file():
         try:
@@ -75,7 +77,7 @@ def _noise() -> str:
     from passlab.analysis import intervals
 
     loop = Variant("loop", command=(sys.executable, "-IS", "-c", "for _ in range(500_000): pass"))
-    result = session.measure(RunSpec("loop"), {"doctor": [loop]}, Sampling(rounds=_ROUNDS))
+    result = interleave.measure(RunSpec("loop"), {"doctor": [loop]}, Sampling(rounds=_ROUNDS))
     if result.failures:
         raise Finding(f"the test program failed: {result.failures[0].log}")
     first, again = (

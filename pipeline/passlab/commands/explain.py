@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from passlab.errors import PasslabError
-from passlab.ir.source import read_ir
+from passlab.compiler.ir.source import read_ir
 from passlab.report import slots
 from passlab.report.wording import count
+from passlab.support.errors import PasslabError
 
 if TYPE_CHECKING:
-    from passlab.report.explain import Explained
+    from passlab.commands._explaining import Explained
 
 
 def command(
@@ -43,7 +43,7 @@ def command(
     ] = None,
 ) -> None:
     """Show which value holds which slot at each safepoint of one function."""
-    from passlab.report import explain
+    from passlab.commands import _explaining
 
     if source.is_dir():
         if sets or against:
@@ -52,12 +52,12 @@ def command(
             raise PasslabError(
                 f"name a function of the run; {source}/tables/functions.csv lists them"
             )
-        explained = explain.in_run(source, function, experiment, program, variant or ())
+        explained = _explaining.in_run(source, function, experiment, program, variant or ())
     else:
         text = read_ir(source)
         if experiment or program or variant:
             raise PasslabError("--experiment, --program and --variant are for a results folder")
-        explained = explain.in_module(text, str(source), function, sets or (), against or ())
+        explained = _explaining.in_module(text, str(source), function, sets or (), against or ())
     if output:
         _write_page(explained, output)
     else:

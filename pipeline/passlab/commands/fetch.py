@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from passlab import config, toolchains
-from passlab.plan import make_plan
+from passlab.experiment import config
+from passlab.experiment.plan import make_plan
+from passlab.support import toolchains
 from passlab.workflow.fetching import fetch
 from passlab.workflow.graph import make_graph
 

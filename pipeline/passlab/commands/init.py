@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from passlab.files import write_atomic
+from passlab.support.files import write_atomic
 from passlab.workflow import starter
 
 _COPIED = ("Snakefile", "config.yaml", "profiles", "bench")
@@ -21,9 +21,9 @@ def command(
     """Write a config, a sample corpus and Snakemake profiles to start from."""
     files = _starter_files() | {Path(".gitignore"): _IGNORED.encode()}
     if github:
-        from passlab.compare import template
+        from passlab.workflow import ci_template
 
-        files[Path(".github/workflows/passlab.yml")] = template.workflow().encode()
+        files[Path(".github/workflows/passlab.yml")] = ci_template.workflow().encode()
     if (folder / "config.yaml").exists():
         # An existing project has a corpus of its own.
         files = {name: content for name, content in files.items() if name.parts[0] != "bench"}

@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-from passlab import axes
-from passlab.cycles import no_cycle_collection
-from passlab.files import write_atomic
-from passlab.llvm import inputs
-from passlab.llvm.backend import select
-from passlab.llvm.calls import check_calls
-from passlab.llvm.internalize import internalize
-from passlab.llvm.needed import needed_symbols
-from passlab.llvm.patterns import glob_predicate
-from passlab.llvm.tools import Task, reproducible
+from passlab.compiler.llvm import inputs
+from passlab.compiler.llvm.backend import select
+from passlab.compiler.llvm.calls import check_calls
+from passlab.compiler.llvm.internalize import internalize
+from passlab.compiler.llvm.needed import needed_symbols
+from passlab.compiler.llvm.patterns import glob_predicate
+from passlab.compiler.llvm.tools import Task, reproducible
+from passlab.model import axes
+from passlab.support.cycles import no_cycle_collection
+from passlab.support.files import write_atomic
 
 
 def command(

@@ -9,15 +9,14 @@ from typing import Annotated
 
 import typer
 
-from passlab import config, corpus, plan
-from passlab.analysis import schema
-from passlab.corpus import Program
-from passlab.errors import Finding, PasslabError
-from passlab.files import write_atomic
+from passlab.experiment import building, config, corpus, plan, running
+from passlab.experiment.corpus import Program
 from passlab.measure import oracle
-from passlab.measure.model import Variant
 from passlab.measure.subject import RunFailed
-from passlab.workflow import building, running
+from passlab.model import schema
+from passlab.model.runs import Variant
+from passlab.support.errors import Finding, PasslabError
+from passlab.support.files import write_atomic
 
 
 def command(

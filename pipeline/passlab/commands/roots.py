@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from passlab import axes
-from passlab.errors import PasslabError
-from passlab.files import write_atomic
-from passlab.ir.source import read_ir
-from passlab.roots.lower import Target, lower
-from passlab.roots.model import FunctionStats
-from passlab.roots.placement import place
+from passlab.compiler.gc.lowering.final import Target, lower
+from passlab.compiler.gc.placement.module import place
+from passlab.compiler.gc.placement.outcome import FunctionStats
+from passlab.compiler.ir.source import read_ir
+from passlab.model import axes
+from passlab.support.errors import PasslabError
+from passlab.support.files import write_atomic
 
 
 class Stage(StrEnum):
@@ -77,10 +77,10 @@ def _destinations(inputs: list[Path], output: Path, *, folder: bool) -> list[Pat
 
 def _target(runtime: Runtime, settings: axes.Settings) -> Target:
     if runtime is Runtime.julia:
-        from passlab.julia.target import JuliaTarget
+        from passlab.compiler.gc.lowering.julia import JuliaTarget
 
         return JuliaTarget()
-    from passlab import collectors
+    from passlab.compiler.gc import collectors
 
     collectors.check_settings(settings)
     return collectors.target(settings)

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from passlab import config
-from passlab.errors import Finding, PasslabError
+from passlab.experiment import config
+from passlab.support.errors import Finding, PasslabError
 from passlab.workflow import COMMAND_LINE, PROJECT, layout, starter
 
 _SNAKEFILES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")

@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from passlab.errors import PasslabError
+from passlab.support.errors import PasslabError
 
 Cores = tuple[int, ...]
 

@@ -8,12 +8,12 @@ import math
 import re
 from pathlib import Path
 
-from passlab import target
-from passlab.analysis import schema
-from passlab.axes import AXES
-from passlab.errors import PasslabError
-from passlab.files import read_text
-from passlab.measure.model import Row
+from passlab.compiler import target
+from passlab.model import schema
+from passlab.model.axes import AXES
+from passlab.model.runs import Row
+from passlab.support.errors import PasslabError
+from passlab.support.files import read_text
 
 OCAML_STATISTICS = "v=0x400"
 """The word of OCAMLRUNPARAM that makes OCaml's runtime print its counters at exit."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from passlab.measure import cores
 from passlab.measure.launcher import launch
-from passlab.measure.model import Limits
+from passlab.model.runs import Limits
 
 _CPUS = Path("/sys/devices/system/cpu")
 _FROM_PYPERF = (

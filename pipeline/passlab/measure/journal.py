@@ -9,10 +9,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from passlab import cache
-from passlab.files import write_atomic
 from passlab.measure.cores import Cores
-from passlab.measure.model import Row
+from passlab.model.runs import Row
+from passlab.support import cache
+from passlab.support.files import write_atomic
 
 Round = dict[str, Row]
 """A row for each subject, by its key."""

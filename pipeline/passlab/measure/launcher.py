@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from passlab import cache
-from passlab.errors import ToolError
 from passlab.measure.cores import Cores, counter_unit
-from passlab.measure.model import Limits
-from passlab.process import run_tool
+from passlab.model.runs import Limits
+from passlab.support import cache
+from passlab.support.errors import ToolError
+from passlab.support.process import run_tool
 
 SOURCE = Path(__file__).with_name("launcher.c")
 

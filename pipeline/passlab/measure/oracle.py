@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.measure import cores, trees
-from passlab.measure.model import RunSpec, Variant
+from passlab.measure import cores
 from passlab.measure.snapshot import Snapshot
 from passlab.measure.subject import RunFailed, Subject
+from passlab.model.runs import RunSpec, Variant
+from passlab.support import trees
 
 
 def held_to(spec: RunSpec, oracle: Variant, folder: Path) -> RunSpec | RunFailed:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passlab.measure import floats
-from passlab.measure.model import RunSpec
+from passlab.model.runs import RunSpec
 
 _SHOWN = 48
 _CHUNK = 1 << 18

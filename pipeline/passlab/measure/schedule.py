@@ -10,7 +10,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from passlab.measure.model import Sampling
+from passlab.model.sampling import Sampling
 
 # Every alignment of the initial stack within a page.
 _MOST_PADDING = 4096

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.errors import PasslabError
-from passlab.measure import trees
-from passlab.measure.model import RunSpec, Variant
+from passlab.model.runs import RunSpec, Variant
+from passlab.support import trees
+from passlab.support.errors import PasslabError
 
 
 class Snapshot:

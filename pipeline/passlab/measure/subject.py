@@ -13,16 +13,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from passlab import cache
-from passlab.errors import PasslabError, ToolError
-from passlab.measure import counters, output, trees
+from passlab.measure import counters, output
 from passlab.measure.answer import Answer
 from passlab.measure.cores import Cores
 from passlab.measure.launcher import Outcome, launch
-from passlab.measure.model import Limits, Row, Variant
 from passlab.measure.output import Difference
 from passlab.measure.workspace import Workspace
 from passlab.measure.written import Written
+from passlab.model.runs import Limits, Row, Variant
+from passlab.support import cache, trees
+from passlab.support.errors import PasslabError, ToolError
 
 _INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH")
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)

@@ -12,8 +12,9 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from passlab.errors import PasslabError
-from passlab.measure import output, trees
+from passlab.measure import output
+from passlab.support import trees
+from passlab.support.errors import PasslabError
 
 _Stamp = tuple[int, ...]
 _BYTECODE = re.compile(r"(?P<folder>(.*/)?)__pycache__/(?P<module>[^./]+)\.[^/]+\.pyc")

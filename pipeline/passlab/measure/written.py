@@ -12,10 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from passlab.measure import output, trees
-from passlab.measure.model import RunSpec
+from passlab.measure import output
 from passlab.measure.output import Difference
 from passlab.measure.workspace import Workspace
+from passlab.model.runs import RunSpec
+from passlab.support import trees
 
 _INDEX = "index.json"
 

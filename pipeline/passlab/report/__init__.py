@@ -16,11 +16,11 @@ def render(
 ) -> Path:
     """Draw the report, and return its first page. The options are those of `passlab report`."""
     # Imported here so that the package's lighter modules can be used without matplotlib.
-    from passlab.analysis import schema
-    from passlab.analysis.load import load
+    from passlab.model import schema
     from passlab.report import assembly, redraw, site
-    from passlab.report.history import read as read_history
     from passlab.report.study import studies
+    from passlab.results.history import read as read_history
+    from passlab.results.reader import load
 
     results = load(results_dir)
     names = redraw.read_labels(labels, results.manifest)

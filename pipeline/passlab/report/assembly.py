@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import details, headline
-from passlab.report.history import Commit
 from passlab.report.pages import common, experiment, function, overview, program, timeline
 from passlab.report.site import HEADLINES, Site
 from passlab.report.study import Study, stored_file
+from passlab.results.history import Commit
 
 
 def assemble(

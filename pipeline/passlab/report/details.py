@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from passlab.analysis import schema
-from passlab.analysis.load import load
-from passlab.errors import PasslabError
-from passlab.files import read_text, write_atomic
+from passlab.model import schema
 from passlab.report import slots
 from passlab.report.slots import Picture
 from passlab.report.study import Study, records, slug, stored_file, studies
+from passlab.results.reader import load
+from passlab.support.errors import PasslabError
+from passlab.support.files import read_text, write_atomic
 
 _FOR_A_PROGRAM = 3
 _FOR_AN_EXPERIMENT = 60

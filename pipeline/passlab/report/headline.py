@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import wording
 from passlab.report.study import JULIA, TIME, Study, distance
 from passlab.report.wording import Effect, count

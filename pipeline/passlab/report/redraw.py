@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from passlab.analysis import schema
 from passlab.analysis.effects import effects
-from passlab.analysis.load import Results
-from passlab.errors import PasslabError, suggest
+from passlab.model import schema
+from passlab.results.reader import Results
+from passlab.support.errors import PasslabError, suggest
 
 
 def narrowed(results: Results, baselines: Sequence[str], programs: Sequence[str]) -> Results:

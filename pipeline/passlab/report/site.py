@@ -11,11 +11,11 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from passlab.errors import PasslabError
 from passlab.report.blocks import Page, Plot, Section
 from passlab.report.plots import canvas
 from passlab.report.study import slug
 from passlab.report.table import Table
+from passlab.support.errors import PasslabError
 
 HEADLINES = "headlines.txt"
 MOST_INLINE_ROWS = 600  # a longer table gets a page of its own

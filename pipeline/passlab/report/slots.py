@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from passlab.axes import Settings
-from passlab.roots.placement import explain_all
+from passlab.compiler.gc.placement.module import explain_all
+from passlab.model.axes import Settings
 
 
 @dataclass(frozen=True)

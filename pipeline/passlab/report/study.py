@@ -13,9 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from passlab.analysis import schema
-from passlab.analysis.load import Results
+from passlab.model import schema
 from passlab.report.wording import Effect, sentence_case
+from passlab.results.reader import Results
 
 TIME = "wall_s"
 JULIA = "julia"

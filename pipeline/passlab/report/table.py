@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from passlab.analysis.store import escape
 from passlab.report import wording
 from passlab.report.wording import Effect
+from passlab.results.writer import escape
 
 EFFECT_FIELDS = ("ratio", "low", "high", "verdict")
 

@@ -6,8 +6,8 @@ import shutil
 import uuid
 from pathlib import Path
 
-from passlab.analysis import schema
-from passlab.cache import reads
+from passlab.model import schema
+from passlab.support.cache import reads
 from passlab.workflow import layout
 
 _NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")

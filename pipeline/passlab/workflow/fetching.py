@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel
 
-from passlab import toolchains
-from passlab.workflow import building, julia
+from passlab.experiment import building
+from passlab.experiment.peers import julia_methods
+from passlab.support import toolchains
 from passlab.workflow.specs import BuildJob
 
 
@@ -15,8 +16,8 @@ def fetch(specs: Iterable[BaseModel]) -> list[str]:
     for spec in specs:
         if isinstance(spec, BuildJob):
             names.update(building.toolchains_needed(spec.recipe))
-        elif isinstance(spec, julia.JuliaJob):
-            names.update(julia.toolchains_needed(spec))
+        elif isinstance(spec, julia_methods.JuliaJob):
+            names.update(julia_methods.toolchains_needed(spec))
     for name in sorted(names):
         toolchains.prefix(name)
     return sorted(names)

@@ -15,13 +15,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from passlab import cache
-from passlab.cache import reads
-from passlab.measure.model import Sampling
-from passlab.plan import Cell, Plan, Recipe
-from passlab.workflow import building, julia, keeping, manifest, records, running
+from passlab.experiment import building, manifest, running
+from passlab.experiment.peers import julia_methods
+from passlab.experiment.plan import Cell, Plan, Recipe
+from passlab.experiment.running import Entrant, MeasureJob
+from passlab.model.sampling import Sampling
+from passlab.support import cache
+from passlab.support.cache import reads
+from passlab.workflow import keeping, records
 from passlab.workflow.layout import JOB, WORK, Index, Node
-from passlab.workflow.running import Entrant, MeasureJob
 from passlab.workflow.specs import BuildJob, Entry, ReportJob, TablesJob
 
 
@@ -55,8 +57,10 @@ def _graph(plan: Plan) -> Graph:
         workloads.setdefault((cell.program.name, cell.size), []).append(cell)
     entries = [entry for cells in workloads.values() for entry in _add_workload(graph, cells)]
     harvests = {
-        name: graph.add(["julia", name], julia.fingerprint(job), job, Node(label=f"harvest {name}"))
-        for name, job in julia.jobs(plan).items()
+        name: graph.add(
+            ["julia", name], julia_methods.fingerprint(job), job, Node(label=f"harvest {name}")
+        )
+        for name, job in julia_methods.jobs(plan).items()
     }
     order = {name: position for position, name in enumerate(plan.variants)}
     entries.sort(key=lambda entry: order[entry.experiment])

@@ -15,15 +15,16 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from passlab import cache
-from passlab.analysis import schema
-from passlab.cache import reads, space
-from passlab.errors import Finding, PasslabError
-from passlab.files import read_text
-from passlab.workflow import building, layout, records
-from passlab.workflow.building import Built
+from passlab.experiment import building
+from passlab.experiment.building import Built
+from passlab.model import schema
+from passlab.support import cache
+from passlab.support.cache import reads, space
+from passlab.support.errors import Finding, PasslabError
+from passlab.support.files import read_text
+from passlab.support.supervise import supervised
+from passlab.workflow import layout, records
 from passlab.workflow.specs import BuildJob, Reported, ReportJob, TablesJob, Tabulated
-from passlab.workflow.supervise import supervised
 
 _EDITED = "its sources, or passlab's own, changed during the run; run again"
 
@@ -58,11 +59,11 @@ def _measure(record: Path, results: Path) -> _Done:
 
 
 def _julia(record: Path, results: Path) -> _Done:
-    from passlab.workflow import julia
+    from passlab.experiment.peers import julia_methods
 
-    job = julia.JuliaJob.model_validate_json(_spec(record))
-    julia.fingerprint(job)  # reads its script
-    harvested = julia.run(job)
+    job = julia_methods.JuliaJob.model_validate_json(_spec(record))
+    julia_methods.fingerprint(job)  # reads its script
+    harvested = julia_methods.run(job)
     return _Done(harvested.model_dump_json(), not harvested.failed)
 
 
@@ -76,7 +77,8 @@ def _tables(record: Path, results: Path) -> _Done:
 
 def _report(record: Path, results: Path) -> _Done:
     from passlab import report
-    from passlab.report import details, history, site
+    from passlab.report import details, site
+    from passlab.results import history
 
     job = ReportJob.model_validate_json(_spec(record))
     if job.history:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from passlab import cache
-from passlab.cache import reads
-from passlab.files import read_text
-from passlab.measure import trees
-from passlab.measure.model import Failure, Measurement
-from passlab.workflow import layout, records, running
-from passlab.workflow.building import Built
-from passlab.workflow.running import MeasureJob
+from passlab.experiment import running
+from passlab.experiment.building import Built
+from passlab.experiment.running import MeasureJob
+from passlab.model.runs import Failure, Measurement
+from passlab.support import cache, trees
+from passlab.support.cache import reads
+from passlab.support.files import read_text
+from passlab.workflow import layout, records
 
 _PATHS = ("stdin", "inputs", "expected_output")  # of a run's spec; the key has their content
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from passlab.analysis import schema
-from passlab.errors import PasslabError
+from passlab.model import schema
+from passlab.support.errors import PasslabError
 
 JOB = "passlab.workflow.job"  # the module that runs a job
 WORK = "work"
@@ -37,6 +37,7 @@ class Node(BaseModel):
 
     label: str
     inputs: list[str] = []
+    command: list[str] = []
     mem_mb: int = 0
     runtime: int = 0
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from passlab.cache import reads
-from passlab.cache.reads import States
-from passlab.files import write_atomic
-from passlab.measure import trees
+from passlab.support import trees
+from passlab.support.cache import reads
+from passlab.support.cache.reads import States
+from passlab.support.files import write_atomic
 from passlab.workflow import layout
 
 _ATTEMPT = re.compile(r"(\d+)\.\w+")

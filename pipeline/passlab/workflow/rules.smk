@@ -34,7 +34,7 @@ rule build:
         mem_mb=2000,
         runtime=15,
     params:
-        job=session.command,
+        job=session.command_of("build"),
         digest="{digest}",
     shell:
         "exec {params.job:q} build {output:q} 2> {log:q}"

@@ -14,12 +14,13 @@ from typing import Any, ClassVar, Self
 
 from filelock import FileLock, Timeout
 
-from passlab import config, target
-from passlab.analysis import schema
-from passlab.cache import space
-from passlab.errors import PasslabError
-from passlab.files import read_text, write_atomic
-from passlab.plan import make_plan
+from passlab.experiment import config
+from passlab.experiment.plan import make_plan
+from passlab.model import schema
+from passlab.support import toolchains
+from passlab.support.cache import space
+from passlab.support.errors import PasslabError
+from passlab.support.files import read_text, write_atomic
 from passlab.workflow import COMMAND_LINE, PROJECT, earlier, layout, progress
 from passlab.workflow.fetching import fetch
 from passlab.workflow.graph import Graph, make_graph
@@ -62,7 +63,7 @@ class Session:
     @classmethod
     def of(cls, workflow: Any) -> Self:
         with _plain_errors():
-            target.require_supported()
+            toolchains.require_supported()
             settings = workflow.config_settings
             given = dict(settings.config)
             given = dict(given.pop(COMMAND_LINE, {})) | given
@@ -93,6 +94,9 @@ class Session:
 
     def inputs(self, kind: str) -> Callable[[Wildcards], list[str]]:
         return lambda wildcards: [self._path(name) for name in self._node(kind, wildcards).inputs]
+
+    def command_of(self, kind: str) -> Callable[[Wildcards], list[str]]:
+        return lambda wildcards: self._node(kind, wildcards).command or list(self.command)
 
     def demand(self, resource: str) -> Callable[[Wildcards], int]:
         return lambda wildcards: getattr(self._node("measure", wildcards), resource)

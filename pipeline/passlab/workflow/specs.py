@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from passlab.plan import Recipe
+from passlab.experiment.plan import Recipe
 
 
 class BuildJob(BaseModel):

@@ -9,15 +9,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from passlab import cache
-from passlab.analysis import effects, schema
-from passlab.analysis.load import read_table
-from passlab.analysis.store import write_table
-from passlab.files import read_text, write_atomic
-from passlab.measure import pyperf_files
-from passlab.measure.model import Failure, Measurement, Sampling
-from passlab.workflow import julia, manifest, records
-from passlab.workflow.building import Built
+from passlab.analysis import effects
+from passlab.experiment import manifest
+from passlab.experiment.building import Built
+from passlab.experiment.peers import julia_methods
+from passlab.model import schema
+from passlab.model.runs import Failure, Measurement
+from passlab.model.sampling import Sampling
+from passlab.results import pyperf_files
+from passlab.results.reader import read_table
+from passlab.results.writer import write_table
+from passlab.support import cache
+from passlab.support.files import read_text, write_atomic
+from passlab.workflow import records
 from passlab.workflow.specs import Entry, TablesJob, Tabulated
 
 Row = dict[str, Any]
@@ -133,15 +137,17 @@ class _Records:
 
     def _julia_entries(self) -> Iterator[Entry]:
         for name, record in self._job.harvests.items():
-            harvested = julia.Harvested.model_validate_json(read_text(self._results / record))
+            harvested = julia_methods.Harvested.model_validate_json(
+                read_text(self._results / record)
+            )
             for variant in self._job.outline["experiments"][name]["variants"]:
                 self._harvested[name, variant["name"]] = harvested.variants[variant["name"]]
                 yield Entry(
                     experiment=name,
-                    program=julia.PROGRAM,
+                    program=julia_methods.PROGRAM,
                     variant=variant["name"],
                     settings=variant["settings"],
-                    columns={"language": julia.PEER},
+                    columns={"language": julia_methods.PEER},
                     built=record,
                     measured=None,
                 )

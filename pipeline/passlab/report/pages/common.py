@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import table, wording
 from passlab.report.blocks import Block, Failure, Gallery, Plot
 from passlab.report.study import FRAME_COLUMNS, Study, records, slug, stored_file

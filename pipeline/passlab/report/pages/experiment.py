@@ -3,7 +3,7 @@
 import math
 from collections.abc import Container
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Choice, Notice, Page, Section
 from passlab.report.pages import common, factors

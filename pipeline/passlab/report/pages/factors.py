@@ -1,7 +1,8 @@
 """The part of an experiment's page that tells several varying axes apart."""
 
-from passlab.analysis import schema
-from passlab.report import contrasts, table
+from passlab.analysis import contrasts
+from passlab.model import schema
+from passlab.report import table
 from passlab.report.blocks import Block, Gallery, Plot
 from passlab.report.plots import forest
 from passlab.report.study import Study

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Facts, Links, Listing, Notice, Page, Plot, Section
 from passlab.report.pages import common

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import table
 from passlab.report.blocks import Block, Listing, Page, Section
 from passlab.report.pages import common

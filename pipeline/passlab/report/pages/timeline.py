@@ -14,11 +14,11 @@ from matplotlib.ticker import MaxNLocator
 
 from passlab.report import table, wording
 from passlab.report.blocks import Gallery, Page, Plot, Section
-from passlab.report.history import Commit
 from passlab.report.pages import common
 from passlab.report.plots import canvas
 from passlab.report.study import Study
 from passlab.report.table import Cell, Heading, Table
+from passlab.results.history import Commit
 
 _MOST_VARIANTS = 6
 

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from passlab.axes import AXES
+from passlab.model.axes import AXES
 
 INK, MUTED, RULE, PAPER = "#1d2430", "#5b6573", "#dfe3e8", "#ffffff"
 BETTER, WORSE, UNSURE = "#0b7a63", "#c2410c", "#8a6100"

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
 from passlab.report.study import Study

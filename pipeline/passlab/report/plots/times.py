@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from passlab.analysis import schema
+from passlab.model import schema
 from passlab.report import wording
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas

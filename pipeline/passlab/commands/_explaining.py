@@ -1,0 +1,124 @@
+"""Find a function in an IR file or in a run, and place its roots again to see who holds what."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from passlab.compiler import ir
+from passlab.model import axes
+from passlab.report import details, slots
+from passlab.report.slots import Picture
+from passlab.report.study import Study, records, studies
+from passlab.results.reader import load
+from passlab.support.errors import PasslabError, suggest
+
+
+@dataclass(frozen=True)
+class Explained:
+    function: str
+    pictures: list[Picture]
+    notes: list[str] = field(default_factory=list)
+
+
+def in_module(
+    text: str, name: str, function: str | None, sets: Sequence[str], against: Sequence[str]
+) -> Explained:
+    """Under the settings `sets`, and if `against` changes any of them, under those too."""
+    defined = [definition.name for definition in ir.parse(text, name).definitions]
+    if function is None and len(defined) != 1:
+        listed = ", ".join(defined[:20]) + (", ..." if defined[20:] else "")
+        raise PasslabError(f"{name} defines {len(defined)} functions; name one: {listed}")
+    symbol = function.removeprefix("@").strip('"') if function else defined[0]
+    if symbol not in defined:
+        raise PasslabError(f"{name} does not define '{symbol}': {suggest(symbol, defined)}")
+    sides = [axes.parse_assignments(sets)]
+    sides += [axes.parse_assignments([*sets, *against])] if against else []
+    if any(side["rooting"] != "late" for side in sides):
+        raise PasslabError("only rooting=late has slots that passlab assigns")
+    named = [axes.find(assignment.partition("=")[0]).name for assignment in against or sets]
+    titles = [", ".join(f"{axis}={side[axis]}" for axis in named) or "default" for side in sides]
+    pictures = [
+        slots.pictures(text, name, side, [symbol], title)[symbol]
+        for side, title in zip(sides, titles, strict=True)
+    ]
+    return Explained(symbol, pictures)
+
+
+def in_run(
+    results_dir: Path,
+    function: str,
+    experiment: str | None,
+    program: str | None,
+    variants: Sequence[str],
+) -> Explained:
+    """By default in the first experiment and program that have it: the baseline, and the variant
+    that changes its frame most."""
+    study, program, symbol, notes = _find(studies(load(results_dir)), function, experiment, program)
+    functions = study.table("functions")
+    rows = functions[(functions["program"] == program) & (functions["function"] == symbol)]
+    recorded = dict(records(rows, ["variant", "root_slots"]))
+    irs = details.explainable(study)
+    usable = [
+        variant for variant in study.variants if (program, variant) in irs and variant in recorded
+    ]
+    if not usable:
+        raise PasslabError(
+            f"{study.name} stored no IR for {symbol} in which passlab placed the roots"
+        )
+    pictures = []
+    for variant in _sides(usable, variants, recorded):
+        text = details.stored_ir(results_dir, irs[program, variant])
+        picture = slots.pictures(text, program, study.settings[variant], [symbol], variant)[symbol]
+        if picture.slots != recorded[variant]:
+            notes.append(
+                f"The run recorded {recorded[variant]:.0f} slots for {variant}. "
+                "Root placement has changed since, and this shows what it does now."
+            )
+        pictures.append(picture)
+    return Explained(symbol, pictures, notes)
+
+
+def _sides(usable: list[str], asked: Sequence[str], root_slots: Mapping[str, float]) -> list[str]:
+    for variant in asked:
+        if variant not in usable:
+            raise PasslabError(
+                f"--variant: no slots to show for '{variant}': {suggest(variant, usable)}"
+            )
+    if len(asked) > 2:
+        raise PasslabError("--variant: name one variant or two")
+    first, *rest = usable
+    farthest = sorted(rest, key=lambda variant: -abs(root_slots[variant] - root_slots[first]))
+    return list(asked) or [first, *farthest[:1]]
+
+
+def _find(
+    every: list[Study], function: str, experiment: str | None, program: str | None
+) -> tuple[Study, str, str, list[str]]:
+    _check("--experiment", experiment, [study.name for study in every])
+    every = [study for study in every if experiment in (None, study.name)]
+    _check("--program", program, [name for study in every for name in study.programs])
+    places = []
+    known: set[str] = set()
+    for study in every:
+        rows = study.table("functions")
+        rows = rows[rows["program"] == program] if program else rows
+        known.update(rows["function"].dropna().unique(), rows["source_name"].dropna().unique())
+        rows = rows[(rows["function"] == function) | (rows["source_name"] == function)]
+        found = dict.fromkeys(records(rows, ["program", "function"]))
+        places += [(study, name, symbol) for name, symbol in found]
+    if not places:
+        raise PasslabError(f"no function '{function}' in this run: {suggest(function, known)}")
+    study, program, symbol = places[0]
+    if len(symbols := [s for where, name, s in places if (where, name) == (study, program)]) > 1:
+        raise PasslabError(
+            f"'{function}' names several functions; choose one of {', '.join(symbols)}"
+        )
+    note = f"In the experiment {study.name} and the program {program}"
+    if len(places) > 1:
+        note += f", the first of {len(places)} places; --experiment and --program choose another"
+    return study, program, symbol, [f"{note}."]
+
+
+def _check(option: str, given: str | None, valid: list[str]) -> None:
+    if given is not None and given not in valid:
+        raise PasslabError(f"{option}: this run has no '{given}': {suggest(given, valid)}")

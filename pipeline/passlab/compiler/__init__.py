@@ -1,0 +1,1 @@
+"""From sources to an executable. `stages/pipeline.py` lists the stages in order."""

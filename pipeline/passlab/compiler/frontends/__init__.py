@@ -1,0 +1,1 @@
+"""From sources to LLVM IR. `languages.py` lists the front ends."""

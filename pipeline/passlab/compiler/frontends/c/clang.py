@@ -1,0 +1,201 @@
+"""The clang of a build, and what becomes of the flags that it is given.
+
+Clang runs none of LLVM's passes here, so a flag holds only if the IR carries it. The driver says
+what it makes of the flags, and all that is not known to be carried is refused.
+"""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import passlab
+from passlab.compiler import target
+from passlab.compiler.frontends.languages import is_c
+from passlab.compiler.linker import flags, traces
+from passlab.compiler.linker.flags import Flag
+from passlab.compiler.llvm.backend import Backend, select
+from passlab.model.request import BuildRequest
+from passlab.support import cache, toolchains
+from passlab.support.cache import reads
+from passlab.support.errors import PasslabError, ToolError
+from passlab.support.process import run_tool
+
+RUNTIME_HEADERS = Path(passlab.__path__[0], "compiler", "runtime")
+
+_OVERRIDE = "CCC_OVERRIDE_OPTIONS"
+_CHECKS = (
+    "alignment|array-bounds|bool|builtin|enum|float-[a-z-]+|function|implicit-[a-z-]+"
+    "|integer-divide-by-zero|(?:returns-)?nonnull-attribute|null|nullability-[a-z]+|object-size"
+    "|pointer-overflow|return|shift-[a-z]+|(?:un)?signed-[a-z-]+|unreachable|vla-bound"
+)
+# Options of `clang -cc1`. Each may have a value, and an -f or -m option may be negated.
+_CARRIED = (
+    # The preprocessor and messages
+    r"-[DUIW].*|-i(?:nclude|macros|system|quote|dirafter|prefix|withprefix(?:before)?|sysroot)"
+    r"|-(?:c|cxx|objc|objcxx|internal|internal-externc)-isystem|-nostdsysteminc|-nobuiltininc"
+    r"|-undef|-pthread|--embed-dir|-source-date-epoch|-w|-v|-pedantic(?:-errors)?"
+    r"|-f(?:diagnostics-.*|(?:color|caret)-diagnostics|show-.*|spell-checking|message-length"
+    r"|error-limit|.*-backtrace-limit|.*-prefix-map|.*-compilation-dir|.*-charset|bracket-depth)"
+    # The language
+    r"|-std|-relaxed-aliasing|-no-(?:struct-path|pointer)-tbaa|-pointer-tbaa"
+    r"|-f(?:wrapv(?:-pointer)?|trapv|common|signed-char|short-enums|wchar-type|signed-wchar"
+    r"|pack-struct|max-type-align|builtin(?:-.*)?|freestanding|gnu89-inline|gnu-keywords"
+    r"|gnuc-version|ms-extensions|declspec|trigraphs|digraphs|dollars-in-identifiers|const-strings"
+    r"|strict-(?:enums|flex-arrays|return|float-cast-overflow)|lax-vector-conversions|enable-matrix"
+    r"|finite-loops|delete-null-pointer-checks|merge-all-constants|exceptions|openmp(?:-.*)?)"
+    r"|-m(?:ms-bitfields|long-double-\d+)|-(?:fextend-variable-liveness|ftrivial-auto-var-init)"
+    # Floating point
+    r"|-m(?:enable-.*|reassociate|recip|fpmath)|-complex-range"
+    r"|-f(?:fast-math|finite-math-only|math-errno|approx-func|unsafe-math-optimizations|cx-.*"
+    r"|signed-zeros|reciprocal-math|rounding-math|fp-.*|denormal-fp-math.*|.*-excess-precision)"
+    # Attributes of functions, variables and loops
+    r"|-t(?:arget|une)-cpu|-target-feature|-function-alignment|-disable-red-zone"
+    r"|-stack-protector(?:-buffer-size)?|-inline-asm|-mllvm -x86-asm-syntax|-no-implicit-float"
+    r"|-m(?:frame-pointer|prefer-vector-width|stackrealign|stack-alignment|function-return"
+    r"|speculative-load-hardening|relocation-model)|-pic-level|-pic-is-pie"
+    r"|-f(?:inline(?:-.*)?|unroll-loops|visibility|plt|jump-tables|optimize-sibling-calls"
+    r"|unwind-tables|stack-clash-protection|cf-protection|tls-model|zero-call-used-regs"
+    r"|(?:half-no-)?semantic-interposition|direct-access-external-data|discard-value-names)"
+    # Checks that clang writes out itself. Any that needs a library shows at the link.
+    rf"|-fsanitize(?==(?:(?:{_CHECKS}),?)+$)"
+    r"|-fsanitize-(?:trap|merge|recover|(?:system-)?ignorelist|memory-param-retval|address-use-.*)"
+    # Debugging information
+    r"|-debug-info-(?:kind|macro)|-dwarf-version|-debugger-tuning|-g(?:no-column-info|key-.*)|-Qn"
+    # What passlab does anyway
+    r"|-f(?:function|data)-sections|-mnoexecstack|-mcmodel=small"
+)
+_IS_CARRIED = re.compile(rf"(?:{_CARRIED})(?:[= ].*)?", re.DOTALL)
+_PASSES = {"-vectorize-loops", "-vectorize-slp"}
+_OPTION = re.compile(r"(?:-mllvm\0|-target-feature\0)?[^\0]+(?:\0[^-\0][^\0]*)?")
+_IGNORED = re.compile(r"warning: .*(?:unused|not supported|ignor)")
+_ONLY_MESSAGES = re.compile(r"-w|-Qunused-arguments|-f.*color.*|-W(?![alp],).*")
+# What clang adds to a link, and how to ask `cc` for the same.
+_AT_THE_LINK = {"crtfastmath.o": "-ffast-math", "-lpthread": "-pthread", "-lomp": "-lomp"}
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What a program's flags for clang ask of the code generator and of the link."""
+
+    pic: bool = False
+    linking: list[str] = field(default_factory=list)
+
+
+def command(backend: Backend) -> list[str]:
+    compiler = backend.clang()
+    if isinstance(compiler, str):
+        compiler = toolchains.prefix(compiler) / "bin" / "clang"
+    return [
+        str(compiler),
+        f"--target={target.TRIPLE}",  # no config file of a fetched clang is for this one
+        "--sysroot=/",  # the headers of the C library that the program will be linked with
+        *("-fno-pic", "-O2", "-fdebug-compilation-dir=.", "-xc"),
+    ]
+
+
+def identity(backend: Backend) -> object:
+    compiler = backend.clang()
+    return toolchains.identity(compiler) if isinstance(compiler, str) else backend.identity
+
+
+def relative_name(file: Path, folder: Path) -> str:
+    """`file` as seen from `folder`, so that a program builds alike wherever it lies."""
+    return os.path.relpath(file.resolve(), folder.resolve())
+
+
+def effects(request: BuildRequest) -> Effects:
+    """Refuses, by its name, a flag that would have no effect or only a part of its own."""
+    given = [f for f in flags.of(request).compiling if not _ONLY_MESSAGES.fullmatch(f[0])]
+    if not any(map(is_c, request.sources)) or not (given or reads.state(reads.variable(_OVERRIDE))):
+        return Effects()
+    backend, home = select(request.settings), request.home
+    # A level that was not refused is that of `opt`, whose passes are not in question.
+    level = [flag[0] for flag in given if re.fullmatch(r"-O[0-3szg]?|-Ofast", flag[0])]
+    clang = [*command(backend), "-no-pie"]
+
+    def judge(out: Path) -> list[reads.Read]:
+        usual = _plan([*clang, *level], home, {_OVERRIDE: ""})
+        plan = _plan([*clang, *flags.words(given)], home)
+        for fault, why in _faults(plan, usual):
+            raise _blame(fault, why, given, clang, usual, home)
+        # One that is unused only beside another, which overrides it, is no fault.
+        for flag in given if _IGNORED.search(plan.log) else ():
+            if _is_ignored([*clang, *flag], home):
+                raise flags.refusal("flags", flag, "clang ignores it. Remove it")
+        linking = [flag for word, flag in _AT_THE_LINK.items() if word in plan.link]
+        found = Effects("-mrelocation-model pic" in plan.options, linking)
+        (out / "json").write_text(json.dumps(asdict(found)))
+        return traces.driver([*clang, *flags.words(given)], plan.log, home).reads()
+
+    key = [clang, given, str(home), identity(backend), cache.code_digest(__name__)]
+    return Effects(**json.loads((cache.traced("flags", key, judge) / "json").read_text()))
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """The driver's plan for compiling and linking one file. Of a path, `link` has the last part."""
+
+    log: str
+    commands: int
+    options: list[str]
+    link: list[str]
+
+
+def _log(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> str:
+    argv = [*clang, "-###", os.devnull]
+    return run_tool(argv, stage="frontend", subject="flags", cwd=home, env=env).stderr
+
+
+def _is_ignored(clang: Sequence[str], home: Path) -> bool:
+    try:
+        return bool(_IGNORED.search(_log(clang, home, {_OVERRIDE: ""})))
+    except ToolError:
+        return False  # it needs another flag beside it
+
+
+def _plan(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> _Plan:
+    log = _log(clang, home, env)
+    commands = [shlex.split(line) for line in log.split("\n") if line.startswith(' "')] or [[]]
+    options = [option.replace("\0", " ") for option in _OPTION.findall("\0".join(commands[0]))]
+    scratch = [option[3:] for option in options if option.startswith("-o ")]
+    link = [word for word in commands[-1] if word not in scratch and word[:2] != "-L"]
+    options = [option for option in options if not option.startswith("-o ")]
+    return _Plan(log, len(commands), options, [word.rpartition("/")[2] for word in link])
+
+
+def _faults(plan: _Plan, usual: _Plan) -> Iterator[tuple[str, str]]:
+    """What is wrong with a plan, and how to say so."""
+    for words in re.findall(r"^\S+ error: (.*)", plan.log, re.MULTILINE):
+        yield words, words  # under -###, older clangs end well all the same
+    if plan.commands != usual.commands:
+        yield "commands", "it changes which tools clang runs, or on which files. Remove it"
+    for option in plan.options:
+        if option not in usual.options and not _IS_CARRIED.fullmatch(_positive(option)):
+            yield option, flags.OUTSIDE_CLANG
+    for option in _PASSES.intersection(usual.options).difference(plan.options):
+        yield option, flags.OUTSIDE_CLANG
+    for word in sorted({*plan.link} ^ {*usual.link}):
+        if word not in _AT_THE_LINK:
+            yield word, f"clang would link with it in its own way ({word}), and here `cc` links"
+
+
+def _positive(option: str) -> str:
+    return re.sub(r"^(-[fm])no-", r"\1", option)
+
+
+def _blame(
+    fault: str, why: str, given: list[Flag], clang: list[str], usual: _Plan, home: Path
+) -> PasslabError:
+    """The refusal of the first flag with which a fault appears."""
+    for count, flag in enumerate(given, 1):
+        try:
+            plan = _plan([*clang, *flags.words(given[:count])], home, {_OVERRIDE: ""})
+        except ToolError:
+            continue  # it needs one of those that follow
+        if fault in dict(_faults(plan, usual)):
+            return flags.refusal("flags", flag, why)
+    return flags.refusal(_OVERRIDE, (os.environ.get(_OVERRIDE, ""),), why)

@@ -1,0 +1,267 @@
+"""Calling conventions: direct calls, calls through a closure, and calls of C.
+
+Calls are `tailcc`, with the closure last. Arguments that find no register go through
+`passlab_args`, which the callee reads before anything else; no safepoint lies between.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from passlab.compiler import target
+from passlab.compiler.frontends.ocaml import support
+from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Builder, Join, Value
+from passlab.compiler.frontends.ocaml.emit.module import (
+    C_FUNCTION,
+    FUNCTION,
+    LEAF,
+    UNLIKELY,
+    Module,
+)
+
+_BUFFER = "passlab_args"
+_BUFFER_WORDS = 1024
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[t.Kind, ...]
+    takes_closure: bool = True
+    result: t.Kind = "value"
+    raises: bool = True
+
+    @classmethod
+    def generic(cls, arity: int) -> "Signature":
+        return cls(("value",) * arity)
+
+    @classmethod
+    def of(cls, module: Module, symbol: str) -> "Signature":
+        function, convention = module.known.functions[symbol], module.known.conventions[symbol]
+        result = function.result if convention.unboxed_result else "value"
+        # Closed code accepts an unused closure if that lets it serve as its own generic entry.
+        plain = {*function.parameters, result} == {
+            "value"
+        } and function.arity < target.REGISTER_ARGUMENTS
+        return cls(function.parameters, plain or not convention.closed, result, convention.raises)
+
+    @property
+    def is_generic(self) -> bool:
+        return self.takes_closure and {*self.parameters, self.result} == {"value"}
+
+    @property
+    def flagged(self) -> bool:
+        """An unboxed result has no null, so a flag beside it says that the function raised."""
+        return self.raises and self.result != "value"
+
+    def result_type(self, module: Module) -> str:
+        type_ = module.type_of(self.result)
+        return f"{{ {type_}, i1 }}" if self.flagged else type_
+
+    def in_registers(self) -> list[bool]:
+        free = {
+            False: target.REGISTER_ARGUMENTS - self.takes_closure,
+            True: target.FLOAT_REGISTER_ARGUMENTS,
+        }
+        placed = []
+        for kind in self.parameters:
+            free[kind == "float"] -= 1
+            placed.append(free[kind == "float"] >= 0)
+        return placed
+
+    def register_types(self, module: Module) -> list[str]:
+        pairs = zip(self.parameters, self.in_registers(), strict=True)
+        kinds = [kind for kind, in_register in pairs if in_register] + [
+            "value"
+        ] * self.takes_closure
+        return [module.type_of(kind) for kind in kinds]
+
+
+def generic_entry(module: Module, symbol: str) -> str:
+    """The code that a function's closure holds: it takes and returns plain values."""
+    return symbol if Signature.of(module, symbol).is_generic else f"{symbol}$entry"
+
+
+def buffer_slot(b: Builder, index: int, type_: str) -> str:
+    start = b.module.data(_BUFFER, "i64", declared=f"[{_BUFFER_WORDS} x i64]")
+    word, wanted = b.module.pointer("i64"), b.module.pointer(type_)
+    slot = f"getelementptr (i64, {word} {start}, i64 {index})"
+    return f"{wanted} {slot if word == wanted else f'bitcast ({word} {slot} to {wanted})'}"
+
+
+class Callee(Builder):
+    """A function with a signature, whose arguments are already read."""
+
+    def __init__(
+        self, module: Module, symbol: str, signature: Signature, names: Sequence[str] = ()
+    ) -> None:
+        super().__init__(module)
+        self.symbol = symbol
+        self.signature = signature
+        self.arguments: list[Value] = []
+        self._declared: list[str] = []
+        stems = names or ["argument"] * len(signature.parameters)
+        for index, in_register in enumerate(signature.in_registers()):
+            kind = signature.parameters[index]
+            type_ = module.type_of(kind)
+            if in_register:
+                text = self.name(stems[index])
+                self._declared.append(f"{type_} {text}")
+            else:
+                text = self.op(f"load {type_}, {buffer_slot(self, index, type_)}", stems[index])
+            self.arguments.append(Value(kind, text))
+        self.closure = "%closure"
+        if signature.takes_closure:
+            self._declared.append(f"{module.value} {self.closure}")
+
+    def return_(self, value: Value) -> None:
+        result = self.typed(value, self.signature.result)
+        if self.signature.flagged:
+            pair = self.signature.result_type(self.module)
+            result = f"{pair} {self.op(f'insertvalue {pair} zeroinitializer, {result}, 0')}"
+        self.finish(f"ret {result}")
+
+    def close(self, attributes: str = FUNCTION) -> None:
+        type_ = self.signature.result_type(self.module)
+        number = self.module.type_of(self.signature.result)
+        failure = f"{{ {number} undef, i1 true }}" if self.signature.flagged else "null"
+        head = f"tailcc {type_} @{self.symbol}({', '.join(self._declared)}) {attributes}"
+        self.define(self.symbol, head, f"{type_} {failure}")
+
+
+def call(
+    b: Builder,
+    code: str,
+    signature: Signature,
+    arguments: Sequence[Value],
+    closure: str,
+    *,
+    tail: bool = False,
+) -> Value:
+    """A tail call, which is only for plain results, closes the builder."""
+    module = b.module
+    typed = [
+        b.typed(value, kind) for value, kind in zip(arguments, signature.parameters, strict=True)
+    ]
+    passed = []
+    for index, in_register in enumerate(signature.in_registers()):
+        if in_register:
+            passed.append(typed[index])
+        else:
+            slot = buffer_slot(b, index, module.type_of(signature.parameters[index]))
+            b.do(f"store {typed[index]}, {slot}")
+    if signature.takes_closure:
+        passed.append(f"{module.value} {closure}")
+    type_ = signature.result_type(module)
+    result = b.op(f"{'musttail ' * tail}call tailcc {type_} {code}({', '.join(passed)})", "result")
+    if tail:
+        b.finish(f"ret {type_} {result}")
+    elif signature.flagged:
+        b.leave_if(b.op(f"extractvalue {type_} {result}, 1"), b.handler)
+        result = b.op(f"extractvalue {type_} {result}, 0")
+    elif signature.raises:
+        b.propagate(result)
+    return Value(signature.result, result)
+
+
+def call_symbol(
+    b: Builder,
+    symbol: str,
+    signature: Signature,
+    arguments: Sequence[Value],
+    closure: str = "undef",
+    *,
+    tail: bool = False,
+) -> Value:
+    code = b.module.function(
+        symbol, signature.result_type(b.module), signature.register_types(b.module)
+    )
+    return call(b, code, signature, arguments, closure, tail=tail)
+
+
+def call_code(
+    b: Builder, code: str, arguments: Sequence[Value], closure: str, *, tail: bool
+) -> Value:
+    """Call a code pointer that was read from a closure."""
+    module = b.module
+    if module.typed:
+        parameters = ", ".join(module.generic_parameters(len(arguments)))
+        code = b.op(f"bitcast i8* {code} to {module.value} ({parameters})*")
+    return call(b, code, Signature.generic(len(arguments)), arguments, closure, tail=tail)
+
+
+def code_in(b: Builder, closure: str, index: int) -> str:
+    return b.load(closure, index, b.module.code, "number", stem="code")
+
+
+def apply(b: Builder, closure: str, arguments: Sequence[Value], *, tail: bool = False) -> Value:
+    """Apply an unknown function: all at once if its arity agrees, or else through a helper."""
+    count = len(arguments)
+    if count == 1:
+        return call_code(b, code_in(b, closure, 0), arguments, closure, tail=tail)
+    arity = b.op(f"ashr i64 {b.load(closure, 1, 'i64', 'number')}, 56")
+    exact, differs, chosen = b.block("exact"), b.current, b.block("apply")
+    b.branch(b.op(f"icmp ne i64 {arity}, {count}"), chosen, exact, UNLIKELY)
+    b.enter(exact)
+    direct = code_in(b, closure, 2)
+    b.jump(chosen)
+    b.enter(chosen)
+    helper = b.module.code_pointer(b.module.helper("apply", count), count)
+    code = b.op(f"phi {b.module.code} [ {direct}, {exact.label} ], [ {helper}, {differs.label} ]")
+    return call_code(b, code, arguments, closure, tail=tail)
+
+
+# What polymorphic comparison does to two immediates.
+_COMPARISONS = {
+    "caml_equal": "eq",
+    "caml_notequal": "ne",
+    "caml_lessthan": "slt",
+    "caml_lessequal": "sle",
+    "caml_greaterthan": "sgt",
+    "caml_greaterequal": "sge",
+    "caml_compare": None,
+}
+
+
+def three_way(b: Builder, less: str, greater: str) -> Value:
+    above = b.op(f"select i1 {greater}, i64 3, i64 1")
+    return Value("int", b.op(f"select i1 {less}, i64 -1, i64 {above}"))
+
+
+def external(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
+    if node.name not in support.primitives():
+        # Linking has shown that the program cannot get here.
+        b.do(f"call void {b.module.function('llvm.trap', 'void', [], '', '')}()")
+        b.finish("unreachable")
+        return UNIT
+    if node.name == "sqrt" and node.parameters == ("float",):
+        number = b.held_as(arguments[0], "float")
+        return Value("float", b.intrinsic("llvm.sqrt.f64", "double", ("double", number)))
+    if node.name not in _COMPARISONS or node.parameters != ("value", "value"):
+        return _call_c(b, node, arguments)
+    values = [Value("value", b.held_as(argument, "value")) for argument in arguments]
+    left, right = (b.held_as(value, "int") for value in values)
+    join = Join(["int"])
+    blocks = b.split(b.op(f"trunc i64 {b.op(f'and i64 {left}, {right}')} to i1"))
+    if predicate := _COMPARISONS[node.name]:
+        b.arrive(join, Value("bool", b.op(f"icmp {predicate} i64 {left}, {right}")))
+    else:
+        less, greater = (b.op(f"icmp {p} i64 {left}, {right}") for p in ("slt", "sgt"))
+        b.arrive(join, three_way(b, less, greater))
+    b.enter(blocks)
+    b.arrive(join, _call_c(b, node, values))
+    return b.meet(join)[0]
+
+
+def _call_c(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
+    module = b.module
+    passed = [b.typed(value, kind) for value, kind in zip(arguments, node.parameters, strict=True)]
+    type_ = module.type_of(node.result)
+    code = module.function(
+        node.name, type_, [module.type_of(k) for k in node.parameters], "", C_FUNCTION
+    )
+    result = b.op(f"call {type_} {code}({', '.join(passed)}){'' if node.allocates else ' ' + LEAF}")
+    if node.result == "untagged":
+        return b.tag(result)
+    if node.allocates and node.result == "value":
+        b.propagate(result)
+    return Value(node.result, result)

@@ -1,0 +1,102 @@
+"""Compiles one unit: the passes from Lambda to LLVM IR, in order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from passlab.compiler.frontends.ocaml import (
+    closures,
+    conventions,
+    dead_code,
+    from_lambda,
+    interface,
+    known,
+    offsets,
+    support,
+)
+from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.constants import lift, order, toplevel
+from passlab.compiler.frontends.ocaml.emit import unit as emit
+from passlab.compiler.frontends.ocaml.emit.module import Module
+from passlab.compiler.frontends.ocaml.foresight import Foresight
+from passlab.compiler.frontends.ocaml.interface import Interface, Knowledge
+from passlab.compiler.frontends.ocaml.names import Names
+from passlab.model.axes import Settings
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What linking needs to know of a unit."""
+
+    entry: str
+    helpers: frozenset[tuple[str, int]]
+    origins: dict[str, t.Origin]
+    uses: support.Uses
+    missing: list[str]
+    metrics: dict[str, float]
+
+
+def imports(exported: dict[str, Any]) -> list[str]:
+    named = (node[2][0] for node in exported["nodes"] if node[:2] == ["primitive", "unit"])
+    return sorted({*named, *exported["required"]} - {exported["name"]})
+
+
+def compile_unit(
+    exported: dict[str, Any],
+    imported: Mapping[str, Interface],
+    settings: Settings,
+    *,
+    file: str,
+    is_library: bool,
+) -> tuple[str, Interface, Summary]:
+    names = Names(exported["name"])
+    lifting = settings["lift_constants"] == "on"
+    knowledge = Knowledge()
+    for other in imported.values():
+        knowledge.add(other.knowledge)
+
+    def fields_of(unit: str, index: int | None) -> Sequence[t.Atom]:
+        other = imported[unit]
+        wanted = range(len(other.fields)) if index is None else [index]
+        for position in wanted:
+            if other.fields[position] == interface.ABSENT:
+                raise support.refusal(file, f"{unit}.{other.names[position]}")
+        return [other.fields[position] for position in wanted]
+
+    code, images = from_lambda.convert(
+        exported, names, fields_of, Foresight(knowledge), lift=lifting
+    )
+    if not is_library:
+        support.check_user_code(file, list(imported), code)
+    code = dead_code.remove(known.resolve(code, names, knowledge))
+    lifted = lift.lift(code, names) if lifting else lift.Lifted(code, images)
+    program = toplevel.initialise(lifted.code, lifted.definitions, names)
+    groups = order.order(program)
+    program = replace(program, definitions={n: program.definitions[n] for g in groups for n in g})
+
+    nodes = program.nodes()
+    sets = t.sets_within(nodes)
+    captures = closures.free_variables(nodes)
+    layout = offsets.assign(sets, captures, knowledge.places, settings["closure_layout"])
+    static = [node for node in program.definitions.values() if isinstance(node, t.SetOfClosures)]
+    closed = {function.symbol for node in static for function in node.functions}
+    knowledge.add(
+        interface.learn(program, conventions.decide(sets, closed, knowledge.conventions), layout)
+    )
+    told = interface.export(program.fields, tuple(exported["fields"]), knowledge)
+
+    module = Module(
+        settings, knowledge, layout, visible=told.symbols | told.knowledge.functions.keys()
+    )
+    entry = emit.emit(module, program, sets, exported["name"], file)
+    metrics: dict[str, float] = {
+        "constants_lifted": len(program.definitions) if lifting else 0,
+        "constants_shared": lifted.shared,
+        "static_bytes": module.static_bytes,
+        "closure_words": sum(block.words + 1 for block in layout.blocks.values()),
+    }
+    uses = support.uses(program, entry)
+    summary = Summary(
+        entry, frozenset(module.helpers), module.origins, uses, support.missing(program), metrics
+    )
+    return module.text(), told, summary

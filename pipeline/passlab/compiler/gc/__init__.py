@@ -1,0 +1,1 @@
+"""The GC dialect: placing roots, proving them sound, and lowering them for a collector."""

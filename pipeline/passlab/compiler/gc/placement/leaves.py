@@ -1,0 +1,30 @@
+"""Finds the `tailcc` functions that cannot collect, so that calls to them are not safepoints."""
+
+from passlab.compiler.gc.dialect import LEAF, Dialect, roots_own_arguments
+from passlab.compiler.ir import Module
+from passlab.compiler.ir.heads import add_attribute
+
+_EXACT_LINKAGES = ("private", "internal", "external")
+
+
+def mark_leaves(module: Module) -> None:
+    """Give "gc-leaf-function" to each whose only safepoints are calls to others like it."""
+    candidates = {
+        function.name: function
+        for function in module.definitions
+        if roots_own_arguments(function) and function.linkage in _EXACT_LINKAGES
+    }
+    dialect = Dialect(module)
+    callers: dict[str, list[str]] = {}
+    for name, function in candidates.items():
+        for instruction in function.instructions():
+            if instruction.is_call and dialect.is_safepoint(instruction):
+                callers.setdefault(instruction.callee, []).append(name)
+    collecting = [callee for callee in callers if callee not in candidates]
+    while collecting:
+        for caller in callers.pop(collecting.pop(), ()):
+            if candidates.pop(caller, None):
+                collecting.append(caller)
+    for function in candidates.values():
+        if LEAF not in module.attributes(function.signature.attributes):
+            add_attribute(function, LEAF)

@@ -1,0 +1,152 @@
+"""Runs the analyses in order. A plan says what to write; it inserts no frame code itself."""
+
+from dataclasses import dataclass
+from itertools import chain
+
+from passlab.compiler.gc.dialect import Dialect, roots_own_arguments
+from passlab.compiler.gc.placement.allocas import find_allocas
+from passlab.compiler.gc.placement.buffers import Buffers
+from passlab.compiler.gc.placement.clearing import early_clears
+from passlab.compiler.gc.placement.coloring import color, interference, place_buffers, separate
+from passlab.compiler.gc.placement.disguises import refuse_disguised_pointers
+from passlab.compiler.gc.placement.frames import Frames
+from passlab.compiler.gc.placement.hoisting import loop_invariant_roots
+from passlab.compiler.gc.placement.liveness import Liveness, find_needs
+from passlab.compiler.gc.placement.numbering import Numbering
+from passlab.compiler.gc.placement.prepare import prepare
+from passlab.compiler.gc.placement.provenance import Provenance
+from passlab.compiler.gc.placement.refinement import Refinement
+from passlab.compiler.gc.placement.scan import Point, Scan
+from passlab.compiler.gc.placement.shadows import add_shadows
+from passlab.compiler.gc.placement.stores import Setting, Stores
+from passlab.compiler.ir import Function
+from passlab.model.axes import Settings
+
+
+@dataclass(frozen=True)
+class Options:
+    """The axes of root placement."""
+
+    coloring: bool
+    store_sinking: bool
+    refinement: bool
+    slot_reset: bool
+    merge_call_frames: bool
+    share_allocas: bool
+
+    @staticmethod
+    def of(settings: Settings) -> "Options":
+        return Options(
+            coloring=settings["coloring"] == "on",
+            store_sinking=settings["store_sinking"] == "on",
+            refinement=settings["refinement"] == "on",
+            slot_reset=settings["slot_reset"] == "on",
+            merge_call_frames=settings["call_frames"] == "merged",
+            share_allocas=settings["alloca_slots"] == "shared",
+        )
+
+
+class Plan:
+    def __init__(self, function: Function, dialect: Dialect, options: Options) -> None:
+        self.function = function
+        self.dialect = dialect
+        self.options = options
+        # Other functions keep to what Julia's final lowering assumes: one push, of every slot.
+        self.lean_pushes = roots_own_arguments(function)
+        self._number()
+        self._find_liveness()
+        self._find_slots()
+
+    def _number(self) -> None:
+        function, dialect, options = self.function, self.dialect, self.options
+        self.flow, definitions = prepare(function, dialect)
+        provenance = Provenance(function, definitions, dialect)
+        allocas = find_allocas(self.flow, provenance, dialect)
+        refuse_disguised_pointers(allocas, provenance, definitions, dialect)
+        self.shadow_stores = add_shadows(function, allocas, dialect)
+        if any(self.shadow_stores):
+            self.flow, definitions = prepare(function, dialect)
+            provenance = Provenance(function, definitions, dialect)
+            allocas = find_allocas(self.flow, provenance, dialect)
+        self.numbering = Numbering(function, self.flow, definitions, provenance, dialect)
+        self.values = len(self.numbering.roots)
+        self.refinement = Refinement(self.numbering, self.flow, options.refinement)
+        self.buffers = Buffers(self.values)
+        self.buffers.add_allocas(allocas, self.flow.blocks[0], dialect, options.share_allocas)
+
+    def _find_liveness(self) -> None:
+        self.scan = Scan(
+            self.flow, self.numbering, self.refinement, self.buffers, self.options.store_sinking
+        )
+        self.points = list(chain.from_iterable(self.scan.points))
+        self.liveness = Liveness(self.flow, self.numbering, self.refinement.free, self.scan)
+        has_roots = self.buffers.all or any(
+            point.live or max(point.arguments, default=-1) >= 0
+            for point in self.points
+            if point.is_safepoint
+        )
+        if self.options.merge_call_frames and (has_roots or self.liveness.pinned):
+            self.scan.merge_argument_arrays()
+        else:
+            self.scan.root_array_arguments()
+        unseen = sum(len(buffer.words) for buffer in self.buffers.all if buffer.opaque)
+        self.lower_bound = unseen + find_needs(
+            self.points, self.liveness, self.refinement, self.buffers, self.values
+        )
+
+    def _find_slots(self) -> None:
+        options, pinned, live_in = self.options, self.liveness.pinned, self.liveness.live_in
+        whole = bool(pinned) or not options.store_sinking
+        whole |= any(point.returns_twice for point in self.points)
+        cold_alone = self.lean_pushes and not self.buffers.all
+        self.frames = Frames(self.flow, self.scan.points, whole, cold_alone)
+        hoisted = {}
+        if options.store_sinking and self.frames.can_split_edges:
+            hoisted = loop_invariant_roots(self.flow, self.scan.points, live_in)
+        cliques = [p.need for p in self.points if p.framed or not options.coloring]
+        for header, roots in hoisted.items():
+            words = [n for n in live_in[header] if n >= self.values and n not in pinned]
+            cliques.append(roots.union(words))
+        graph = interference(cliques)
+        exclusive = {n for point in self.points if point.returns_twice for n in point.need}
+        self.slots = place_buffers(graph, self.buffers.all, pinned | exclusive)
+        if options.coloring:
+            color(graph, self.slots, pinned | exclusive, self._partners())
+        else:
+            separate(graph, self.slots)
+        alone = [len(point.need) for point in self.points if not point.framed]
+        self.size = max(max(self.slots.values(), default=-1) + 1, max(alone, default=0))
+        setting = Setting(
+            self.flow,
+            self.scan.points,
+            live_in,
+            self.frames,
+            hoisted,
+            self.slots,
+            self.refinement,
+            self.values,
+            options.slot_reset,
+        )
+        self.stores = Stores(setting, {})
+        if self.frames.can_split_edges and (early := early_clears(self.stores)):
+            self.stores = Stores(setting, early)
+
+    def _partners(self) -> dict[int, list[int]]:
+        """For each object, the numbers whose slot would save it a store or a clearing store."""
+        partners: dict[int, list[int]] = {}
+        for point in self.scan.generic_calls:
+            words = point.array.words if point.array else ()
+            for word, argument in zip(words, point.arguments, strict=False):
+                partners.setdefault(argument, []).append(word)
+        for number, root in enumerate(self.numbering.roots):
+            for each in root.inputs:
+                partners.setdefault(number, []).append(each)
+                partners.setdefault(each, []).append(number)
+        return partners
+
+    def slots_at(self, point: Point) -> dict[int, int]:
+        """The slot of each number that a point needs. A cold safepoint that pushes the frame for
+        itself alone packs its objects into the first slots."""
+        if point.framed or not self.options.coloring:
+            return {number: self.slots[number] for number in sorted(point.need)}
+        return {number: slot for slot, number in enumerate(sorted(point.need))}

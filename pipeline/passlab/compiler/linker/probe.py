@@ -1,0 +1,43 @@
+"""Which files the linker opens for some flags, learnt from a link that has no program in it."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from passlab.compiler.linker import linkable, traces
+from passlab.compiler.llvm.tools import Task
+from passlab.support import cache
+from passlab.support.cache import reads
+from passlab.support.errors import ToolError
+
+_LENIENT = "-Wl,--unresolved-symbols=ignore-all,--noinhibit-exec,--no-fatal-warnings"
+_MUST_BE_DEFINED = re.compile(r"(?:undefined|required|unresolvable) symbol `([^']+)'")
+
+
+def opened(flags: Sequence[str], home: Path, task: Task) -> list[Path]:
+    """The paths are as the linker spelt them in `home`."""
+
+    def produce(out: Path) -> list[reads.Read]:
+        trace = _link(flags, out / "program", task, home)
+        (out / "program").unlink(missing_ok=True)
+        (out / "json").write_text(json.dumps(sorted(map(str, trace.files))))
+        # That is where the linker looks for the libraries that a shared library needs.
+        return [*trace.reads(), reads.variable("LD_LIBRARY_PATH")]
+
+    key = [flags, str(home), reads.state(reads.compiler("cc")), cache.code_digest(__name__)]
+    return list(map(Path, json.loads((cache.traced("probe", key, produce) / "json").read_text())))
+
+
+def _link(flags: Sequence[str], output: Path, task: Task, home: Path) -> traces.Trace:
+    """A flag or a script may insist on a symbol of the program's, which then gets a stand-in."""
+    stand_ins: set[str] = set()
+    while True:
+        defined = [f"-Wl,--defsym={name}=0" for name in sorted(stand_ins)]
+        line = linkable.line(["-Wl,--no-as-needed", *defined, *flags, _LENIENT])
+        try:
+            return traces.link(line, output, task, home)
+        except ToolError as error:
+            if stand_ins >= (wanted := set(_MUST_BE_DEFINED.findall(str(error)))):
+                raise
+            stand_ins |= wanted

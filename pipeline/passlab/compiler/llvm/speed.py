@@ -1,0 +1,38 @@
+"""Checking a large module while a tool works on it, which changes no result and no error."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from passlab.compiler.llvm.tools import Task
+from passlab.support import process
+from passlab.support.errors import PasslabError, ToolError
+
+
+@contextmanager
+def beside(check: Callable[[], object], task: Task) -> Iterator[None]:
+    """Run `check` in a thread during the block. Its failure is raised before the block's own."""
+    failures: list[Exception] = []
+
+    def work() -> None:
+        try:
+            check()
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    own: list[Exception] = []
+    try:
+        yield
+    except PasslabError as error:
+        own.append(error)
+    thread.join(process.TIME_LIMIT_S)
+    if thread.is_alive():
+        raise out_of_time(task)
+    if failures or own:
+        raise (failures + own)[0]
+
+
+def out_of_time(task: Task) -> ToolError:
+    return ToolError(f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s", transient=True)

@@ -1,0 +1,77 @@
+"""Compiling the C runtime with the user's C compiler, one cached object for each file.
+
+Every function has a section of its own, so a program's text holds only what it can reach.
+"""
+
+import json
+import os
+import shlex
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from passlab.compiler.gc import collectors
+from passlab.compiler.linker import traces
+from passlab.compiler.llvm.tools import Task
+from passlab.model.axes import Settings
+from passlab.support import cache
+from passlab.support.cache import reads
+
+FOLDER = Path(__file__).parent
+
+_SHARED = ("start.c", "options.c", "stats.c", "switch_stack.S")
+_STACK_SCANNERS = {
+    "late": ("stacks/late.c",),
+    "shadow-stack": ("stacks/shadow_stack.c",),
+    "statepoint": ("stacks/stack_maps.c", "stacks/return_barrier.S"),
+}
+_FLAGS = (
+    *("-O2", "-std=gnu11", "-D_GNU_SOURCE", "-fno-strict-aliasing", "-Wall", "-Wextra"),
+    *("-fno-pie", "-ffunction-sections", "-fdata-sections"),
+)
+
+
+def link_arguments(settings: Settings, ocaml: bool) -> list[str]:
+    """The objects and linker flags that give a program its runtime, with or without OCaml's."""
+    collector = collectors.target(settings)
+    flags = [*_FLAGS, *(["-Werror"] if os.environ.get("CI") else [])]
+    own = list(collector.sources)
+    if not collector.conservative:
+        own += ["stacks/frames.c", *_STACK_SCANNERS[settings["rooting"]]]
+        if settings["rooting"] == "statepoint":
+            flags.append("-fno-omit-frame-pointer")
+    jobs = [(source, flags) for source in _sources([*_SHARED, *["ocaml/*.c"] * ocaml])]
+    jobs += [(source, flags + collector.compile_flags()) for source in _sources(own)]
+    with reads.recording(), ThreadPoolExecutor(os.cpu_count()) as pool:
+        reads.state(reads.variable("CC"))
+        compiler = os.environ.get("CC") or "cc"
+        reads.state(reads.compiler(compiler))  # once, and not in each thread
+        headers = _sources(["**/*.h"])
+        objects = list(pool.map(lambda job: _compile(compiler, job[0], job[1], headers), jobs))
+    return [*map(str, objects), *collector.link_flags(), "-lm", "-Wl,--gc-sections"]
+
+
+def _sources(patterns: list[str]) -> list[Path]:
+    found = (source for pattern in patterns for source in sorted(FOLDER.glob(pattern)))
+    return [source.relative_to(FOLDER) for source in found if not source.name.startswith(".")]
+
+
+def _compile(compiler: str, source: Path, flags: list[str], included: list[Path]) -> Path:
+    """Our own files are in the key by their content, and not among the reads by their place, so
+    two copies of passlab share an object. It is compiled again if it reads more than `included`."""
+    name = "runtime-" + "-".join(source.with_suffix(".o").parts)
+    command = [*shlex.split(compiler), *flags, "-I.", "-c"]
+    task = Task("runtime", str(FOLDER / source))
+
+    def produce(out: Path) -> list[reads.Read]:
+        trace = traces.compile(command, str(source), out / name, task, FOLDER)
+        own = {os.path.normpath(file) for file in trace.files if not file.is_absolute()}
+        (out / "own.json").write_text(json.dumps(sorted(own)))
+        return trace.reads(but=FOLDER)
+
+    known = {str(file): reads.content(FOLDER / file) for file in (source, *included)}
+    tool = [reads.state(reads.compiler(compiler)), cache.code_digest(traces.__name__)]
+    entry = cache.traced("runtime", [command, name, known, tool], produce)
+    own = (Path(file) for file in json.loads((entry / "own.json").read_text()) if file not in known)
+    if more := [file for file in own if (FOLDER / file).is_file()]:
+        return _compile(compiler, source, flags, included + more)
+    return entry / name

@@ -1,0 +1,17 @@
+"""Expands allocations and barriers, as the collector has them."""
+
+from pathlib import Path
+
+from passlab.compiler.gc import collectors
+from passlab.compiler.stages.compilation import IR, Facts, Job
+from passlab.model import axes
+
+
+def key(job: Job) -> object:
+    return axes.reaching("expand", job.settings)
+
+
+def run(job: Job, out: Path) -> Facts:
+    text = collectors.expand(job.text(), job.settings, job.text_name("expand"))
+    (out / IR).write_text(text, encoding="utf-8")
+    return {}

@@ -1,0 +1,59 @@
+"""Runs LLVM's optimiser."""
+
+import re
+from pathlib import Path
+
+from passlab.compiler import ir
+from passlab.compiler.llvm import inputs
+from passlab.compiler.llvm import internalize as linkage
+from passlab.compiler.stages.compilation import IR, Facts, Job
+
+_INSTRUCTION = re.compile(r"\n  [%a-z]")
+_POINTER_CAST = re.compile(r" = (?:addrspacecast |inttoptr |ptrtoint |bitcast .*\*(?=,|\n))")
+_DEAD_ARGUMENT_CRASH_FIXED = 17
+
+
+def key(job: Job) -> object:
+    return [job.backend.identity, job.settings["opt"]]
+
+
+def run(job: Job, out: Path) -> Facts:
+    task, text, source = job.task("optimise"), job.text(), job.current
+    metrics = {
+        "ir_instructions": len(_INSTRUCTION.findall(text)),
+        "ir_casts": len(_POINTER_CAST.findall(text)),
+    }
+    shielded: list[str] = []
+    if job.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text:
+        module = inputs.parse(text, task)
+        if shielded := _shield(module):
+            source = inputs.stash(str(module), IR)
+    usage = job.backend.optimise(source, out / IR, job.settings["opt"], task)
+    if shielded:
+        module = inputs.parse((out / IR).read_text(encoding="utf-8"), task)
+        for name in module.symbols.keys() & shielded:
+            linkage.make_internal(module.symbols[name])
+        linkage.remove_dead(module)
+        (out / IR).write_text(str(module), encoding="utf-8")
+    return {"metrics": metrics | {"optimise_s": usage.cpu_s, "optimise_rss_bytes": usage.rss_bytes}}
+
+
+def _shield(module: ir.Module) -> list[str]:
+    """Keep older LLVMs' dead-argument elimination off the functions that crash it.
+
+    It narrows the aggregate result of a local function even when a `musttail` call ties that to
+    another's. It leaves visible functions alone, so these are visible while the optimiser runs.
+    """
+    tied = set()
+    for function in module.definitions:
+        if "musttail call" in (function.body or "") and _returns_aggregate(function):
+            tied.add(function.name)
+            tied.update(i.callee for i in function.instructions() if i.tail == "musttail")
+    local = [f for f in module.definitions if f.name in tied and f.linkage in linkage.LOCAL]
+    for function in local:
+        function.replace_keywords(linkage.LOCAL, "dso_local")
+    return [function.name for function in local]
+
+
+def _returns_aggregate(function: ir.Function) -> bool:
+    return ir.parse_type(function.signature.result).kind in ("struct", "array", "named")

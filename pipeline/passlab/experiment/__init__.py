@@ -1,0 +1,1 @@
+"""What is to be measured: the config, the corpus, variants, revisions, the plan and peers."""

@@ -1,0 +1,104 @@
+"""The manifest of a results folder: what was asked for, by which code, and on which machine."""
+
+import datetime
+import importlib.metadata
+import platform
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from passlab.experiment.peers import julia_methods
+from passlab.experiment.plan import Plan
+from passlab.experiment.variants import Variant
+from passlab.model import axes, schema
+
+_PACKAGES = ("llvmlite", "snakemake", "pyperf")
+
+
+def outline(plan: Plan) -> dict[str, Any]:
+    """The manifest's keys that the plan decides."""
+    config = plan.project.config
+    programs: dict[str, dict[str, None]] = {name: {} for name in plan.variants}
+    builders: dict[str, set[str]] = {name: set() for name in plan.variants}
+    for cell in plan.cells:
+        programs[cell.experiment][cell.program.name] = None
+        builders[cell.experiment].add(cell.recipe.builder)
+    experiments = {
+        name: _experiment(list(programs[name]) or [julia_methods.PROGRAM], variants, builders[name])
+        for name, variants in plan.variants.items()
+    }
+    return {
+        "config": config.model_dump(mode="json"),
+        "threshold": config.sampling.threshold,
+        "axes": list(dict.fromkeys([*axes.AXES, *(a for c in plan.cells for a in c.settings)])),
+        "experiments": experiments,
+    }
+
+
+def _experiment(
+    programs: list[str], variants: Sequence[Variant], builders: set[str]
+) -> schema.Experiment:
+    defaults = {} if builders == {"command"} else axes.resolve()
+    settings = {v.name: {} if v.given is None else defaults | v.given for v in variants}
+    ours = [one for one in settings.values() if one]
+    named = dict.fromkeys(axis for variant in variants for axis in variant.given or ())
+    return {
+        "programs": programs,
+        "variants": [{"name": name, "settings": one} for name, one in settings.items()],
+        "vary": [axis for axis in named if len({one.get(axis) for one in ours}) > 1],
+    }
+
+
+def complete(
+    outline: Mapping[str, Any],
+    folder: Path,
+    hosts: Mapping[str, Mapping[str, Any]],
+    tools: Mapping[str, str],
+) -> dict[str, Any]:
+    """The whole manifest. `hosts` has the facts of each machine that timed a program."""
+    first = next(iter(hosts.values()), {"hostname": platform.node()})
+    warnings = [sentence for host in hosts.values() for sentence in host.get("warnings", ())]
+    if len(hosts) > 1:
+        warnings.append(f"Programs were timed on {', '.join(hosts)}; no ratio mixes hosts.")
+    packages = {name: importlib.metadata.version(name) for name in _PACKAGES}
+    return {
+        "format": schema.FORMAT,
+        "passlab": importlib.metadata.version("passlab"),
+        "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        **commit(folder),
+        "tools": {"python": platform.python_version(), **packages, **tools},
+        "host": {fact: value for fact, value in first.items() if fact != "warnings"},
+        "hosts": hosts,
+        "warnings": list(dict.fromkeys(warnings)),
+        **outline,
+    }
+
+
+def commit(folder: Path) -> dict[str, Any]:
+    """The commit that the project's folder is at, if it is in a git repository."""
+
+    def git(*words: str) -> str:
+        argv = ["git", "--no-optional-locks", *words]
+        return subprocess.check_output(
+            argv, cwd=folder, stderr=subprocess.DEVNULL, encoding="utf-8", errors="replace"
+        )
+
+    try:
+        name, time, subject = git("log", "-1", "--format=%H%n%cI%n%s").split("\n")[:3]
+        dirty = bool(git("status", "--porcelain", "--untracked-files=no"))
+        # The object itself names its parents even in a shallow clone.
+        header = git("cat-file", "commit", name).partition("\n\n")[0].split("\n")
+        parents = [line.split()[1] for line in header if line.startswith("parent ")]
+        is_whole = git("rev-parse", "--is-shallow-repository").strip() != "true"
+        depth = {"commit_depth": int(git("rev-list", "--count", name, "--"))} if is_whole else {}
+    except (OSError, subprocess.CalledProcessError):
+        return {"commit": None}
+    return {
+        "commit": name,
+        "dirty": dirty,
+        "commit_time": time,
+        "commit_subject": subject,
+        "commit_parents": parents,
+        **depth,
+    }

@@ -1,0 +1,71 @@
+"""Programs with `build` and `run` commands of their own: their words, environment and tools."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from passlab.experiment.plan import Recipe
+from passlab.support.cache import reads
+
+# A build command inherits these, and they choose its tools and where those search.
+_BUILD_VARIABLES = (
+    *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS", "CPATH"),
+    *("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH"),
+    *("PKG_CONFIG_PATH", "PYTHONPATH", "OCAMLPATH", "OCAMLLIB", "OCAMLPARAM"),
+)
+
+
+def expand(command: str, recipe: Recipe) -> str:
+    """A `build` or `run` command with `{folder}` and each `{axis}` as one shell word."""
+    words = {"folder": str(recipe.program.folder)} | recipe.settings
+
+    def word(match: re.Match[str]) -> str:
+        return shlex.quote(words[match[1]]) if match[1] in words else match[0]
+
+    return re.sub(r"(?<!\$)\{(\w+)\}", word, command.strip())
+
+
+def environment(recipe: Recipe) -> dict[str, str]:
+    own = recipe.settings if recipe.builder == "command" else {}
+    return recipe.program.bench.env | {f"PASSLAB_AXIS_{a.upper()}": v for a, v in own.items()}
+
+
+def words(recipe: Recipe) -> list[str]:
+    """The words of the commands and of the values that they are given."""
+    bench = recipe.program.bench
+    lines = [expand(command or "", recipe) for command in (bench.build, bench.run)]
+    found = list(environment(recipe).values())
+    for line in [*lines, *found]:
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        try:
+            found += lexer
+        except ValueError:
+            found += line.split()  # the shell will say what is wrong with it
+    return list(dict.fromkeys(found))
+
+
+def tools(recipe: Recipe) -> Iterator[reads.Read]:
+    """What the shell finds for the commands' words. It reports nothing, so `tools` has the rest."""
+    yield reads.variable("PATH")
+    for word in words(recipe):
+        if re.fullmatch(r"\w[\w.+-]*", word) or (
+            Path(word).is_absolute() and os.access(word, os.X_OK)
+        ):
+            yield reads.command(word)
+    if recipe.program.bench.build:
+        yield from map(reads.variable, _BUILD_VARIABLES)
+        yield from map(reads.compiler, dict.fromkeys(["cc", os.environ.get("CC") or "cc"]))
+
+
+def read_in_place(recipe: Recipe) -> list[Path]:
+    """The files that a run may read where they lie, and not from the copy that was built."""
+    program = recipe.program
+    copied = "{folder}" not in (program.bench.run or "")
+    inside = (
+        p for p in program.sources if p.is_relative_to(program.folder) and ".." not in p.parts
+    )
+    left_out = set(inside) if copied else set()
+    return [path for path in (*program.sources, *program.tools) if path not in left_out]

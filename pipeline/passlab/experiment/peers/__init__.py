@@ -1,0 +1,1 @@
+"""What passlab is compared with, or held to: ocamlopt, an ordinary C build, and Julia."""

@@ -1,0 +1,96 @@
+"""The experiments with `peer: julia`: our root placement beside Julia's, on Julia's own methods.
+
+Nothing is run, so each gives function rows and, for each variant, their sums as one program.
+"""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from passlab.experiment.building import Built
+from passlab.experiment.config import Harvest
+from passlab.experiment.plan import Plan
+from passlab.model import axes, schema
+from passlab.model.axes import Settings
+from passlab.support import cache
+from passlab.support.cache import reads
+from passlab.support.errors import PasslabError
+
+PEER = "julia"
+PROGRAM = "methods"
+_SUMMED = (
+    *("root_slots", "root_stores", "clearing_stores", "safepoints"),
+    *("frame_words", "lower_bound", "stack_bytes"),
+)
+
+
+class JuliaJob(BaseModel):
+    julia: str
+    harvest: Harvest
+    variants: dict[str, Settings]
+
+
+class Harvested(BaseModel):
+    variants: dict[str, Built]
+
+    @property
+    def failed(self) -> bool:
+        return any(built.status != schema.OK for built in self.variants.values())
+
+
+def jobs(plan: Plan) -> dict[str, JuliaJob]:
+    """The job of each of the plan's Julia experiments."""
+    project, found = plan.project, {}
+    version = project.config.julia
+    for name, variants in plan.variants.items():
+        experiment = project.config.experiments[name]
+        if experiment.peer == PEER:
+            script = experiment.harvest.script and project.path(experiment.harvest.script)
+            found[name] = JuliaJob(
+                julia=version
+                if version.replace(".", "").isdecimal()
+                else str(project.path(version)),
+                harvest=experiment.harvest.model_copy(update={"script": script}),
+                variants={v.name: axes.resolve(v.given) for v in variants if v.given is not None},
+            )
+    return found
+
+
+def fingerprint(job: JuliaJob) -> str:
+    script = job.harvest.script and reads.content(job.harvest.script)
+    return cache.digest([cache.code_digest(__name__), job.model_dump_json(), script])
+
+
+def toolchains_needed(job: JuliaJob) -> list[str]:
+    from passlab.experiment.peers.julia import tabulate
+
+    return tabulate.toolchains_needed(job.julia)
+
+
+def run(job: JuliaJob) -> Harvested:
+    from passlab.experiment.peers.julia import tabulate
+
+    harvest = job.harvest
+    try:
+        tools = {f"{PEER} build": tabulate.describe(job.julia)}
+        peer = {"version": tabulate.find(job.julia).version, "build": tools[f"{PEER} build"]}
+        rows = tabulate.tabulate(
+            job.julia, harvest.methods, harvest.seed, harvest.script, job.variants
+        )
+    except PasslabError as error:
+        failed = Built(status=schema.BUILD_FAILED, log=str(error))
+        return Harvested(variants=dict.fromkeys([PEER, *job.variants], failed))
+    variants = {name: _summed(functions) for name, functions in rows.items()}
+    variants[PEER].tools, variants[PEER].peer = tools, peer
+    return Harvested(variants=variants)
+
+
+def _summed(functions: list[dict[str, Any]]) -> Built:
+    def total(column: str) -> dict[str, Any]:
+        values = [row.get(column) for row in functions]
+        return {} if None in values else {column: sum(filter(None, values))}
+
+    metrics = {name: value for column in _SUMMED for name, value in total(column).items()}
+    if seconds := total("pass_s"):
+        metrics["roots_s"] = seconds["pass_s"]
+    return Built(metrics=metrics | {"functions": len(functions)}, functions=functions)

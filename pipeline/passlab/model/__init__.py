@@ -1,0 +1,1 @@
+"""Axes, metrics, settings and typed records. Nothing here does any work."""

@@ -1,0 +1,114 @@
+"""What a measurement is given and what it returns. Nothing here runs a program."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Self
+
+Row = dict[str, str | int | float | None]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Caps on one run, its children included. `output_bytes` caps each file that it writes.
+
+    `linger_s` is the time that children have to end once the program has; it counts as run time.
+    """
+
+    time_s: float = 60
+    memory_bytes: int = 4 << 30
+    output_bytes: int = 64 << 20
+    linger_s: float = 0.1
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    """How to run a program, and what it must do.
+
+    `inputs` maps a name in the working folder to the file or folder that is copied there.
+    `metrics_file` names a JSON object of numbers that each run writes in that folder.
+
+    `oracle.held_to` sets `expected_files` and `expected_output` together. An experiment's variants
+    are also held to its first one: by their files, and by their output unless `has_expected_file`.
+    Variants whose specs have different `version`s are timed in the same rounds, but are never held
+    to each other. Lines in which one of `ignore_lines` finds a match are not compared, nor files
+    that match one of `ignore_files`, and floats may differ by the fraction `tolerance`.
+    """
+
+    program: str
+    args: tuple[str, ...] = ()
+    stdin: Path | None = None
+    inputs: Mapping[str, Path] = field(default_factory=dict)
+    expected_output: Path | None = None
+    expected_status: int = 0
+    ignore_lines: tuple[str, ...] = ()
+    metrics_file: str | None = None
+    limits: Limits = Limits()
+    version: str = ""
+    expected_files: Path | None = None
+    ignore_files: tuple[str, ...] = ()
+    tolerance: float = 0
+
+    @property
+    def has_expected_file(self) -> bool:
+        """Whether the expected output is the user's, and not an oracle's."""
+        return bool(self.expected_output and not self.expected_files)
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to run a program: an `executable`, or a `command` for a program built elsewhere.
+
+    `relink(seed, path)` writes the executable in a seeded function order, and may be called from
+    several threads. Each run starts in a fresh copy of `cwd`, if one is given. A command's
+    `build_id` must change whenever what it runs does. `counters` says whose collector reports.
+    `spec` replaces the program's own for this variant.
+    """
+
+    name: str
+    executable: Path | None = None
+    relink: Callable[[int, Path], object] | None = None
+    command: tuple[str, ...] = ()
+    cwd: Path | None = None
+    build_id: str = ""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    counters: Literal["passlab", "ocamlopt", "none"] = "passlab"
+    heap_multiple: float | None = None
+    spec: RunSpec | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A variant that has no samples. `message` is one line; `log` holds the evidence."""
+
+    experiment: str
+    variant: str
+    status: str
+    """wrong-output, crashed, killed, timeout, memory-limit, output-limit, left-child,
+    bad-metrics, relink-failed or unverified"""
+    message: str
+    log: str
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A program's rows of `samples.csv` (without axis columns), its failures, and its host.
+
+    `builds` holds what measuring adds to rows of `builds.csv`: `timed_as` and `min_heap_bytes`.
+    """
+
+    program: str
+    samples: list[Row]
+    failures: list[Failure]
+    host: dict[str, Any]
+    builds: list[Row]
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        data = json.loads(text)
+        failures = [Failure(**failure) for failure in data["failures"]]
+        return cls(data["program"], data["samples"], failures, data["host"], data["builds"])

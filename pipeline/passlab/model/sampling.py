@@ -1,0 +1,92 @@
+"""How long to measure, and how to judge."""
+
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from passlab.support.errors import suggest
+
+
+def _fraction(value: object) -> float:
+    text = str(value).strip()
+    try:
+        fraction = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        fraction = -1
+    if not 0 <= fraction < 1:
+        raise ValueError(f"{text!r} is not a fraction below 1; write, say, 0.02 or 2%")
+    return fraction
+
+
+def _threshold(value: object) -> float | str:
+    return "off" if str(value).lower() in ("off", "false", "no") else _fraction(value)
+
+
+def _cpu(value: object) -> int | str:
+    text = str(value).lower()
+    if text not in ("auto", "all") and not text.isdecimal():
+        raise ValueError(f"{value!r} is not auto, all or the number of a core")
+    return int(text) if text.isdecimal() else text
+
+
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Fraction = Annotated[float, BeforeValidator(_fraction)]
+Threshold = Annotated[float | Literal["off"], BeforeValidator(_threshold)]
+
+
+class Sampling(BaseModel):
+    """How long to measure and how to judge: the `sampling:` section, as docs/method.md gives it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    rounds: Count | None = None
+    min_rounds: Count = 10
+    max_rounds: Count = 1000
+    budget_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 25
+    precision: Annotated[Fraction, Field(gt=0)] = 0.01
+    warmup: Count = 1
+    seed: int = 0
+    relink: bool = True
+    cpu: Annotated[Literal["auto", "all"] | int, BeforeValidator(_cpu)] = "auto"
+    instructions: Literal["auto", "cachegrind", "none"] = "auto"
+    confidence: Annotated[Fraction, Field(ge=0.5)] = 0.95
+    threshold: Fraction = 0.02
+    thresholds: dict[str, Threshold] = {}
+    higher_is_better: list[str] = []
+
+    def for_timing(self) -> dict[str, Any]:
+        """The settings that decide the samples, without those that only judge them."""
+        return self.model_dump(
+            exclude={"confidence", "threshold", "thresholds", "higher_is_better"}
+        )
+
+    def threshold_of(self, metric: str, default: float) -> float:
+        chosen = self.thresholds.get(metric, default)
+        return default if chosen == "off" else chosen
+
+    def should_rise(self, metric: str) -> bool:
+        return metric.casefold() in map(str.casefold, self.higher_is_better)
+
+    def unknown_metrics(self, metrics: Collection[str]) -> Iterator[str]:
+        """A warning for each name in these settings that is not among the metrics of a run."""
+        for name in self.thresholds:
+            if name not in metrics:
+                yield f"The threshold for {name!r} is for no metric: {suggest(name, metrics)}"
+        for name in self.higher_is_better:
+            if name.casefold() not in map(str.casefold, metrics):
+                yield f"higher_is_better has {name!r}, which is no metric: {suggest(name, metrics)}"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: Any) -> Any:
+        """A key without a value takes its default."""
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+    @model_validator(mode="after")
+    def _check_rounds(self) -> Self:
+        if self.min_rounds > self.max_rounds:
+            raise ValueError(f"min_rounds {self.min_rounds} is above max_rounds {self.max_rounds}")
+        return self

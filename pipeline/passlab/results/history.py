@@ -1,0 +1,126 @@
+"""A folder of run summaries, one small JSON file for each commit, fit to keep in git.
+
+Recording an experiment again at the same commit on the same host replaces its earlier summary.
+"""
+
+import datetime
+import json
+import statistics
+from graphlib import CycleError
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+from pydantic import BaseModel, Field, ValidationError
+
+from passlab.model import schema
+from passlab.report.study import Study, slug, studies
+from passlab.results import ancestry
+from passlab.results.reader import Results, load, read_json
+from passlab.support import cache
+from passlab.support.errors import PasslabError
+from passlab.support.files import write_atomic
+
+
+class Summary(BaseModel):
+    """One variant of one experiment, over the programs that worked."""
+
+    experiment: str
+    variant: str
+    host: str  # where it was timed; empty if it was not
+    programs: str  # a digest of their names and sources
+    placement: str  # a digest of which host timed which program
+    totals: dict[str, float]  # of exact metrics
+    means: dict[str, float]  # geometric, of the others' medians
+
+
+class Commit(ancestry.Placed):
+    format: int = schema.FORMAT
+    subject: str = ""
+    summaries: list[Summary] = Field(default_factory=list)
+
+
+def append(results_dir: Path, folder: Path) -> Path:
+    """Add a run to the history, and return its commit's file."""
+    return record(load(results_dir), folder)
+
+
+def record(results: Results, folder: Path) -> Path:
+    commit = _identity(results.manifest)
+    path = folder / f"{slug(commit.name)}.json"
+    new = [summary for study in studies(results) for summary in _summaries(study)]
+    replaced = {(summary.experiment, summary.variant, summary.host) for summary in new}
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache.root() / "history.lock"):
+        old = _read(path).summaries if path.exists() else []
+        kept = [s for s in old if (s.experiment, s.variant, s.host) not in replaced]
+        commit.summaries = sorted(kept + new, key=lambda s: (s.experiment, s.host))
+        write_atomic(path, json.dumps(commit.model_dump(mode="json"), indent=1) + "\n")
+    return path
+
+
+def read(folder: Path) -> list[Commit]:
+    """Each after its ancestors."""
+    if not folder.is_dir():
+        raise PasslabError(f"{folder}: no such history folder")
+    commits = [_read(path) for path in folder.glob("*.json") if not path.name.startswith(".")]
+    try:
+        places = {name: n for n, name in enumerate(ancestry.order(commits, [Path.cwd(), folder]))}
+    except CycleError as error:
+        raise PasslabError(f"{folder}: {error.args[1][0]} is among its own ancestors") from None
+    return sorted(commits, key=lambda commit: places[commit.name])
+
+
+def _read(path: Path) -> Commit:
+    try:
+        return Commit.model_validate(read_json(path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise PasslabError(f"{path}: not a history file: {where}: {problem['msg']}") from None
+
+
+def _identity(manifest: schema.Manifest) -> Commit:
+    """Uncommitted work never passes for its commit. Outside git, a run is named by its time."""
+    created = datetime.datetime.fromisoformat(manifest["created"])
+    if not (commit := manifest["commit"]):
+        return Commit(name=f"{created:%Y-%m-%d-%H%M%S}", time=created)
+    return Commit(
+        name=commit[: ancestry.NAME_LENGTH] + (ancestry.DIRTY if manifest.get("dirty") else ""),
+        time=datetime.datetime.fromisoformat(manifest.get("commit_time", manifest["created"])),
+        parents=[name[: ancestry.NAME_LENGTH] for name in manifest.get("commit_parents", [])],
+        depth=manifest.get("commit_depth"),
+        subject=manifest.get("commit_subject", ""),
+    )
+
+
+def _summaries(study: Study) -> list[Summary]:
+    metrics = {n: m for n, m in schema.metrics(study.manifest).items() if n in study.values}
+    builds, samples = study.table("builds"), study.table("samples")
+    summaries = []
+    for variant, values in study.values.groupby(level="variant", sort=False):
+        worked = builds[(builds["variant"] == variant) & (builds["status"] == schema.OK)]
+        timed = samples[samples["variant"] == variant]
+        found = {name: values[name].dropna() for name in metrics if values[name].notna().any()}
+        # A counter that differed between runs would show steps that no commit caused.
+        varied = timed.groupby("program")[[n for n in found if n in timed]].nunique().max() > 1
+        exact = [name for name in found if metrics[name].exact and not varied.get(name, False)]
+        summary = Summary(
+            experiment=study.name,
+            variant=str(variant),
+            host=", ".join(sorted(timed["host"].dropna().unique())),
+            programs=_digest(worked[["program", "source_digest"]]),
+            placement=_digest(timed[["program", "host"]]),
+            totals={name: found[name].sum() for name in exact},
+            means={
+                name: float(f"{statistics.geometric_mean(column):.5g}")
+                for name, column in found.items()
+                if name not in exact and column.min() > 0
+            },
+        )
+        summaries.append(summary)
+    return summaries
+
+
+def _digest(pairs: pd.DataFrame) -> str:
+    return cache.digest(sorted(pairs.fillna("").drop_duplicates().to_numpy().tolist()))[:8]

@@ -1,0 +1,41 @@
+"""The failures that users are meant to see. Each carries a complete message and an exit status."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class PasslabError(Exception):
+    """Bad input or usage. `command`, if there is one, fails in the same way in a shell."""
+
+    exit_status = 2
+
+    def __init__(self, cause: str, *, stage: str = "", command: str = "") -> None:
+        super().__init__(cause)
+        self.cause, self.stage, self.command = cause, stage, command
+
+    def __str__(self) -> str:
+        return f"{self.cause}\nTo reproduce: {self.command}" if self.command else self.cause
+
+
+class Finding(PasslabError):
+    """The input was understood and is wrong: a regression, unsound roots or wrong output."""
+
+    exit_status = 1
+
+
+class ToolError(PasslabError):
+    """An outside tool failed. `transient` marks a kill, a time-out or a full disk."""
+
+    def __init__(self, cause: str, *, transient: bool = False, **place: str) -> None:
+        super().__init__(cause, **place)
+        self.transient = transient
+
+
+def suggest(given: str, valid: Iterable[str]) -> str:
+    """The end of a message about a mistyped name: the nearest valid one, and a short list."""
+    names = {name.lower(): name for name in valid}
+    if not names:
+        return "none is defined"
+    nearest = difflib.get_close_matches(given.lower(), names, n=1, cutoff=0)[0]
+    choices = f" (valid: {', '.join(names.values())})" if 1 < len(names) <= 20 else ""
+    return f"did you mean '{names[nearest]}'?{choices}"

@@ -1,0 +1,69 @@
+"""Generated programs print what they print under ocamlopt."""
+
+import pytest
+
+from passlab.compiler.stages import pipeline
+from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
+from passlab.model import axes
+from tests.compiler.frontends.generated_ocaml import differential, orders
+from tests.compiler.frontends.generated_ocaml.programs import generate
+from tests.compiler.frontends.ocaml.support import build, run, write
+
+SEEDS = range(16)
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    return differential.write_batch(SEEDS, tmp_path_factory.mktemp("generated"))
+
+
+@pytest.fixture(scope="module")
+def expected(sources):
+    return differential.expected_outputs(sources)
+
+
+def test_a_seed_decides_its_program():
+    assert generate(1) == generate(1)
+    assert list(generate(1).values()) != list(generate(2).values())
+
+
+def test_every_program_prints_something_of_its_own(expected):
+    assert sorted(expected) == list(SEEDS)
+    assert len(set(expected.values())) == len(SEEDS)
+
+
+@pytest.mark.parametrize("variant", differential.VARIANTS, ids=lambda v: "-".join(v.values()))
+def test_programs_agree_with_ocamlopt(sources, expected, variant):
+    assert differential.disagreements(sources, variant, expected) == []
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        {"opt": "O3", "rooting": "statepoint"},
+        {"opt": "O3", "llvm": "15", "pointers": "typed", "refinement": "off"},
+    ],
+    ids=str,
+)
+def test_programs_agree_under_other_optimisers(sources, expected, variant):
+    assert differential.disagreements(sources, variant, expected) == []
+
+
+def test_some_matches_become_tables_of_derived_pointers(sources):
+    built = pipeline.build(pipeline.BuildRequest(sources=sources, settings=axes.resolve()))
+    assert "= load ptr addrspace(11)" in built.ir["optimise"].read_text()
+
+
+def test_operands_see_the_assignments_that_they_see_under_ocamlopt(tmp_path):
+    files = write(tmp_path, orders=orders.program(orders.CASES))
+    executables = build_with_ocamlopt(files).executable, build(files, opt="O0")
+    theirs, ours = (run(executable)[1].split() for executable in executables)
+    assert [case for case, a, b in zip(orders.CASES, theirs, ours, strict=True) if a != b] == []
+
+
+def test_a_changed_program_is_caught(tmp_path):
+    sources = differential.write_batch([0, 1], tmp_path)
+    expected = differential.expected_outputs(sources)
+    sources[-1].write_text(sources[-1].read_text() + "let () = note 0\n")
+    found = differential.disagreements(sources, differential.VARIANTS[0], expected)
+    assert found == [(1, options) for options in differential.GC_OPTIONS]
