@@ -1,18 +1,31 @@
 """Programs that need roots: what their variants share, the check in every build, and runtimes."""
 
+import gzip
+import json
 import re
 
 import pytest
 
 from passlab.compiler.gc import strategies
+from passlab.compiler.gc.placement.module import explain_all
 from passlab.compiler.llvm.pointers import mode_of
 from passlab.compiler.stages import pipeline
 from passlab.experiment import corpus
+from passlab.model import axes
 from passlab.support.errors import Finding, PasslabError
-from tests.compiler.stages.support import BACKENDS, ROOT, addresses, build, request, run, write
+from tests.compiler.stages.support import (
+    BACKENDS,
+    MAIN,
+    ROOT,
+    addresses,
+    build,
+    request,
+    run,
+    write,
+)
 
 LEFTIST = corpus.load_program(ROOT / "bench" / "ir" / "leftist")
-OWN_COLLECTOR = ROOT / "tests" / "llvm" / "examples" / "own_collector.c"
+OWN_COLLECTOR = ROOT / "tests" / "compiler" / "stages" / "examples" / "own_collector.c"
 GREETING = """let rec upto n = if n = 0 then [] else string_of_int n :: upto (n - 1)
 let () = print_endline (String.concat "," (upto 3))
 """
@@ -29,6 +42,26 @@ def test_variants_share_the_stages_before_their_axis():
     assert full.ir["optimise"] == on.ir["optimise"]
     assert full.ir["expand"] != on.ir["expand"]
     assert build(LEFTIST.sources, {"heap": 2, "lift_constants": "off"}) == on
+
+
+@pytest.mark.parametrize("coloring", ["on", "off"])
+def test_the_stored_pictures_are_what_explain_would_draw(coloring):
+    settings = axes.resolve({"coloring": coloring})
+    result = build(LEFTIST.sources, settings)
+    stored = json.loads(gzip.decompress(result.slots.read_bytes()))
+    assert result.slots.read_bytes()[4:8] == bytes(4)  # the time of writing
+    wanted = {row["function"] for row in result.functions if row["safepoints"] or row["root_slots"]}
+    assert stored.keys() == wanted != set()
+    for name, drawn in explain_all(result.ir["expand"].read_text(), settings, wanted).items():
+        assert (stored[name]["slots"], stored[name]["ir"]) == (drawn.stats.root_slots, drawn.text)
+        for point, expected in zip(stored[name]["safepoints"], drawn.safepoints, strict=True):
+            assert point["instruction"] == expected.instruction.strip()
+            assert point["holders"] == {str(n): v for n, v in enumerate(expected.slots) if v}
+
+
+def test_only_late_placement_has_pictures(tmp_path):
+    assert build(LEFTIST.sources, {"rooting": "shadow-stack"}).slots is None
+    assert build(write(tmp_path, {"a.ll": MAIN})).slots is None
 
 
 def test_an_unsound_placement_is_a_finding_and_is_never_linked(tmp_path, monkeypatch):

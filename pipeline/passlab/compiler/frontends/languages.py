@@ -28,6 +28,15 @@ _OCAML_ONLY = frozenset({"lift_constants", "closure_layout"})
 
 
 @dataclass(frozen=True)
+class Row:
+    reference: Literal["ocamlopt", "ordinary"] | None
+
+
+def named(name: str) -> Row:
+    return {"ocaml": Row("ocamlopt"), "c": Row("ordinary")}.get(name, Row(None))
+
+
+@dataclass(frozen=True)
 class Glance:
     """What an IR file's text shows at once. Bitcode shows nothing, and so rules nothing out."""
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from passlab.compiler.stages.compilation import IR, Job
 from passlab.compiler.stages.executable import EXECUTABLE, LINKABLE
+from passlab.compiler.stages.roots import SLOTS
 
 Fate = Literal["kept", "internalized", "removed"]
 FunctionRow = dict[str, str | int | None]
@@ -31,6 +32,7 @@ class Build:
     symbols     what became of each symbol that was visible before internalize
     ir          the IR after each stage that ran, in order
     libraries   the files outside `linkable` that linking or running it reads
+    slots       under `rooting: late`, gzipped JSON: what each function's slots hold, and its IR
     """
 
     executable: Path
@@ -40,6 +42,7 @@ class Build:
     symbols: dict[str, Fate]
     ir: dict[str, Path]
     libraries: list[Path]
+    slots: Path | None
 
 
 def gather(job: Job) -> Build:
@@ -58,6 +61,7 @@ def gather(job: Job) -> Build:
         symbols=job.facts["internalize"]["fates"],
         ir={name: folder / IR for name, folder in job.folders.items() if (folder / IR).exists()},
         libraries=[*job.libraries.found, *job.runtime.found],
+        slots=next((f / SLOTS for f in job.folders.values() if (f / SLOTS).exists()), None),
     )
 
 

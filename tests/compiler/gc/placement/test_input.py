@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from passlab.compiler.gc.checker import check
-from passlab.compiler.gc.placement.module import explain, place
+from passlab.compiler.gc.placement.module import explain_all, place
 from passlab.compiler.ir import IRError
 from passlab.model import axes
 from passlab.support import toolchains
@@ -142,14 +142,20 @@ def test_a_huge_live_set_is_still_rooted_and_counted():
     assert check(late.text) == []
 
 
+def test_a_huge_function_is_placed_but_not_pictured():
+    for size, pictured in [(40, 1), (2000, 0)]:
+        late = place(large.module("all_live", size), DEFAULT, explained=True)
+        assert (len(late.functions), len(late.explanations)) == (1, pictured)
+
+
 def test_explain_says_who_holds_each_slot():
     text = module(CASES[0].with_name("immutable-field.ll").read_text())
-    explanation = explain(text, DEFAULT, "f")
-    assert [(s.callee, s.slots, s.kept) for s in explanation.safepoints] == [
-        ("make", (None,), ()),
-        ("collect", ("%parent",), ("%child",)),
-        ("make", ("%parent",), ("%child",)),
-        ("collect", ("%child",), ()),
+    explanation = explain_all(text, DEFAULT, ["f"])["f"]
+    assert [(s.callee, s.slots) for s in explanation.safepoints] == [
+        ("make", (None,)),
+        ("collect", ("%parent",)),
+        ("make", ("%parent",)),
+        ("collect", ("%child",)),
     ]
 
 

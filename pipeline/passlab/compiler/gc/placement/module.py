@@ -1,5 +1,6 @@
 """Root placement for a whole module, and its account of one function."""
 
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
@@ -8,38 +9,53 @@ from passlab.compiler.gc.placement.cleanup import drop_declarations
 from passlab.compiler.gc.placement.insertion import emit
 from passlab.compiler.gc.placement.leaves import mark_leaves
 from passlab.compiler.gc.placement.outcome import Explanation, Placement, SafepointSlots
-from passlab.compiler.gc.placement.plan import Options, Plan
+from passlab.compiler.gc.placement.plan import Plan
 from passlab.compiler.ir import Function, Module, parse
 from passlab.compiler.ir.lexer import Malformed
 from passlab.model.axes import Settings
 from passlab.support.cycles import no_cycle_collection
 from passlab.support.errors import PasslabError, suggest
 
+_LARGEST_PICTURE = 200_000  # safepoints times slots
 
-def place(text: str, settings: Settings, name: str = "<input>") -> Placement:
-    """Give every function of a module a frame of roots, if it needs one."""
+
+def place(
+    text: str, settings: Settings, name: str = "<input>", *, explained: bool = False
+) -> Placement:
+    """Give every function of a module a frame of roots, if it needs one. With `explained`, also
+    account for each function that has a safepoint or a slot, unless the account would be huge."""
     with no_cycle_collection():  # it ends after the module is freed, so nothing is left to search
-        return _place(text, Options.of(settings), name)
+        return _place(text, settings, name, explained)
 
 
-def _place(text: str, options: Options, name: str) -> Placement:
+def _place(text: str, settings: Settings, name: str, explained: bool) -> Placement:
     module, dialect = _read(text, name)
-    functions = []
+    functions, explanations, seconds = [], [], 0.0
     for function in module.definitions:
         with _blaming(function):
-            functions.append(emit(Plan(function, dialect, options)))
+            plan = Plan(function, dialect, settings)
+            start = time.thread_time()
+            wanted = explained and _is_worth_a_picture(plan)
+            safepoints = list(_safepoint_slots(plan)) if wanted else []
+            seconds += time.thread_time() - start
+            functions.append(emit(plan))
+        if wanted:
+            start = time.thread_time()
+            explanations.append(Explanation(functions[-1], safepoints, function.text))
+            seconds += time.thread_time() - start
     drop_declarations(module)
-    return Placement(str(module), functions)
+    return Placement(str(module), functions, explanations, seconds)
 
 
-def explain(text: str, settings: Settings, function: str, name: str = "<input>") -> Explanation:
-    """What each slot holds at each safepoint of a function that has no frame yet."""
-    return explain_all(text, settings, [function], name)[function]
+def _is_worth_a_picture(plan: Plan) -> bool:
+    safepoints = sum(point.is_safepoint for point in plan.points)
+    return bool(safepoints or plan.size) and safepoints * plan.size <= _LARGEST_PICTURE
 
 
 def explain_all(
     text: str, settings: Settings, functions: Collection[str], name: str = "<input>"
 ) -> dict[str, Explanation]:
+    """What each slot holds at each safepoint of some functions that have no frame yet."""
     module, dialect = _read(text, name)
     defined = {function.name: function for function in module.definitions}
     explanations = {}
@@ -47,7 +63,7 @@ def explain_all(
         if wanted not in defined:
             raise PasslabError(f"{name} defines no function '{wanted}': {suggest(wanted, defined)}")
         with _blaming(defined[wanted]):
-            plan = Plan(defined[wanted], dialect, Options.of(settings))
+            plan = Plan(defined[wanted], dialect, settings)
             safepoints = list(_safepoint_slots(plan))
             explanations[wanted] = Explanation(emit(plan), safepoints, plan.function.text)
     return explanations
@@ -76,12 +92,5 @@ def _safepoint_slots(plan: Plan) -> Iterator[SafepointSlots]:
         for point in (point for point in points if point.is_safepoint):
             slots = plan.slots_at(point) | {n: plan.slots[n] for n in pinned if point.framed}
             holders = {slot: names[number] for number, slot in slots.items()}
-            call = point.instruction
-            yield SafepointSlots(
-                block.name,
-                call.line,
-                call.text,
-                call.callee,
-                tuple(holders.get(slot) for slot in range(plan.size)),
-                tuple(names[number] for number in sorted(point.live - point.need - pinned)),
-            )
+            held = tuple(map(holders.get, range(plan.size)))
+            yield SafepointSlots(block.name, point.instruction.text, point.instruction.callee, held)

@@ -1,6 +1,6 @@
 """What root placement reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -17,19 +17,11 @@ class FunctionStats:
 
 
 @dataclass(frozen=True)
-class Placement:
-    text: str
-    functions: list[FunctionStats]
-
-
-@dataclass(frozen=True)
 class SafepointSlots:
     block: str
-    line: int
     instruction: str
     callee: str  # empty for an indirect call
     slots: tuple[str | None, ...]  # what each slot of the frame holds
-    kept: tuple[str, ...]  # live values that another keeps alive
 
 
 @dataclass(frozen=True)
@@ -37,3 +29,11 @@ class Explanation:
     stats: FunctionStats
     safepoints: list[SafepointSlots]
     text: str  # the function after placement
+
+
+@dataclass(frozen=True)
+class Placement:
+    text: str
+    functions: list[FunctionStats]
+    explanations: list[Explanation] = field(default_factory=list)
+    explaining_s: float = 0  # the CPU time that those took

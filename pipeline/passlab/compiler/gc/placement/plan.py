@@ -1,6 +1,5 @@
 """Runs the analyses in order. A plan says what to write; it inserts no frame code itself."""
 
-from dataclasses import dataclass
 from itertools import chain
 
 from passlab.compiler.gc.dialect import Dialect, roots_own_arguments
@@ -23,34 +22,13 @@ from passlab.compiler.ir import Function
 from passlab.model.axes import Settings
 
 
-@dataclass(frozen=True)
-class Options:
-    """The axes of root placement."""
-
-    coloring: bool
-    store_sinking: bool
-    refinement: bool
-    slot_reset: bool
-    merge_call_frames: bool
-    share_allocas: bool
-
-    @staticmethod
-    def of(settings: Settings) -> "Options":
-        return Options(
-            coloring=settings["coloring"] == "on",
-            store_sinking=settings["store_sinking"] == "on",
-            refinement=settings["refinement"] == "on",
-            slot_reset=settings["slot_reset"] == "on",
-            merge_call_frames=settings["call_frames"] == "merged",
-            share_allocas=settings["alloca_slots"] == "shared",
-        )
-
-
 class Plan:
-    def __init__(self, function: Function, dialect: Dialect, options: Options) -> None:
+    def __init__(self, function: Function, dialect: Dialect, settings: Settings) -> None:
         self.function = function
         self.dialect = dialect
-        self.options = options
+        self.settings = settings
+        self.colors = settings["coloring"] == "on"
+        self.sinks = settings["store_sinking"] == "on"
         # Other functions keep to what Julia's final lowering assumes: one push, of every slot.
         self.lean_pushes = roots_own_arguments(function)
         self._number()
@@ -58,7 +36,7 @@ class Plan:
         self._find_slots()
 
     def _number(self) -> None:
-        function, dialect, options = self.function, self.dialect, self.options
+        function, dialect, settings = self.function, self.dialect, self.settings
         self.flow, definitions = prepare(function, dialect)
         provenance = Provenance(function, definitions, dialect)
         allocas = find_allocas(self.flow, provenance, dialect)
@@ -70,14 +48,13 @@ class Plan:
             allocas = find_allocas(self.flow, provenance, dialect)
         self.numbering = Numbering(function, self.flow, definitions, provenance, dialect)
         self.values = len(self.numbering.roots)
-        self.refinement = Refinement(self.numbering, self.flow, options.refinement)
+        self.refinement = Refinement(self.numbering, self.flow, settings["refinement"] == "on")
         self.buffers = Buffers(self.values)
-        self.buffers.add_allocas(allocas, self.flow.blocks[0], dialect, options.share_allocas)
+        shared = settings["alloca_slots"] == "shared"
+        self.buffers.add_allocas(allocas, self.flow.blocks[0], dialect, shared)
 
     def _find_liveness(self) -> None:
-        self.scan = Scan(
-            self.flow, self.numbering, self.refinement, self.buffers, self.options.store_sinking
-        )
+        self.scan = Scan(self.flow, self.numbering, self.refinement, self.buffers, self.sinks)
         self.points = list(chain.from_iterable(self.scan.points))
         self.liveness = Liveness(self.flow, self.numbering, self.refinement.free, self.scan)
         has_roots = self.buffers.all or any(
@@ -85,7 +62,7 @@ class Plan:
             for point in self.points
             if point.is_safepoint
         )
-        if self.options.merge_call_frames and (has_roots or self.liveness.pinned):
+        if self.settings["call_frames"] == "merged" and (has_roots or self.liveness.pinned):
             self.scan.merge_argument_arrays()
         else:
             self.scan.root_array_arguments()
@@ -95,22 +72,22 @@ class Plan:
         )
 
     def _find_slots(self) -> None:
-        options, pinned, live_in = self.options, self.liveness.pinned, self.liveness.live_in
-        whole = bool(pinned) or not options.store_sinking
+        pinned, live_in = self.liveness.pinned, self.liveness.live_in
+        whole = bool(pinned) or not self.sinks
         whole |= any(point.returns_twice for point in self.points)
         cold_alone = self.lean_pushes and not self.buffers.all
         self.frames = Frames(self.flow, self.scan.points, whole, cold_alone)
         hoisted = {}
-        if options.store_sinking and self.frames.can_split_edges:
+        if self.sinks and self.frames.can_split_edges:
             hoisted = loop_invariant_roots(self.flow, self.scan.points, live_in)
-        cliques = [p.need for p in self.points if p.framed or not options.coloring]
+        cliques = [p.need for p in self.points if p.framed or not self.colors]
         for header, roots in hoisted.items():
             words = [n for n in live_in[header] if n >= self.values and n not in pinned]
             cliques.append(roots.union(words))
         graph = interference(cliques)
         exclusive = {n for point in self.points if point.returns_twice for n in point.need}
         self.slots = place_buffers(graph, self.buffers.all, pinned | exclusive)
-        if options.coloring:
+        if self.colors:
             color(graph, self.slots, pinned | exclusive, self._partners())
         else:
             separate(graph, self.slots)
@@ -125,7 +102,7 @@ class Plan:
             self.slots,
             self.refinement,
             self.values,
-            options.slot_reset,
+            self.settings["slot_reset"] == "on",
         )
         self.stores = Stores(setting, {})
         if self.frames.can_split_edges and (early := early_clears(self.stores)):
@@ -147,6 +124,6 @@ class Plan:
     def slots_at(self, point: Point) -> dict[int, int]:
         """The slot of each number that a point needs. A cold safepoint that pushes the frame for
         itself alone packs its objects into the first slots."""
-        if point.framed or not self.options.coloring:
+        if point.framed or not self.colors:
             return {number: self.slots[number] for number in sorted(point.need)}
         return {number: slot for slot, number in enumerate(sorted(point.need))}

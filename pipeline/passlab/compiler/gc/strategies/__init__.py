@@ -15,5 +15,7 @@ def apply(
     """Root a module as `settings["rooting"]` says. The result is ready for final lowering."""
     if settings["rooting"] == "statepoint":
         return statepoint.apply(text, settings, name)
-    strategies = {"late": place, "shadow-stack": shadow_stack.apply, "none": conservative.apply}
+    if settings["rooting"] == "late":
+        return place(text, settings, name, explained=True)
+    strategies = {"shadow-stack": shadow_stack.apply, "none": conservative.apply}
     return strategies[settings["rooting"]](text, settings, name)
