@@ -52,15 +52,15 @@ class Suite:
             verdicts.Comparison(name, "head", metric, *self.times(chance, n), self.paired)
             for n, name in enumerate(names)
         ]
-        return verdicts.judge(comparisons, Sampling(), {"head": names})
+        return verdicts.judge(comparisons, Sampling(), {"": names})
 
     def alarms(self, suites, seed=0):
         """The share of suites with any `better` or `worse`."""
         chance = np.random.default_rng(seed)
-        seen = ({row["verdict"] for row in self.rows(chance)} for _ in range(suites))
+        seen = ({row.verdict for row in self.rows(chance)} for _ in range(suites))
         return np.mean([bool(words & {"better", "worse"}) for words in seen])
 
     def found(self, suites, seed=0):
         """The share of suites whose first program is `worse`."""
         chance = np.random.default_rng([seed, 1])
-        return np.mean([self.rows(chance)[0]["verdict"] == "worse" for _ in range(suites)])
+        return np.mean([self.rows(chance)[0].verdict == "worse" for _ in range(suites)])

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from passlab.analysis.effects import effects
+from passlab.analysis.effects import effect_rows
 from passlab.model.schema import CONTROL, GEOMEAN
+from passlab.results.reader import completed
 
 
 def runs(program, variant, scale=1.0, count=30, host="h", **columns):
@@ -29,7 +30,9 @@ def table(samples, builds=(), programs=("p",), variants=("a", "b"), **manifest):
         "axes": ["axis"],
         "experiments": {"e": {"programs": programs, "variants": described}},
     }
-    found = effects(pd.DataFrame(samples), pd.DataFrame(builds), manifest)
+    samples = completed(pd.DataFrame(samples), "samples", manifest)
+    builds = completed(pd.DataFrame(builds), "builds", manifest)
+    found = pd.DataFrame(effect_rows(samples, builds, manifest))
     return {(row.program, row.variant, row.metric): row for row in found.itertuples()}
 
 

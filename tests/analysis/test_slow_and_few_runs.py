@@ -35,8 +35,8 @@ def runs(count, slow=0, factor=3):
 @pytest.mark.parametrize("count", [20, 30, 60])
 def test_one_run_in_five_three_times_slower_is_worse(paired, others, count):
     row = rows(runs(count), runs(count, count // 5), paired, others, noise=0.02)[0]
-    assert (row["verdict"], row["slow_runs"]) == ("worse", True)
-    assert 1 < row["low"] < row["ratio"] == pytest.approx(3**0.2, rel=0.03)
+    assert (row.verdict, row.slow_runs) == ("worse", True)
+    assert 1 < row.low < row.ratio == pytest.approx(3**0.2, rel=0.03)
 
 
 @either_way
@@ -60,19 +60,19 @@ def test_one_run_in_five_three_times_slower_is_worse(paired, others, count):
 )
 def test_slow_runs_beside_typical_ones(paired, base, head, metric, word):
     row = rows(base, head, paired, metric=metric)[0]
-    assert row["verdict"] == word == verdicts.verdict(row["low"], row["high"], 0.02, metric.better)
-    assert row["low"] <= row["ratio"] <= row["high"]
+    assert row.verdict == word == verdicts.verdict(row.low, row.high, 0.02, metric.better)
+    assert row.low <= row.ratio <= row.high
 
 
 @either_way
 def test_slow_runs_too_few_in_each_program_show_in_the_mean(paired):
     *each, mean = rows(runs(20), runs(20, 2), paired, changed=20)
-    assert {row["verdict"] for row in each} == {"unsure"}
-    assert (mean["verdict"], mean["slow_runs"]) == ("worse", True)
+    assert {row.verdict for row in each} == {"unsure"}
+    assert (mean.verdict, mean.slow_runs) == ("worse", True)
 
 
 def test_one_slow_run_on_the_shorter_side_is_no_finding():
-    assert rows(runs(200), runs(10, 1), False)[0]["verdict"] == "unsure"
+    assert rows(runs(200), runs(10, 1), False)[0].verdict == "unsure"
 
 
 @either_way
@@ -86,17 +86,17 @@ def test_slow_runs_on_both_sides_raise_few_alarms(paired, share):
 @pytest.mark.parametrize("noise", [0, 0.03])
 def test_a_few_samples_show_a_large_slowdown_in_a_large_suite(paired, count, noise):
     first, *others, _ = rows(runs(count), 3 * runs(count), paired, 99, noise=noise)
-    assert first["verdict"] == "worse"
-    assert not {row["verdict"] for row in others} & {"better", "worse"}
+    assert first.verdict == "worse"
+    assert not {row.verdict for row in others} & {"better", "worse"}
 
 
 @pytest.mark.parametrize("head", [3 * runs(4), 3 * runs(6, 1, 10), 10 * runs(30)])
 def test_unequal_counts_or_a_stray_run_do_not_hide_it(head):
-    assert rows(runs(6), head, False, 59)[0]["verdict"] == "worse"
+    assert rows(runs(6), head, False, 59)[0].verdict == "worse"
 
 
 def test_a_few_ticks_of_a_coarse_clock_prove_nothing():
-    assert rows(runs(3), 1.05 * runs(3), False, noise=0)[0]["verdict"] == "unsure"
+    assert rows(runs(3), 1.05 * runs(3), False, noise=0)[0].verdict == "unsure"
 
 
 @pytest.mark.parametrize("count", [3, 6])
@@ -106,4 +106,4 @@ def test_a_few_noisy_samples_raise_few_alarms(count, noise):
 
 
 def test_a_rise_from_below_zero_is_a_rise():
-    assert rows(-10 * runs(20), -5 * runs(20), True, metric=SCORE)[0]["verdict"] == "better"
+    assert rows(-10 * runs(20), -5 * runs(20), True, metric=SCORE)[0].verdict == "better"

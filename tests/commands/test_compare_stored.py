@@ -2,16 +2,16 @@
 
 import json
 import random
+from dataclasses import replace
 
 import numpy as np
 import pyperf
 import pytest
 
 from passlab.analysis import gate, stored_sides
-from passlab.analysis.sides import Entry, Key, Side, Sides
 from passlab.model import schema
 from passlab.report import gate_output
-from passlab.results.writer import write_table
+from passlab.results import writer
 from passlab.support.errors import PasslabError
 
 
@@ -33,7 +33,9 @@ def pyperf_file(path, scales, count=30, per_run=1, **metadata):
 
 def results(folder, programs, sampling=None, hostname="h"):
     """`programs` maps each name to how it departs from an ordinary one."""
-    manifest = {"format": 1, "axes": [], "experiments": {}, "host": {"hostname": hostname}}
+    experiment = {"programs": list(programs), "variants": [{"name": "v", "settings": {}}]}
+    manifest = {"format": 1, "axes": [], "experiments": {"e": experiment}}
+    manifest["host"] = {"hostname": hostname}
     manifest["config"] = {"sampling": sampling}
     tables = {name: [] for name in schema.TABLES}
     for name, given in programs.items():
@@ -44,9 +46,7 @@ def results(folder, programs, sampling=None, hostname="h"):
         tables["samples"] += [key | {"round": n, "wall_s": s} for n, s in enumerate(walls)]
         slots = {"steady": 500, "busy": given.get("slots", 3)}
         tables["functions"] += [key | {"function": f, "root_slots": n} for f, n in slots.items()]
-    for name, rows in tables.items():
-        write_table(folder, name, manifest, rows)
-    (folder / schema.MANIFEST).write_text(json.dumps(manifest))
+    writer.write(folder, manifest, tables)
     return folder
 
 
@@ -55,7 +55,9 @@ def judged(tmp_path):
     def judge(base, head, base_sampling=None, head_sampling=None, **options):
         first = results(tmp_path / "base", base, base_sampling)
         second = results(tmp_path / "head", head, head_sampling)
-        return gate.judge(stored_sides.results_folders(first, second), **options)
+        comparison = stored_sides.of_folders(first, second)
+        comparison.manifest["comparison"] |= options
+        return gate.judge(comparison)
 
     return judge
 
@@ -150,7 +152,7 @@ def test_accepting_one_program_does_not_excuse_the_mean_of_the_rest(judged):
     meant = {"p0": {"runs": 6, "time": 30}}
     assert not judged(base, base | meant, accept=["p0"]).failed
     judgement = judged(base, slower | meant, accept=["p0"])
-    assert [e["program"] for e in judgement.effects if e["gate"] == "fail"] == [schema.GEOMEAN]
+    assert [e.program for e in judgement.effects if e.gate == "fail"] == [schema.GEOMEAN]
 
 
 @pytest.mark.parametrize("head", ["ok", "build-failed"])
@@ -180,7 +182,7 @@ def test_six_processes_show_a_threefold_slowdown_in_a_large_suite(tmp_path, cli)
 def test_slow_runs_and_a_changed_program_are_named_in_every_format(tmp_path, cli):
     results(tmp_path / "base", {"p": {}})
     results(tmp_path / "head", {"p": {"time": np.tile([1, 1, 3, 1, 1], 6), "source_digest": "x"}})
-    judgement = gate.judge(stored_sides.results_folders(tmp_path / "base", tmp_path / "head"))
+    judgement = gate.judge(stored_sides.of_folders(tmp_path / "base", tmp_path / "head"))
     for text in (gate_output.as_text(judgement), gate_output.as_markdown(judgement)):
         assert "worse, counting slow runs, program changed (FAILS)" in text
     done = cli("compare", "base", "head", "--format", "json", "--report", "out", cwd=tmp_path)
@@ -193,22 +195,25 @@ def test_slow_runs_and_a_changed_program_are_named_in_every_format(tmp_path, cli
 
 def test_sorted_or_shuffled_samples_give_the_same_answer(tmp_path):
     sides = [results(tmp_path / name, {"p": {}, "q": {}}) for name in ("base", "head")]
-    before = gate_output.as_json(gate.judge(stored_sides.results_folders(*sides)))
+    before = gate_output.as_json(gate.judge(stored_sides.of_folders(*sides)))
     for folder, arrange in zip(sides, (list.reverse, random.Random(0).shuffle), strict=True):
         path = folder / "tables/samples.csv"
         heading, *rows = path.read_text().splitlines()
         arrange(rows)
         path.write_text("\n".join([heading, *rows]))
-    assert gate_output.as_json(gate.judge(stored_sides.results_folders(*sides))) == before
+    assert gate_output.as_json(gate.judge(stored_sides.of_folders(*sides))) == before
 
 
-def test_samples_timed_together_pair_by_round_and_not_by_row():
-    rows = [{"host": "h", "round": n, "wall_s": t * (1 + n)} for n, t in enumerate(times(0, 1))]
-    slower = [row | {"wall_s": row["wall_s"] * 1.1} for row in rows[:0:-1]]
-    sides = [Side("", {Key("e", "v", "p"): Entry(samples=side)}) for side in (rows, slower)]
-    effect = gate.judge(Sides(*sides, together=True)).effects[0]
-    assert [effect["low"], effect["high"]] == pytest.approx([1.1, 1.1])
-    assert gate.judge(Sides(*sides)).effects[0]["verdict"] == "unsure"
+def test_samples_timed_together_pair_by_round_and_not_by_row(tmp_path):
+    sides = [results(tmp_path / name, {"p": {}}) for name in ("base", "head")]
+    comparison = stored_sides.of_folders(*sides)
+    samples = comparison.samples
+    samples["wall_s"] = (1.0 + samples["round"]) * np.where(samples.variant == "head", 1.1, 1)
+    comparison = replace(comparison, samples=samples[:-1].sample(frac=1, random_state=0))
+    assert gate.judge(comparison).effects[0].verdict == "unsure"
+    comparison.manifest["comparison"]["together"] = True
+    effect = gate.judge(comparison).effects[0]
+    assert [effect.low, effect.high] == pytest.approx([1.1, 1.1])
 
 
 def test_names_stay_text_in_markdown(judged):
@@ -242,14 +247,14 @@ def test_pyperf_files_from_the_command_line(tmp_path, cli):
 
 def test_values_of_one_process_count_once(tmp_path):
     files = [pyperf_file(tmp_path / f"{n}.json", {"p": n}, count=2, per_run=20) for n in (1, 2)]
-    assert gate.judge(stored_sides.pyperf_files(*files)).effects[0]["verdict"] == "unsure"
+    assert gate.judge(stored_sides.of_pyperf_files(*files)).effects[0].verdict == "unsure"
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"version": "1.0"}', "[" * 100_000])
 def test_what_is_not_a_pyperf_file_is_refused(tmp_path, text):
     (tmp_path / "bad").write_text(text)
     with pytest.raises(PasslabError, match="bad: not a pyperf file"):
-        stored_sides.pyperf_files(tmp_path / "bad", tmp_path / "bad")
+        stored_sides.of_pyperf_files(tmp_path / "bad", tmp_path / "bad")
 
 
 @pytest.mark.parametrize(
@@ -273,9 +278,9 @@ def test_bad_usage(tmp_path, cli, arguments, words):
 def test_a_benchmark_in_other_units_has_lost_its_metric(tmp_path):
     base = pyperf_file(tmp_path / "base.json", {"p": 1}, unit="second")
     head = pyperf_file(tmp_path / "head.json", {"p": 1}, unit="byte")
-    judgement = gate.judge(stored_sides.pyperf_files(base, head))
+    judgement = gate.judge(stored_sides.of_pyperf_files(base, head))
     assert judgement.effects == []
-    assert [(note.key.program, note.reason) for note in judgement.notes] == [
+    assert [(note.program, note.reason) for note in judgement.notes] == [
         ("p", "only BASE has wall_s")
     ]
     assert judgement.failed

@@ -1,14 +1,12 @@
 """Results folders with made-up numbers and planted effects, for shapes that no quick run has."""
 
 import itertools
-import json
 import math
 import random
 
-from passlab.analysis import effects
+from passlab.analysis.conclusion import conclude
 from passlab.model import axes, schema
-from passlab.results.reader import read_table
-from passlab.results.writer import write_table
+from passlab.results import writer
 
 # What a setting multiplies run time and root slots by.
 PLANTED = {
@@ -49,15 +47,13 @@ def write(
         cell | (broken if (cell["program"], cell["variant"]) in failed else _build(cell, functions))
         for cell in cells
     ]
-    write_table(folder, "builds", manifest, builds)
-    write_table(folder, "samples", manifest, _samples(good, rounds, manifest["host"]["hostname"]))
-    write_table(
-        folder, "functions", manifest, (c | f for c in good for f in _functions(c, functions))
-    )
-    write_table(folder, "symbols", manifest, [])
-    stored = [read_table(folder, name, manifest) for name in ("samples", "builds")]
-    write_table(folder, "effects", manifest, effects.effect_rows(*stored, manifest))
-    (folder / "manifest.json").write_text(json.dumps(manifest))
+    tables = {
+        "builds": builds,
+        "samples": _samples(good, rounds, manifest["host"]["hostname"]),
+        "functions": (cell | row for cell in good for row in _functions(cell, functions)),
+    }
+    writer.write(folder, manifest, tables)
+    conclude(folder)
     return folder
 
 

@@ -21,8 +21,8 @@ def current_page():
         lines += ["", f"## {name}.csv", "", f"A row for {ROWS[name]}.", ""]
         lines += ["| Column | Type | Metric | Meaning |", "|---|---|---|---|"]
         for column in columns:
-            is_metric = column.better and name != "functions"
-            kind = ("exact" if column.exact else "noisy") if is_metric else ""
+            is_metric = column.name in schema.METRICS and name != "functions"
+            kind = column.kind if is_metric else ""
             lines.append(f"| `{column.name}` | {column.type} | {kind} | {column.meaning} |")
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 

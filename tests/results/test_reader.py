@@ -1,7 +1,6 @@
 """What is written to a results folder comes back exactly, and damage is named."""
 
 import csv
-import json
 import random
 
 import pandas as pd
@@ -15,13 +14,17 @@ from passlab.results import writer
 from tests.report import made_up
 
 MANIFEST = {"format": 1, "axes": ["llvm"], "experiments": {}}
+KEYS = "experiment,program,variant"
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=8)
 
 
 def write(folder, manifest=MANIFEST, **tables):
-    (folder / "manifest.json").write_text(json.dumps(manifest))
-    for name in schema.TABLES:
-        writer.write_table(folder, name, manifest, tables.get(name, []))
+    samples = [{"experiment": "e", "variant": "v"} | row for row in tables.pop("samples", [])]
+    programs = [row.get("program") for row in samples] or ["p"]
+    declared = {"e": {"programs": programs, "variants": [{"name": "v", "settings": {}}]}}
+    manifest = manifest | {"experiments": declared}
+    writer.write(folder, manifest, tables)
+    writer.write_table(folder, "samples", manifest, samples)
     return folder
 
 
@@ -35,13 +38,13 @@ def test_values_round_trip(tmp_path_factory, names, seconds, words):
     ]
     folder = write(tmp_path_factory.mktemp("results"), samples=[*rows, {"program": "bare"}])
     samples = passlab.load(folder).samples
-    assert samples.program.tolist() == [*names, "bare"]
+    assert sorted(samples.program) == sorted([*names, "bare"])
     assert (samples.llvm[0], samples.wall_s[0], samples.allocated_words[0]) == (
         "15",
         seconds,
         words,
     )
-    assert samples.iloc[-1].drop("program").isna().all()
+    assert samples.iloc[-1, 3:].isna().all()
 
 
 def test_formulas_stay_text_and_negative_numbers_stay_numbers(tmp_path):
@@ -79,7 +82,14 @@ def test_newer_format_is_refused_by_name(tmp_path):
         ("tables/samples.csv", "", "samples.csv"),
         ("tables/samples.csv", "program,variant\n", "experiment is missing"),
         ("tables/samples.csv", "experiment;program;wall_s\ne;p;0,5\n", ":1: .* by semicolons"),
-        ("tables/samples.csv", "experiment,program,variant,wall_s\ne,p,v,fast\n", "fast"),
+        ("tables/samples.csv", f"{KEYS},wall_s\ne,p,v,fast\n", "csv:2: wall_s is 'fast', not a n"),
+        ("tables/samples.csv", f"{KEYS},round\r\n\r\n,,,\r\ne,p,v,1.5", "csv:4: round is '1.5'"),
+        ("tables/samples.csv", f"{KEYS},round\ne,p,v,{10**30}", "csv:2: round is '10+', not a wh"),
+        ("tables/builds.csv", f'{KEYS},log,text_bytes\ne,p,v,"a\n\nb",1\n \ne,p,v,,x', "csv:6: "),
+        ("tables/effects.csv", f"{KEYS},exact\ne,p,v,TRUE\ne,p,v,yes", "csv:3: exact is 'yes'"),
+        ("tables/samples.csv", f"{KEYS}\ne,p,control\n\ne,p,w", "csv:4: the variant 'w' is not"),
+        ("tables/samples.csv", f"{KEYS}\ne,p,v\ne,P,v", "csv:3: the program 'P' .* mean 'p'"),
+        ("tables/samples.csv", f"{KEYS}\n,p,v", "csv:2: the experiment '' is not in manifest"),
     ],
 )
 def test_damage_is_named(tmp_path, name, content, message):

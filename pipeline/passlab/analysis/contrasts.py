@@ -80,9 +80,9 @@ def judged(study: Study, metric: str) -> list[Effect]:
             comparisons.append(
                 verdicts.Comparison(str(program), contrast.name, column, base, head, True)
             )
-    programs = {comparison.variant: study.programs for comparison in comparisons}
+    programs = {"": study.programs}
     rows = verdicts.judge(comparisons, effects.sampling_of(study.manifest), programs)
-    return [Effect.of(row) for row in rows if row["program"] == schema.GEOMEAN]
+    return [Effect.of(vars(row)) for row in rows if row.is_mean]
 
 
 def _logarithms(study: Study, metric: str) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Turns one experiment's comparisons into ratios, intervals and verdicts.
+"""Turns comparisons into ratios, intervals and verdicts.
 
 The allowed chance of a false alarm is divided among all the noisy comparisons that are judged
 together, so it bounds the chance that any one of their intervals misses.
@@ -7,9 +7,8 @@ together, so it bounds the chance that any one of their intervals misses.
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,8 @@ from passlab.analysis import intervals, slow_runs
 from passlab.analysis.intervals import Interval, Vector
 from passlab.analysis.slow_runs import Tails
 from passlab.model import schema
+from passlab.model.effect import Effect
+from passlab.model.metrics import TIME, Metric
 from passlab.model.sampling import Sampling
 
 # Run time is what most people come for, so it gets the largest share, and so the most power.
@@ -28,15 +29,13 @@ _SLOW_RUN_SHARES = {"run time": 0.04, "mean run time": 0.01, "other": 0.01}
 # such a handful, on whichever side, its test takes this share and the typical runs give way.
 _HANDFUL_SHARE = 0.5
 _LEFT_BY_A_HANDFUL = 0.35
-# These repeat the slow runs of run time, or are erratic by nature.
-_NO_HANDFUL = ("cpu_s", "instructions", "gc_s", "pause_max_s")
 # Below this many samples, one stray run can keep a robust interval from showing a large shift.
 _SHORT = 16
 # A comparison with almost no share of the error rate still gets an interval that can be shown.
 _MOST_CRITICAL = 6
 _MOST_LOG = 100
 
-Effect = dict[str, Any]
+_Group = tuple[str, str, str]  # the experiment, variant and metric that share a geometric mean
 
 
 @dataclass(frozen=True)
@@ -45,10 +44,11 @@ class Comparison:
 
     program: str
     variant: str
-    metric: schema.Column
+    metric: Metric
     base: Vector
     head: Vector
     paired: bool
+    experiment: str = ""
 
     @property
     def exact(self) -> bool:
@@ -74,7 +74,7 @@ class _Estimate:
     lenient: float = math.inf  # for far runs that are nearly all on the worse side
 
 
-def verdict(low: float, high: float, threshold: float, better: str | None = "lower") -> str:
+def verdict(low: float, high: float, threshold: float, better: str = "lower") -> str:
     if 1 - threshold <= low and high <= 1 + threshold:
         return "same"
     if low > 1 or high < 1:
@@ -87,39 +87,38 @@ def judge(
 ) -> list[Effect]:
     """Rows of the effects table, geometric means included.
 
-    A mean lists those of its variant's `programs` that it leaves out.
+    A mean lists those of its experiment's `programs` that it leaves out.
     """
-    groups: dict[tuple[str, str], list[int]] = defaultdict(list)
+    groups: dict[_Group, list[int]] = defaultdict(list)
     for index, comparison in enumerate(comparisons):
-        groups[comparison.variant, comparison.metric.name].append(index)
-    members = {key: [comparisons[index] for index in group] for key, group in groups.items()}
-    sizes, alpha = _family_sizes(members), 1 - sampling.confidence
+        groups[comparison.experiment, comparison.variant, comparison.metric.name].append(index)
+    sizes, alpha = _family_sizes(comparisons, groups), 1 - sampling.confidence
     for left in (1, _LEFT_BY_A_HANDFUL):
         alphas = {family: alpha * left * _SHARES[family] / sizes[family] for family in _SHARES}
         estimates = _estimates(comparisons, alphas, alpha)
         if not any(e and e.tails.far.is_handful(e.lenient, e.critical) for e in estimates):
             break
-    rows = []
-    for (variant, name), group in groups.items():
+    rows: list[Effect] = []
+    for (experiment, _, name), group in groups.items():
         found, family = [estimates[index] for index in group], _family(name, mean=True)
-        effects = [_effect(comparisons[index], estimates[index], sampling) for index in group]
+        members = [comparisons[index] for index in group]
+        rows += map(_effect, members, found, [sampling] * len(group))
         rates = alphas[family], alpha * _SLOW_RUN_SHARES[family] / sizes[family]
-        metric = comparisons[group[0]].metric
-        rows += effects + _geometric_mean(
-            metric, effects, found, rates, sampling, programs[variant]
-        )
+        rows += _geometric_mean(members, found, rates, sampling, programs[experiment])
     return rows
 
 
 def _family(metric: str, *, mean: bool) -> str:
-    return "other" if metric != "wall_s" else "mean run time" if mean else "run time"
+    return "other" if metric != TIME else "mean run time" if mean else "run time"
 
 
-def _family_sizes(groups: Mapping[tuple[str, str], Sequence[Comparison]]) -> dict[str, int]:
+def _family_sizes(
+    every: Sequence[Comparison], groups: Mapping[_Group, list[int]]
+) -> dict[str, int]:
     sizes: Counter[str] = Counter()
     controls: Counter[str] = Counter()
-    for (variant, metric), members in groups.items():
-        noisy = sum(not comparison.exact for comparison in members)
+    for (_, variant, metric), group in groups.items():
+        noisy = sum(not every[index].exact for index in group)
         tally = controls if variant == schema.CONTROL else sizes
         tally[_family(metric, mean=False)] += noisy
         tally[_family(metric, mean=True)] += bool(noisy)
@@ -137,13 +136,13 @@ def _estimates(
     found = {index: estimate for index, estimate in enumerate(estimates) if estimate}
     families: dict[tuple[str, bool], list[int]] = defaultdict(list)
     # One metric of a program stands for it, since its metrics' slow runs are often the same runs.
-    handfuls: dict[tuple[str, str], int] = {}
+    handfuls: dict[tuple[str, str, str], int] = {}
     for index, estimate in found.items():
         c = comparisons[index]
         families[_family(c.metric.name, mean=False), c.variant == schema.CONTROL].append(index)
-        is_finding = c.variant != schema.CONTROL and c.metric.name not in _NO_HANDFUL
+        is_finding = c.variant != schema.CONTROL and not c.metric.erratic
         if is_finding and estimate.tails.far.size:
-            handfuls.setdefault((c.program, c.variant), index)
+            handfuls.setdefault((c.experiment, c.program, c.variant), index)
     for (family, _), indices in families.items():
         weights = slow_runs.weights([found[index].tails.outlying for index in indices])
         for index, weight in zip(indices, weights, strict=True):
@@ -216,7 +215,7 @@ def _shift(base: Vector, head: Vector, paired: bool, alpha: float, noise: float)
     return robust
 
 
-def _deciding(estimate: _Estimate, threshold: float, better: str | None) -> Interval:
+def _deciding(estimate: _Estimate, threshold: float, better: str) -> Interval:
     """The interval of typical runs, unless slow runs show a change or put that one in doubt."""
     typical, tails = estimate.typical, estimate.tails
     if not tails.outlying.size or not math.isfinite(typical.low):
@@ -245,53 +244,50 @@ def _deciding(estimate: _Estimate, threshold: float, better: str | None) -> Inte
 
 
 def _effect(comparison: Comparison, estimate: _Estimate | None, sampling: Sampling) -> Effect:
-    metric, exact = comparison.metric, comparison.exact
-    base, head = float(np.median(comparison.base)), float(np.median(comparison.head))
-    row = {
-        "program": comparison.program,
-        "variant": comparison.variant,
-        "baseline_value": base,
-        "value": head,
-        "samples": comparison.samples,
-    }
+    exact = comparison.exact
+    effect = _judged(comparison, estimate or _Estimate(Interval(math.nan)), exact, sampling)
+    typical: Callable[[Vector], float] = np.median
+    if effect.slow_runs:
+        typical = statistics.geometric_mean if comparison.is_positive else statistics.fmean
+    base, head = float(typical(comparison.base)), float(typical(comparison.head))
+    effect = replace(effect, baseline_value=base, value=head)
     if estimate is None:
         own = comparison.head / np.abs(comparison.head).max()
         moved = exact or _shift(np.zeros_like(own), own, True, 1e-4, 0).is_clear
         end = math.inf if head > 0 else 0
-        word = verdict(end, end, 0, metric.better) if moved else "unsure"
-        unknown = _Estimate(Interval(math.nan))
-        return row | _judged(metric, unknown, exact, sampling) | {"verdict": word}
-    row |= _judged(metric, estimate, exact, sampling)
+        word = verdict(end, end, 0, comparison.metric.better) if moved else "unsure"
+        return replace(effect, verdict=word)
     if exact and base:
-        row |= dict.fromkeys(("ratio", "low", "high"), _ratio(base, head))
-    if row["slow_runs"]:
-        mean = statistics.geometric_mean if comparison.is_positive else statistics.fmean
-        row |= {"baseline_value": mean(comparison.base), "value": mean(comparison.head)}
-    return row
+        ratio = _ratio(base, head)
+        return replace(effect, ratio=ratio, low=ratio, high=ratio)
+    return effect
 
 
-def _judged(metric: schema.Column, found: _Estimate, exact: bool, sampling: Sampling) -> Effect:
-    threshold = 0 if exact else sampling.threshold_of(metric.name, sampling.threshold)
-    interval = _deciding(found, threshold, metric.better)
+def _judged(of: Comparison, found: _Estimate, exact: bool, sampling: Sampling) -> Effect:
+    threshold = 0 if exact else sampling.threshold_of(of.metric.name, sampling.threshold)
+    interval = _deciding(found, threshold, of.metric.better)
     ratio, low, high = (
         math.exp(min(end, _MOST_LOG)) for end in (interval.estimate, interval.low, interval.high)
     )
     detectable = intervals.detectable(found.typical)
-    return {
-        "metric": metric.name,
-        "ratio": ratio,
-        "low": low,
-        "high": high,
-        "verdict": verdict(low, high, threshold, metric.better),
-        "slow_runs": interval is not found.typical,
-        "exact": exact,
-        "detectable": math.expm1(detectable) if not exact and detectable < _MOST_LOG else math.nan,
-    }
+    return Effect(
+        of.experiment,
+        of.program,
+        of.variant,
+        of.metric.name,
+        ratio=ratio,
+        low=low,
+        high=high,
+        verdict=verdict(low, high, threshold, of.metric.better),
+        slow_runs=interval is not found.typical,
+        exact=exact,
+        samples=of.samples,
+        detectable=math.expm1(detectable) if not exact and detectable < _MOST_LOG else math.nan,
+    )
 
 
 def _geometric_mean(
-    metric: schema.Column,
-    effects: Sequence[Effect],
+    comparisons: Sequence[Comparison],
     estimates: Sequence[_Estimate | None],
     alphas: tuple[float, float],
     sampling: Sampling,
@@ -299,25 +295,21 @@ def _geometric_mean(
 ) -> list[Effect]:
     """`alphas` are the error rates for typical runs and for slow ones."""
     used = [
-        (effect, estimate)
-        for effect, estimate in zip(effects, estimates, strict=True)
+        (comparison, estimate)
+        for comparison, estimate in zip(comparisons, estimates, strict=True)
         if estimate and math.isfinite(estimate.typical.estimate)
     ]
     if not used:
         return []
     mean = intervals.mean([estimate.typical for _, estimate in used], alphas[0])
-    exact = all(effect["exact"] for effect, _ in used)
+    exact = all(comparison.exact for comparison, _ in used)
     if exact:
         # Ratios that cancel must not leave a rounding error to be judged.
         mean = Interval.exact(round(mean.estimate, 14))
-    covered = {effect["program"] for effect, _ in used}
-    row = {
-        "program": schema.GEOMEAN,
-        "variant": effects[0]["variant"],
-        "samples": min(effect["samples"] for effect, _ in used),
-        "programs": len(used),
-        "missing": ", ".join(name for name in everyone if name not in covered) or None,
-    }
+    covered = {comparison.program for comparison, _ in used}
+    missing = ", ".join(name for name in everyone if name not in covered)
     tails = slow_runs.mean([estimate.tails for _, estimate in used])
     whole = _Estimate(mean, tails, intervals.critical_value(math.inf, alphas[1]))
-    return [row | _judged(metric, whole, exact, sampling)]
+    shortest = min((comparison for comparison, _ in used), key=lambda c: c.samples)
+    effect = _judged(shortest, whole, exact, sampling)
+    return [replace(effect, program=schema.GEOMEAN, programs=len(used), missing=missing)]

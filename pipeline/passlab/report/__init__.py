@@ -17,12 +17,15 @@ def render(
     """Draw the report, and return its first page. The options are those of `passlab report`."""
     # Imported here so that the package's lighter modules can be used without matplotlib.
     from passlab.model import schema
-    from passlab.report import assembly, redraw, site
+    from passlab.report import assembly, gate_output, redraw, site
     from passlab.report.study import studies
     from passlab.results.history import read as read_history
     from passlab.results.reader import load
 
     results = load(results_dir)
+    # The first release wrote a comparison's outcome among its warnings, and no settings.
+    if "settings" in results.manifest.get("comparison", ()):
+        results.manifest["warnings"] = gate_output.as_sentences(results)
     names = redraw.read_labels(labels, results.manifest)
     results = redraw.narrowed(results, baselines, programs)
     commits = read_history(history) if history else []

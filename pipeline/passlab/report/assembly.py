@@ -7,8 +7,9 @@ from passlab.model import schema
 from passlab.report import details, headline
 from passlab.report.pages import common, experiment, function, overview, program, timeline
 from passlab.report.site import HEADLINES, Site
-from passlab.report.study import Study, stored_file
+from passlab.report.study import Study
 from passlab.results.history import Commit
+from passlab.results.reader import stored_file
 
 
 def assemble(

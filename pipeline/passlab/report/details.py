@@ -12,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 from passlab.model import schema
 from passlab.report import slots
 from passlab.report.slots import Picture
-from passlab.report.study import Study, records, slug, stored_file, studies
-from passlab.results.reader import load
+from passlab.report.study import Study, records, slug, studies
+from passlab.results.reader import load, stored_file
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text, write_atomic
 

@@ -9,11 +9,14 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from dataclasses import asdict
 
-from passlab.analysis.gate import Judgement
-from passlab.analysis.verdicts import Effect
+from passlab.analysis.gate import Grown, Judgement, Ruling, judge
 from passlab.model import schema
+from passlab.model.effect import Effect
+from passlab.model.metrics import TIME
+from passlab.results.reader import Results
+from passlab.support.errors import PasslabError
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MARKDOWN_CHARACTERS = 60_000
@@ -25,33 +28,46 @@ _JSON_KEYS = (
     *("baseline_value", "value", "exact", "samples", "detectable", "threshold", "gate"),
     *("slow_runs", "changed", "grew", "missing"),
 )
+_NOTE_KEYS = ("experiment", "variant", "program", "reason", "gate")
 
 Quote = Callable[[str], str]
 
 
 def as_json(judgement: Judgement) -> str:
-    def public(effect: Effect) -> dict[str, Any]:
-        present = {key: effect[key] for key in _JSON_KEYS if key in effect}
-        return {
-            k: None if isinstance(v, float) and math.isnan(v) else v for k, v in present.items()
-        }
-
-    effects = list(map(public, judgement.effects))
     document = {
-        "base": judgement.sides.base.label,
-        "head": judgement.sides.head.label,
+        "base": judgement.comparison["base"],
+        "head": judgement.comparison["head"],
         "failed": judgement.failed,
         "outcome": outcome(judgement),
-        "effects": [effect for effect in effects if effect["program"] != schema.GEOMEAN],
-        "geometric_means": [effect for effect in effects if effect["program"] == schema.GEOMEAN],
-        "controls": list(map(public, judgement.controls)),
-        "not_judged": [
-            {**note.key._asdict(), "reason": note.reason, "gate": note.gate}
-            for note in judgement.notes
-        ],
+        "effects": [_public(effect) for effect in judgement.effects if not effect.is_mean],
+        "geometric_means": [_public(effect) for effect in judgement.effects if effect.is_mean],
+        "controls": list(map(_public, judgement.controls)),
+        "not_judged": [{key: getattr(n, key) for key in _NOTE_KEYS} for n in judgement.notes],
         "warnings": judgement.warnings,
     }
     return json.dumps(document, indent=2)
+
+
+def _public(effect: Effect) -> dict[str, object]:
+    """What does not apply is left out, and what applies but does not exist is null."""
+    fields = asdict(effect) | {"missing": effect.missing or None}
+    absent = ["baseline_value", "value"] if effect.is_mean else ["missing"]
+    absent += ["grew"] if fields.get("grew") is None else []
+    absent += [] if isinstance(effect, Ruling) else ["experiment"]
+    kept = {key: fields[key] for key in _JSON_KEYS if key in fields and key not in absent}
+    return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in kept.items()}
+
+
+def as_sentences(results: Results) -> list[str]:
+    """For the first page of a comparison's report."""
+    comparison = results.manifest["comparison"]
+    sides = f"base is {comparison['base']}; head is {comparison['head']}."
+    try:
+        judgement = judge(results)
+    except PasslabError as error:
+        return [sides, f"{error}."]
+    unjudged = [f"{note.program} in {note.setting}: {note.reason}" for note in judgement.notes]
+    return [sides, f"Outcome: {outcome(judgement)}.", *judgement.warnings, *unjudged]
 
 
 def as_text(judgement: Judgement) -> str:
@@ -75,15 +91,19 @@ def as_markdown(judgement: Judgement) -> str:
 
 
 def _title(judgement: Judgement, quote: Quote) -> str:
-    return f"{quote(judgement.sides.head.label)} against {quote(judgement.sides.base.label)}"
+    return f"{quote(judgement.comparison['head'])} against {quote(judgement.comparison['base'])}"
 
 
 def outcome(judgement: Judgement) -> str:
     """The last line. It is an all-clear only if every gated metric of every program is clear."""
     line = _failure(judgement) or _pass(judgement)
     # A measured change may come from a file that nothing names.
-    moved = any(effect["verdict"] in ("better", "worse") for effect in judgement.effects)
-    if judgement.sides.identical and not moved and all(n.gate == "pass" for n in judgement.notes):
+    moved = any(effect.moved for effect in judgement.effects)
+    if (
+        judgement.comparison["identical"]
+        and not moved
+        and all(n.gate == "pass" for n in judgement.notes)
+    ):
         return f"{line}; nothing that is built or run differs between BASE and HEAD"
     return line
 
@@ -92,16 +112,16 @@ def _failure(judgement: Judgement) -> str:
     if judgement.is_empty:
         why = ": there are too few samples" if judgement.effects else ""
         return f"FAILED: nothing could be judged{why}"
-    failing = [effect["verdict"] for effect in judgement.effects if effect["gate"] == "fail"]
+    failing = [effect.verdict for effect in judgement.effects if effect.gate == "fail"]
     notes = [note for note in judgement.notes if note.gate == "fail"]
     counts = {
-        "newly failing": len({note.key.program for note in notes if note.metric == "status"}),
+        "newly failing": len({note.program for note in notes if note.metric == "status"}),
         "no longer reported": sum(note.metric != "status" for note in notes),
         "worse past the threshold": failing.count("worse"),
         "unsure": failing.count("unsure"),
     }
     reasons = _counted(counts)
-    means = sum(e["gate"] == "fail" and e["program"] == schema.GEOMEAN for e in judgement.effects)
+    means = sum(e.gate == "fail" and e.is_mean for e in judgement.effects)
     if means:
         reasons += f" (counting {means} geometric mean{'s' * (means > 1)})"
     if not judgement.failed:
@@ -110,55 +130,51 @@ def _failure(judgement: Judgement) -> str:
 
 
 def _pass(judgement: Judgement) -> str:
-    each = [effect for effect in judgement.effects if effect["program"] != schema.GEOMEAN]
+    each = [effect for effect in judgement.effects if not effect.is_mean]
     # The mean of one program only repeats it.
-    means = [effect for effect in judgement.effects if effect.get("programs", 0) > 1]
-    gates = [*(effect["gate"] for effect in each), *(note.gate for note in judgement.notes)]
+    means = [effect for effect in judgement.effects if effect.programs > 1]
+    gates = [*(effect.gate for effect in each), *(note.gate for note in judgement.notes)]
     accepted = f" ({gates.count('accepted')} accepted)" if "accepted" in gates else ""
-    earlier = judgement.sides.base.entries
     doubts = {
         "unsure": sum(map(_is_open, each)) or sum(map(_is_open, means)),
-        "not judged": sum(n.gate == "pass" and n.key in earlier for n in judgement.notes),
+        "not judged": sum(note.is_gap for note in judgement.notes),
     }
     if any(doubts.values()):
         return f"INCONCLUSIVE: {_counted(doubts)}, so a regression is not ruled out{accepted}"
     return f"no {'other ' * bool(accepted)}regression past a threshold{accepted}"
 
 
-def _is_open(effect: Effect) -> bool:
-    return bool(effect["verdict"] == "unsure" and effect["threshold"] is not None)
+def _is_open(effect: Ruling) -> bool:
+    return effect.verdict == "unsure" and effect.threshold is not None
 
 
 def _counted(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {what}" for what, count in counts.items() if count)
 
 
-def _shown(judgement: Judgement) -> tuple[list[Effect], list[Effect]]:
+def _shown(judgement: Judgement) -> tuple[list[Ruling], list[Ruling]]:
     """What the gate acted on and the mean run times; then other changes and run times."""
     first, rest = [], []
     for effect in judgement.effects:
-        is_time = effect["metric"] == "wall_s"
-        is_mean = effect["program"] == schema.GEOMEAN
-        if is_mean and effect["programs"] == 1 and effect["gate"] == "pass":
+        is_time, is_mean = effect.metric == TIME, effect.is_mean
+        if is_mean and effect.programs == 1 and effect.gate == "pass":
             continue
-        if effect["gate"] != "pass" or (is_time and is_mean):
+        if effect.gate != "pass" or (is_time and is_mean):
             first.append(effect)
-        elif is_time or (
-            not is_mean and (effect["verdict"] in ("better", "worse") or _is_open(effect))
-        ):
+        elif is_time or (not is_mean and (effect.moved or _is_open(effect))):
             rest.append(effect)
-    first.sort(key=lambda effect: effect["gate"] != "fail")
-    rest.sort(key=lambda effect: effect["metric"] != "wall_s")
+    first.sort(key=lambda effect: effect.gate != "fail")
+    rest.sort(key=lambda effect: effect.metric != TIME)
     return (first, rest) if first else (rest, [])
 
 
 def _tally(judgement: Judgement) -> str:
-    verdicts = [e["verdict"] for e in judgement.effects if e["program"] != schema.GEOMEAN]
+    verdicts = [e.verdict for e in judgement.effects if not e.is_mean]
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in schema.VERDICTS)
     floors = [
-        control["detectable"]
+        control.detectable
         for control in judgement.controls
-        if control["program"] != schema.GEOMEAN and math.isfinite(control["detectable"])
+        if not control.is_mean and math.isfinite(control.detectable)
     ]
     if not floors:
         return f"Over all metrics: {counts}."
@@ -171,7 +187,7 @@ def _tally(judgement: Judgement) -> str:
 def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[str]]]:
     def notes(newly_failing: bool) -> list[str]:
         return [
-            f"{quote(note.key.program)} in {quote(note.key.setting)}: {quote(note.reason)}"
+            f"{quote(note.program)} in {quote(note.setting)}: {quote(note.reason)}"
             + (" (accepted)" if note.gate == "accepted" else "")
             for note in judgement.notes
             if (note.gate != "pass") == newly_failing
@@ -181,11 +197,11 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
     grown: dict[str, list[str]] = defaultdict(list)
     settings: dict[str, str] = {}
     for effect in judgement.effects:
-        for function in effect.get("grew", []) if effect["gate"] != "pass" else []:
-            name = f"{quote(effect['program'])}, {quote(_function(function))}"
-            if settings.setdefault(name, effect["setting"]) == effect["setting"]:
-                grown[name].append(f"{effect['metric']} {function['base']} to {function['head']}")
-    changed = dict.fromkeys(e["program"] for e in judgement.effects if e["changed"])
+        for function in effect.grew if effect.grew and effect.gate != "pass" else []:
+            name = f"{quote(effect.program)}, {quote(_function(function))}"
+            if settings.setdefault(name, effect.setting) == effect.setting:
+                grown[name].append(f"{effect.metric} {function.base} to {function.head}")
+    changed = dict.fromkeys(e.program for e in judgement.effects if e.changed)
     sections = {
         "Failures": notes(True),
         "Functions that grew most": [
@@ -198,29 +214,29 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
     return ((heading, items) for heading, items in sections.items() if items)
 
 
-def _function(function: dict[str, Any]) -> str:
-    name = None if str(function["source_name"]) in function["function"] else function["source_name"]
-    place = function["file"] and ":".join(str(function[k]) for k in ("file", "line") if function[k])
+def _function(grown: Grown) -> str:
+    name = None if str(grown.source_name) in grown.function else grown.source_name
+    place = grown.file and ":".join(map(str, filter(None, [grown.file, grown.line])))
     source = ", ".join(filter(None, [name, place]))
-    return f"{function['function']} ({source})" if source else str(function["function"])
+    return f"{grown.function} ({source})" if source else grown.function
 
 
-def _cells(effect: Effect) -> list[str]:
-    interval = f"[{_change(effect['low'])}, {_change(effect['high'])}]"
+def _cells(effect: Ruling) -> list[str]:
+    interval = f"[{_change(effect.low)}, {_change(effect.high)}]"
     return [
-        *(effect[key] for key in ("program", "setting", "metric")),
-        *(_number(effect.get(key)) for key in ("baseline_value", "value")),
-        "from 0" if math.isnan(effect["ratio"]) else _change(effect["ratio"]),
-        "exact" if effect["exact"] else "none" if math.isnan(effect["low"]) else interval,
-        effect["verdict"]
-        + ", counting slow runs" * effect["slow_runs"]
-        + ", program changed" * effect["changed"]
-        + {"fail": " (FAILS)", "accepted": " (accepted)"}.get(effect["gate"], ""),
+        *(effect.program, effect.setting, effect.metric),
+        *map(_number, (effect.baseline_value, effect.value)),
+        "from 0" if math.isnan(effect.ratio) else _change(effect.ratio),
+        "exact" if effect.exact else "none" if math.isnan(effect.low) else interval,
+        effect.verdict
+        + ", counting slow runs" * effect.slow_runs
+        + ", program changed" * effect.changed
+        + {"fail": " (FAILS)", "accepted": " (accepted)"}.get(effect.gate, ""),
     ]
 
 
-def _number(value: float | None) -> str:
-    if value is None:
+def _number(value: float) -> str:
+    if math.isnan(value):
         return ""
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
@@ -229,7 +245,7 @@ def _change(ratio: float) -> str:
     return f"{ratio - 1:+.1%}" if abs(ratio - 1) >= 0.001 or ratio == 1 else f"{ratio - 1:+.3%}"
 
 
-def _aligned(effects: Sequence[Effect]) -> str:
+def _aligned(effects: Sequence[Ruling]) -> str:
     if not effects:
         return ""
     rows = [_HEADINGS, *([_plain(cell) for cell in _cells(effect)] for effect in effects)]
@@ -239,7 +255,7 @@ def _aligned(effects: Sequence[Effect]) -> str:
     return "\n".join(layout.format(*row).rstrip() for row in rows)
 
 
-def _piped(effects: Sequence[Effect]) -> str:
+def _piped(effects: Sequence[Ruling]) -> str:
     if not effects:
         return ""
     rows = [list(_HEADINGS), ["---"] * _USER_COLUMNS + ["---:"] * 4 + ["---"]]

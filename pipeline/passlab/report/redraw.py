@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from passlab.analysis.effects import effects
+from passlab.analysis.effects import effect_rows
 from passlab.model import schema
 from passlab.results.reader import Results
 from passlab.support.errors import PasslabError, suggest
@@ -30,13 +30,14 @@ def narrowed(results: Results, baselines: Sequence[str], programs: Sequence[str]
         }
         tables = {name: table[table["program"].isin(chosen)] for name, table in tables.items()}
     # A control repeats the run's own baseline, so the noise floor is computed before that changes.
-    found = effects(tables["samples"], tables["builds"], manifest)
+    found = effect_rows(tables["samples"], tables["builds"], manifest)
     if baselines:
         _put_first(baselines, manifest)
-        anew = effects(tables["samples"], tables["builds"], manifest)
-        controls = found[found["variant"] == schema.CONTROL]
-        found = pd.concat([anew[anew["variant"] != schema.CONTROL], controls], ignore_index=True)
-    tables["effects"] = found.astype(results.effects.dtypes[found.columns].to_dict())
+        anew = effect_rows(tables["samples"], tables["builds"], manifest)
+        controls = [row for row in found if row["variant"] == schema.CONTROL]
+        found = [row for row in anew if row["variant"] != schema.CONTROL] + controls
+    types = results.effects.dtypes.to_dict()
+    tables["effects"] = pd.DataFrame(found, columns=list(types)).astype(types)
     return replace(results, manifest=manifest, **tables)
 
 

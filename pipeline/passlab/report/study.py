@@ -8,12 +8,12 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from passlab.model import schema
+from passlab.model.metrics import FIGURES
 from passlab.report.wording import Effect, sentence_case
 from passlab.results.reader import Results
 
@@ -47,12 +47,6 @@ def slug(name: str) -> str:
     )
 
 
-def stored_file(results_dir: Path, name: str) -> Path | None:
-    """A file that a table names. A report is passed on, so nothing outside the folder counts."""
-    path = (results_dir / name).resolve()
-    return path if path.is_relative_to(results_dir.resolve()) and path.is_file() else None
-
-
 def records(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
     """Rows of plain values, with "" for missing text and NaN for a missing number."""
 
@@ -79,12 +73,7 @@ class Study:
         self.folder = f"experiments/{slug(name)}"
         self._results = results
         self._labels = labels
-        self._columns = {
-            column.name: column
-            for table in ("builds", "samples")
-            for column in schema.columns(table, results.manifest)
-            if column.label
-        }
+        self._columns = FIGURES | schema.metrics(results.manifest)
 
     def table(self, name: str) -> pd.DataFrame:
         whole = self._results[name]
@@ -124,7 +113,7 @@ class Study:
     @cached_property
     def changed_programs(self) -> list[str]:
         """Those whose source, input or command differs between the sides of a comparison."""
-        if schema.COMPARISON not in self.manifest:
+        if "comparison" not in self.manifest:
             return []
         sources = self.table("builds").groupby("program")["source_digest"].nunique()
         return [program for program in self.programs if sources.get(program, 0) > 1]

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import pyperf
 
+from passlab.model.metrics import TIME
 from passlab.support import cache
 from passlab.support.files import replacing
 
@@ -31,13 +32,11 @@ def write(
     """Make `folder` hold the files of these samples and no others. `hosts` has facts by name."""
     files: dict[str, dict[str, list[Mapping[str, Any]]]] = defaultdict(lambda: defaultdict(list))
     for row in samples:
-        files[file_name(row["experiment"], row["variant"])][row["program"]].append(row)
+        if (row.get(TIME) or 0) > 0:
+            files[file_name(row["experiment"], row["variant"])][row["program"]].append(row)
     folder.mkdir(parents=True, exist_ok=True)
     for name, programs in files.items():
-        benchmarks = [
-            pyperf.Benchmark([_run(row, hosts.get(row["host"], {})) for row in rows])
-            for rows in programs.values()
-        ]
+        benchmarks = [_benchmark(rows, hosts) for rows in programs.values()]
         with replacing(folder / name) as scratch:
             pyperf.BenchmarkSuite(benchmarks).dump(str(scratch))
     for path in folder.glob("*.json"):
@@ -45,9 +44,14 @@ def write(
             path.unlink()
 
 
-def _run(row: Mapping[str, Any], host: Mapping[str, Any]) -> Any:
-    metadata = {"name": row["program"], "unit": "second", "loops": 1, "hostname": row["host"]}
-    metadata |= {name: host[name] for name in _HOST_METADATA if host.get(name)}
-    if row.get("max_rss_bytes"):
-        metadata["command_max_rss"] = int(row["max_rss_bytes"])
-    return pyperf.Run([row["wall_s"]], metadata=metadata, collect_metadata=False)
+def _benchmark(rows: list[Mapping[str, Any]], hosts: Mapping[str, Mapping[str, Any]]) -> Any:
+    metadata = {"name": rows[0]["program"], "unit": "second", "loops": 1}
+    # pyperf refuses a benchmark whose runs name different hosts.
+    if (name := rows[0].get("host")) and all(row.get("host") == name for row in rows):
+        host = hosts.get(name, {})
+        metadata |= {"hostname": name} | {f: host[f] for f in _HOST_METADATA if host.get(f)}
+    runs = []
+    for row in rows:
+        peak = {"command_max_rss": int(row["max_rss_bytes"])} if row.get("max_rss_bytes") else {}
+        runs.append(pyperf.Run([row[TIME]], metadata=metadata | peak, collect_metadata=False))
+    return pyperf.Benchmark(runs)

@@ -5,18 +5,21 @@ guessing, so a program named `NA` or `007` stays text and a missing metric stays
 in the manifest's order, whatever their order in the file.
 """
 
+import csv
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
 from passlab.model import schema
+from passlab.model.metrics import Metric
 from passlab.results.writer import escape
-from passlab.support.errors import PasslabError
+from passlab.support.errors import PasslabError, suggest
 from passlab.support.files import read_text
 
 _DTYPES: dict[str, Any] = {
@@ -32,6 +35,7 @@ _ROW_ORDER = {
     "effects": ["experiment", "variant", "metric", "program"],
     "symbols": ["experiment", "program", "variant", "symbol"],
 }
+_WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false"}
 _OTHER_SEPARATORS = {";": "semicolons", "\t": "tabs"}
 
 
@@ -98,21 +102,34 @@ def read_json(path: Path) -> Any:
 
 
 def read_table(folder: Path, name: str, manifest: schema.Manifest) -> pd.DataFrame:
-    """One table. Columns that an older version did not write are empty."""
     path = folder / schema.TABLES_DIR / f"{name}.csv"
-    columns = schema.columns(name, manifest)
     if name == "symbols" and not path.exists():
-        table = pd.DataFrame({key.name: [] for key in schema.KEYS}, dtype="str")
-    else:
-        table = _parse(path, columns)
-    for column in columns:
-        if column.name not in table:
-            table[column.name] = pd.Series(index=table.index, dtype=_DTYPES[column.type])
-        if column.type == "text":
-            table[column.name] = _unescaped(table[column.name])
-    known = [column.name for column in columns]
-    table = table[known + [other for other in table.columns if other not in known]]
-    return _ordered(table, name, manifest)
+        return completed(pd.DataFrame(), name, manifest)
+    table = _parse(path, schema.columns(name, manifest))
+    if name == "samples":
+        _check_declared(table, manifest, path)
+    return completed(table, name, manifest)
+
+
+def completed(table: pd.DataFrame, name: str, manifest: schema.Manifest) -> pd.DataFrame:
+    """The table in order. Columns that it lacks, as an older version's may, are added empty."""
+    known = {column.name: _DTYPES[column.type] for column in schema.columns(name, manifest)}
+    absent = {c: pd.Series(index=table.index, dtype=known[c]) for c in known if c not in table}
+    order = [*known, *(other for other in table.columns if other not in known)]
+    return _ordered(table.assign(**absent)[order], name, manifest)
+
+
+def stored_file(folder: Path, name: str) -> Path | None:
+    """A file that a table names. Results are passed on, so nothing outside the folder counts."""
+    path = (folder / name).resolve()
+    return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+
+
+def rows(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Rows of plain values, with None for a missing one."""
+    names, none = list(table.columns), cast(Any, None)  # the stubs of pandas allow no None here
+    for values in zip(*(table[n].to_numpy(object, na_value=none) for n in names), strict=True):
+        yield dict(zip(names, values, strict=True))
 
 
 def _ordered(table: pd.DataFrame, name: str, manifest: schema.Manifest) -> pd.DataFrame:
@@ -135,23 +152,68 @@ def _ranks(values: Iterable[object], known: Iterable[object]) -> list[int]:
     return [places.get(value, len(places)) for value in values]
 
 
-def _parse(path: Path, columns: list[schema.Column]) -> pd.DataFrame:
+def _parse(path: Path, columns: Iterable[schema.Column | Metric]) -> pd.DataFrame:
+    """The index of the result counts the records of the file that follow the headings."""
+    types = {escape(column.name): column.type for column in columns}
     try:
         _check_separator(path)
-        table = pd.read_csv(
-            path,
-            dtype={escape(column.name): _DTYPES[column.type] for column in columns},
-            keep_default_na=False,
-            na_values=[""],
-        )
+        table = _read_csv(path, {name: _DTYPES[type] for name, type in types.items()})
     except OSError as error:
         raise PasslabError(f"{path}: {error.strerror}") from None
-    except (ValueError, TypeError) as error:
+    except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError) as error:
+        read_text(path)  # names the line of what is not UTF-8
         raise PasslabError(f"{path}: not a table as passlab writes them: {error}") from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise PasslabError(_bad_cell(path, types) or f"{path}: {error}") from None
     for key in schema.KEYS:
         if key.name not in table:
             raise PasslabError(f"{path}:1: the column {key.name} is missing")
-    return table.dropna(how="all").rename(columns=lambda name: name.removeprefix("'"))
+    texts = {name: _unescaped(table[name]) for name in table.columns if types.get(name) == "text"}
+    table = table.assign(**texts).dropna(how="all")
+    return table.rename(columns=lambda name: name.removeprefix("'"))
+
+
+def _read_csv(path: Path, dtype: Any) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=dtype, keep_default_na=False, na_values=[""])
+
+
+def _bad_cell(path: Path, types: Mapping[str, schema.Type]) -> str:
+    """pandas does not say where a value is that it cannot convert, so this looks for it."""
+    for name, cells in _read_csv(path, "str").items():
+        type, numbers = types.get(str(name), "text"), pd.to_numeric(cells, errors="coerce")
+        is_whole = (numbers % 1 == 0) & (numbers.abs() < 2**63)
+        is_truth = cells.str.lower().isin(["true", "false"]) | numbers.isin([0, 1])
+        fits = {"int": is_whole, "float": numbers.notna(), "bool": is_truth}.get(type)
+        if fits is not None and len(bad := cells[~fits].dropna()):
+            return f"{_place(path, bad.index[0])}: {name} is {bad.iloc[0]!r}, not {_WANTED[type]}"
+    return ""
+
+
+def _check_declared(samples: pd.DataFrame, manifest: schema.Manifest, path: Path) -> None:
+    """No effect would count such a sample, and the rest would pass for all of them."""
+    keys = samples[[key.name for key in schema.KEYS]].drop_duplicates().fillna("")
+    for record, *names in keys.itertuples():
+        known = {"experiment": list(manifest["experiments"])}
+        if declared := manifest["experiments"].get(names[0]):
+            known["program"] = declared["programs"]
+            known["variant"] = [*(v["name"] for v in declared["variants"]), schema.CONTROL]
+        for (key, valid), name in zip(known.items(), names, strict=False):
+            if name not in valid:
+                raise PasslabError(
+                    f"{_place(path, record)}: the {key} '{name}' is not in {schema.MANIFEST}: "
+                    + suggest(name, valid)
+                )
+
+
+def _place(path: Path, record: int) -> str:
+    """The file and line where a record starts. A cell may span lines, and a line may be blank."""
+    lines = csv.reader(io.StringIO(read_text(path)))
+    starts, start = [], 1
+    for cells in lines:
+        if len(cells) > 1 or "".join(cells).strip():
+            starts.append(start)
+        start = lines.line_num + 1
+    return f"{path}:{starts[record + 1]}"
 
 
 def _check_separator(path: Path) -> None:

@@ -9,8 +9,9 @@ import pandas as pd
 from passlab.model import schema
 from passlab.report import table, wording
 from passlab.report.blocks import Block, Failure, Gallery, Plot
-from passlab.report.study import FRAME_COLUMNS, Study, records, slug, stored_file
+from passlab.report.study import FRAME_COLUMNS, Study, records, slug
 from passlab.report.table import Cell, Heading, Table
+from passlab.results.reader import stored_file
 
 HOME = ("Overview", ".")
 

@@ -1,0 +1,40 @@
+"""An effect: one metric of one variant against its baseline. A missing number is NaN."""
+
+import math
+from dataclasses import dataclass
+
+from passlab.model.schema import GEOMEAN
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A row of the effects table, whose columns say what each field means."""
+
+    experiment: str
+    program: str
+    variant: str
+    metric: str
+    ratio: float
+    low: float
+    high: float
+    verdict: str
+    slow_runs: bool = False
+    exact: bool = False
+    samples: int = 0
+    detectable: float = math.nan
+    baseline_value: float = math.nan
+    value: float = math.nan
+    programs: int = 0
+    missing: str = ""
+
+    @property
+    def is_mean(self) -> bool:
+        return self.program == GEOMEAN
+
+    @property
+    def moved(self) -> bool:
+        return self.verdict in ("better", "worse")
+
+    @property
+    def has_interval(self) -> bool:
+        return not self.exact and math.isfinite(self.low) and math.isfinite(self.high)
