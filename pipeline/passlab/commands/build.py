@@ -4,12 +4,13 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from passlab.compiler.stages import pipeline
 from passlab.model import axes
+from passlab.model.request import BuildRequest
 from passlab.support.errors import PasslabError
 from passlab.support.files import replacing
 
@@ -37,50 +38,49 @@ def command(
 ) -> None:
     """Build an executable. Policies and passes are named in this folder's config.yaml."""
     settings = axes.parse_assignments(assignments or ())
-    request = pipeline.BuildRequest(
-        settings=settings, **_program(sources), **_definitions(settings)
-    )
+    request = _with_definitions(_request(sources, settings))
     if output.is_dir():
         raise PasslabError(f"{output}: is a folder; -o takes the name of the executable")
     if output.resolve() in map(Path.resolve, request.sources):
         raise PasslabError(f"{output}: the executable would overwrite a source")
-    build = pipeline.build(request, _keeper(keep, request) if keep else None)
+    build = pipeline.build(request, _keeper(keep, request)) if keep else pipeline.build(request)
     _copy(build.executable, output)
 
 
-def _program(sources: list[Path]) -> dict[str, Any]:
+def _request(sources: list[Path], settings: axes.Settings) -> BuildRequest:
     if len(sources) > 1 or not sources[0].is_dir():
-        return {"sources": list(dict.fromkeys(source.absolute() for source in sources))}
+        files = dict.fromkeys(source.absolute() for source in sources)
+        return BuildRequest(sources=tuple(files), settings=settings)
     from passlab.experiment import corpus
 
     program = corpus.load_program(sources[0])
-    if program.language == "external":
+    if program.bench.run:
         raise PasslabError(f"{sources[0]}: this program is built by a command of its own")
-    return {
-        "sources": program.sources,
-        "flags": program.bench.flags,
-        "libraries": program.libraries,
-        "folder": program.folder,
-        "runtime": program.bench.runtime,
-    }
+    return BuildRequest(
+        sources=program.sources,
+        settings=settings,
+        flags=program.bench.flags,
+        libraries=program.libraries,
+        folder=program.folder,
+        runtime=program.bench.runtime,
+    )
 
 
-def _definitions(settings: axes.Settings) -> dict[str, Any]:
-    """The policies and passes of this folder's config, which is read only if it can matter."""
-    file = Path("config.yaml")
-    if not file.is_file():
-        return {}
-    built_in = all(settings[axis] in axes.AXES[axis].values for axis in ("internalize", "pass"))
-    if built_in and not _NAMES_TOOLCHAINS.search(file.read_bytes()):
-        return {}
+def _with_definitions(request: BuildRequest) -> BuildRequest:
+    """With the policies and passes of this folder's config, which is read only if it can matter."""
+    file, naming = Path("config.yaml"), [axis for axis in axes.AXES.values() if axis.section]
+    built_in = all(request.settings[axis.name] in axis.values for axis in naming)
+    if not file.is_file() or (built_in and not _NAMES_TOOLCHAINS.search(file.read_bytes())):
+        return request
     from passlab.experiment import config
 
     project = config.load(Path.cwd())
     project.use_toolchains()
-    return {"policies": project.config.policies, "passes": project.config.passes}
+    sections = {axis.section: getattr(project.config, axis.section) for axis in naming}
+    return request.model_copy(update=sections)
 
 
-def _keeper(folder: Path, request: pipeline.BuildRequest) -> Callable[[str, Path], None]:
+def _keeper(folder: Path, request: BuildRequest) -> Callable[[str, Path], None]:
     """Saves each IR file as it is made, so that a build that fails leaves the earlier ones."""
     folder.mkdir(parents=True, exist_ok=True)
     inputs = {source.resolve() for source in request.sources}

@@ -12,9 +12,10 @@ from passlab.compiler.llvm.calls import check_calls
 from passlab.compiler.llvm.internalize import internalize
 from passlab.compiler.llvm.needed import needed_symbols
 from passlab.compiler.llvm.patterns import glob_predicate
-from passlab.compiler.llvm.tools import Task, reproducible
+from passlab.compiler.llvm.tools import Task
 from passlab.model import axes
 from passlab.support.cycles import no_cycle_collection
+from passlab.support.errors import failing_at
 from passlab.support.files import write_atomic
 
 
@@ -35,7 +36,7 @@ def command(
     task = Task("internalize", str(source))
     backend = select(axes.resolve({"llvm": llvm}))
     matches = glob_predicate(preserve or ())
-    again = reproducible("internalize", source, "-o", output, "--llvm", llvm)
+    again = failing_at(task.stage, "passlab", "internalize", source, "-o", output, "--llvm", llvm)
     with again, no_cycle_collection(), inputs.verified(source, backend, task) as text:
         module = inputs.parse(text, task)
         check_calls(module, str(task))

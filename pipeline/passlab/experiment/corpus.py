@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from passlab.compiler.frontends.languages import is_source, language_of
+from passlab.compiler.frontends.languages import EXTERNAL, is_source, language_of
 from passlab.experiment import contents
 from passlab.experiment.contents import Contents
 from passlab.model import schema
@@ -25,8 +25,6 @@ BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
 _COLUMNS = [*schema.KEYS, *(column for table in schema.TABLES.values() for column in table)]
 _RESERVED = {"folder", *(column.name for column in _COLUMNS)}
-
-Language = Literal["ocaml", "c", "ir", "external"]
 
 
 def comma_list(value: Any) -> Any:
@@ -43,7 +41,7 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drop_empty(cls, data: Any) -> Any:
+    def _drop_empty(cls, data: object) -> object:
         if not isinstance(data, dict):
             return {} if data is None else data
         known = cls.model_fields
@@ -97,7 +95,7 @@ class Program(BaseModel, frozen=True):
 
     name: str
     folder: Path
-    language: Language
+    language: str
     sources: tuple[Path, ...]
     tools: tuple[Path, ...] = ()
     libraries: tuple[str, ...]
@@ -140,7 +138,7 @@ def load_program(folder: Path) -> Program:
     return Program(
         name=folder.name,
         folder=folder,
-        language="external" if bench.run else _language(sources, document),
+        language=EXTERNAL.name if bench.run else _language(sources, document),
         sources=sources,
         tools=tools,
         libraries=libraries,
@@ -203,11 +201,11 @@ def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...
     return tuple(found)
 
 
-def _language(sources: tuple[Path, ...], document: Document) -> Language:
+def _language(sources: tuple[Path, ...], document: Document) -> str:
     try:
-        return language_of(sources)
+        return language_of(sources).name
     except PasslabError as error:
-        raise document.error(("sources",), str(error)) from None
+        raise document.error(("sources",), error.cause) from None
 
 
 def _workload(

@@ -12,11 +12,12 @@ from passlab.support.errors import PasslabError, suggest
 
 Settings = dict[str, str]
 
+# The features that a program may have, besides the names of its languages.
+DIALECT = "the GC dialect"
+GENERIC_CALLS = "julia.call"
+OUR_COLLECTOR = "the GC dialect on passlab's runtime"
+
 _SWITCH_WORDS = {"true": "on", "yes": "on", "false": "off", "no": "off"}
-
-
-def _name(text: str) -> str | None:
-    return text or None
 
 
 def _llvm(text: str) -> str | None:
@@ -38,16 +39,25 @@ def _multiple(text: str) -> str | None:
 
 @dataclass(frozen=True)
 class Axis:
+    """The value is in the cache key of `stage`; at stage "run" it is in no build. The axis is
+    varied for programs with one of the languages or features in `affects`, or for all if there
+    is none. Its `other` values may be names under a `section` of the config."""
+
     name: str
     values: tuple[str, ...]
     stage: str
     help: str
+    affects: tuple[str, ...] = ()
     other: str = ""
-    read_other: Callable[[str], str | None] | None = None
+    read_other: Callable[[str], str | None] = str
+    section: str = ""
 
     @property
     def default(self) -> str:
         return self.values[0]
+
+    def applies_to(self, features: frozenset[str]) -> bool:
+        return not self.affects or not features.isdisjoint(self.affects)
 
     def canonical(self, value: object) -> str:
         text = str(value).strip()
@@ -57,7 +67,7 @@ class Axis:
         for known in self.values:
             if known.lower() == word:
                 return known
-        if self.read_other and (other := self.read_other(text)):
+        if self.other and (other := self.read_other(text)):
             return other
         also = f"; it also takes {self.other}" if self.other else ""
         raise PasslabError(
@@ -70,46 +80,56 @@ _SWITCH = ("on", "off")
 AXES = {
     axis.name: axis
     for axis in (
-        Axis("coloring", _SWITCH, "place", "roots share slots, or each has its own"),
+        Axis("coloring", _SWITCH, "roots", "roots share slots, or each has its own", (DIALECT,)),
         Axis(
             "store_sinking",
             _SWITCH,
-            "place",
+            "roots",
             "a root is stored at its first safepoint, or at its definition",
+            (DIALECT,),
         ),
-        Axis("refinement", _SWITCH, "place", "a value kept alive by another needs no slot"),
-        Axis("slot_reset", _SWITCH, "place", "dead slots are cleared"),
+        Axis(
+            "refinement",
+            _SWITCH,
+            "roots",
+            "a value kept alive by another needs no slot",
+            (DIALECT,),
+        ),
+        Axis("slot_reset", _SWITCH, "roots", "dead slots are cleared", (DIALECT,)),
         Axis(
             "call_frames",
             ("merged", "separate"),
-            "place",
+            "roots",
             "`julia.call` argument arrays live in the root frame",
+            (GENERIC_CALLS,),
         ),
         Axis(
             "alloca_slots",
             ("shared", "dedicated"),
-            "place",
+            "roots",
             "stack buffers of roots share slots by live range",
+            (DIALECT,),
         ),
-        Axis("lift_constants", _SWITCH, "translate", "constants become static data"),
+        Axis("lift_constants", _SWITCH, "frontend", "constants become static data", ("ocaml",)),
         Axis(
             "closure_layout",
             ("infix", "separate"),
-            "translate",
+            "frontend",
             "one block for a recursive set, or one for each function",
+            ("ocaml",),
         ),
         Axis(
             "internalize",
             ("main-only", "none"),
             "internalize",
             "which symbols stay visible",
-            "a policy's name",
-            _name,
+            other="a policy's name",
+            section="policies",
         ),
         Axis(
             "pointers",
             ("opaque", "typed"),
-            "translate",
+            "frontend",
             "LLVM's pointer mode; typed needs `llvm: 15`",
         ),
         Axis(
@@ -117,42 +137,45 @@ AXES = {
             ("llvmlite",),
             "link",
             "which LLVM optimises and generates code",
-            "a major version such as 15, or a path such as ./build",
-            _llvm,
+            other="a major version such as 15, or a path such as ./build",
+            read_other=_llvm,
         ),
         Axis(
             "opt",
             ("O2", "O0", "O1", "O3"),
             "optimise",
             "the optimiser's level; pipelines need an LLVM install",
-            "a pass pipeline",
-            _pipeline,
+            other="a pass pipeline",
+            read_other=_pipeline,
         ),
         Axis(
             "pass",
             ("none",),
             "pass",
             "a pass of your own, run before or after the optimiser",
-            "a name under `passes:`",
-            _name,
+            other="a name under `passes:`",
+            section="passes",
         ),
         Axis(
             "rooting",
             ("late", "shadow-stack", "statepoint", "none"),
-            "place",
+            "roots",
             "our pass, LLVM's two strategies, or no roots",
+            (OUR_COLLECTOR,),  # the other strategies need the collector's help
         ),
         Axis(
             "collector",
             ("generational", "full", "boehm"),
             "expand",
             "the collector; `rooting: none` needs boehm",
+            (OUR_COLLECTOR,),
         ),
         Axis(
             "heap",
             ("auto",),
             "run",
             "the heap limit, set at run time",
+            (OUR_COLLECTOR,),
             "a multiple, 1 or more, of the smallest heap that fits",
             _multiple,
         ),
@@ -188,5 +211,5 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
 
 
 def reaching(stage: str, settings: Settings) -> Settings:
-    """The settings that first take effect at `stage`."""
+    """The settings that `stage` is keyed by."""
     return {name: value for name, value in settings.items() if AXES[name].stage == stage}

@@ -3,6 +3,7 @@
 Every model refuses unknown keys, and is checked without running any of the user's code.
 """
 
+import os
 import re
 import shlex
 from pathlib import Path
@@ -151,3 +152,7 @@ class BuildRequest(_Model):
     @property
     def home(self) -> Path:
         return (self.folder or self.sources[0].parent).absolute()
+
+    def relative(self, file: Path) -> str:
+        """`file` as seen from `home`, so that a program builds alike wherever it lies."""
+        return os.path.relpath(file.resolve(), self.home.resolve())

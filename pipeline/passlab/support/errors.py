@@ -1,7 +1,9 @@
 """The failures that users are meant to see. Each carries a complete message and an exit status."""
 
 import difflib
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class PasslabError(Exception):
@@ -24,11 +26,25 @@ class Finding(PasslabError):
 
 
 class ToolError(PasslabError):
-    """An outside tool failed. `transient` marks a kill, a time-out or a full disk."""
+    """An outside tool failed. `transient` marks a kill, a time-out or a full disk, and `output`
+    is what the tool said."""
 
-    def __init__(self, cause: str, *, transient: bool = False, **place: str) -> None:
+    def __init__(
+        self, cause: str, *, transient: bool = False, output: str = "", **place: str
+    ) -> None:
         super().__init__(cause, **place)
-        self.transient = transient
+        self.transient, self.output = transient, output
+
+
+@contextmanager
+def failing_at(stage: str, *command: object) -> Iterator[None]:
+    """A failure within the block that has no stage or no command of its own gets these."""
+    try:
+        yield
+    except PasslabError as error:
+        error.stage = error.stage or stage
+        error.command = error.command or shlex.join(map(str, command))
+        raise
 
 
 def suggest(given: str, valid: Iterable[str]) -> str:

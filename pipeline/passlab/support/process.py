@@ -12,7 +12,7 @@ from pathlib import Path
 from passlab.support.errors import ToolError
 
 TIME_LIMIT_S = 1800.0
-_MESSAGE_CHARACTERS = 6000
+MESSAGE_CHARACTERS = 6000
 _SENT_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
 
 
@@ -26,24 +26,29 @@ def run_tool(
     timeout: float = TIME_LIMIT_S,
     tool: str = "",
     launcher: Sequence[str] = (),
+    outputs: Sequence[Path] = (),
 ) -> subprocess.CompletedProcess[str]:
     """Run `argv` for `stage` on the file or program `subject`, with `env` added to ours.
 
-    `tool` is its name in messages. `launcher` runs it, and is left out of them.
+    `tool` is its name in messages. `launcher` runs it, and is left out of them. The folder of
+    `outputs` is gone after a failure, so the failure's command writes elsewhere.
     """
     words = [str(word) for word in argv]
 
     def failure(what: str, output: str = "", *, transient: bool = False) -> ToolError:
-        command = shlex.join([*(f"{k}={v}" for k, v in (env or {}).items() if k != "PATH"), *words])
+        again = [*(f"{k}={v}" for k, v in (env or {}).items() if k != "PATH"), *words]
+        for file in outputs:
+            output, *again = (text.replace(str(file), os.devnull) for text in (output, *again))
+        command = shlex.join(again)
         if cwd:
             command = f"cd {shlex.quote(str(cwd))} && {command}"
         lines = [
             f"{stage}: {subject}: {tool or Path(words[0]).name} {what}",
-            output.strip()[:_MESSAGE_CHARACTERS],
+            output.strip()[:MESSAGE_CHARACTERS],
         ]
         transient |= os.strerror(errno.ENOSPC) in output
         cause = "\n".join(filter(None, lines))
-        return ToolError(cause, transient=transient, stage=stage, command=command)
+        return ToolError(cause, transient=transient, output=output, stage=stage, command=command)
 
     try:
         child = subprocess.Popen(

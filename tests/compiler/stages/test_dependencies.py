@@ -269,7 +269,7 @@ def test_a_cached_build_only_asks_cc_what_it_is(tmp_path, monkeypatch):
 
 
 OBJECTS = """from passlab import axes, runtime
-words = runtime.link_arguments(axes.resolve(), False)
+words = runtime.link_arguments(axes.resolve())
 print(*(word for word in words if word[0] == "/"), sep="\\n")
 """
 

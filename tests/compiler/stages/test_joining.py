@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from passlab.compiler.stages.pipeline import UserPass
 from passlab.experiment.peers import ordinary_c
+from passlab.model.request import UserPass
 from passlab.support.errors import PasslabError
 from tests.compiler.stages.support import BACKENDS, build, request, run, write
 

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from passlab.compiler.stages.pipeline import Policy, fingerprint
+from passlab.compiler.stages.pipeline import fingerprint
+from passlab.model.request import Policy
 from passlab.support.errors import PasslabError
 from tests.compiler.stages.support import addresses, build, request, run, write
 

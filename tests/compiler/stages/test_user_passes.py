@@ -8,6 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from passlab.compiler.stages import pipeline
+from passlab.model.request import UserPass
 from passlab.support import toolchains
 from passlab.support.errors import PasslabError
 from tests.compiler.stages.support import ROOT, build, request, run, write
@@ -25,7 +26,7 @@ define i32 @main() {
 
 
 def with_pass(folder, settings=None, **fields):
-    passes = {"mine": pipeline.UserPass(**fields).anchored(folder)}
+    passes = {"mine": UserPass(**fields).anchored(folder)}
     sources = write(folder, {"program.ll": PROGRAM})
     return request(sources, {"pass": "mine", **(settings or {})}, passes=passes)
 
@@ -134,4 +135,4 @@ def test_a_missing_pass_is_refused_before_any_work(tmp_path, fields):
 )
 def test_a_pass_is_of_exactly_one_kind(fields):
     with pytest.raises(ValidationError):
-        pipeline.UserPass(**fields)
+        UserPass(**fields)

@@ -1,118 +1,131 @@
-"""A program's language, and which axes can affect it. Nothing here runs or fetches a tool."""
+"""The one table of languages, and what follows from a program's. Nothing here runs or fetches a
+tool."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from passlab.compiler.llvm import inputs, pointers
-from passlab.compiler.llvm.tools import Task
-from passlab.model.axes import AXES
-from passlab.support.cache import reads
+from passlab.compiler.cc import flags
+from passlab.compiler.frontends import ir
+from passlab.compiler.frontends.c import frontend as c
+from passlab.compiler.frontends.ocaml import frontend as ocaml
+from passlab.compiler.frontends.ocaml.emit import linking
+from passlab.compiler.frontends.protocol import Language
+from passlab.model import axes
+from passlab.model.request import BuildRequest
 from passlab.support.errors import PasslabError
 
-Language = Literal["ocaml", "c", "ir"]
+LANGUAGES = (
+    Language(
+        "ocaml",
+        "OCaml",
+        (".ml", ".mli", ".mll", ".mly"),
+        ocaml.translate,
+        interfaces=(".mli",),
+        features=(axes.DIALECT,),
+        toolchains=lambda request: ["ocaml"],
+        join=linking.link,
+        runtime=("ocaml/*.c",),
+        flags="own",
+        reference="ocamlopt",
+    ),
+    Language(
+        "c",
+        "C",
+        (".c",),
+        c.translate,
+        toolchains=c.toolchains,
+        loose_calls=True,
+        flags="c",
+        reference="ordinary",
+    ),
+    Language(
+        "ir",
+        "LLVM IR",
+        (".ll", ".bc"),
+        ir.translate,
+        mixes_with=("c",),
+        features=(axes.DIALECT, axes.GENERIC_CALLS),
+        lacks=ir.lacks,
+        check=ir.check,
+    ),
+)
+EXTERNAL = Language("external", "a program with commands of its own")
 
-OCAML_SUFFIXES = (".ml", ".mli", ".mll", ".mly")
-_IR_SUFFIXES = (".ll", ".bc")
-_ASSEMBLY_SUFFIXES = (".s",)
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
+_ASSEMBLY_SUFFIX = ".s"
 _FOREIGN_SUFFIXES = (
     *(".cc", ".cpp", ".cxx", ".c++", ".cp", ".cppm", ".i", ".ii", ".m", ".mm", ".cu"),
     *(".asm", ".nasm", ".sx", ".f", ".for", ".f90", ".f95", ".f03", ".f08", ".rs", ".go", ".zig"),
 )
-SOURCE_SUFFIXES = (*OCAML_SUFFIXES, ".c", *_IR_SUFFIXES, *_ASSEMBLY_SUFFIXES, *_FOREIGN_SUFFIXES)
-"""In lower case. `language_of` refuses those that passlab cannot build, so none is skipped."""
-
-_ANY_PROGRAM = frozenset({"internalize", "pointers", "llvm", "opt", "pass"})
-_OCAML_ONLY = frozenset({"lift_constants", "closure_layout"})
 
 
-@dataclass(frozen=True)
-class Row:
-    reference: Literal["ocamlopt", "ordinary"] | None
-
-
-def named(name: str) -> Row:
-    return {"ocaml": Row("ocamlopt"), "c": Row("ordinary")}.get(name, Row(None))
-
-
-@dataclass(frozen=True)
-class Glance:
-    """What an IR file's text shows at once. Bitcode shows nothing, and so rules nothing out."""
-
-    mode: pointers.Mode | None = None
-    dialect: bool = True
-    julia_calls: bool = True
-
-
-@reads.by_stamp
-def glance(file: Path) -> Glance:
-    text = inputs.text_of(file, Task("frontend", str(file)))
-    if text is None:
-        return Glance()
-    return Glance(pointers.mode_of(text), in_dialect(text), "@julia.call" in text)
-
-
-def in_dialect(text: str) -> bool:
-    """Whether IR text uses the GC dialect, and so needs roots."""
-    return "addrspace(10)" in text or "@julia." in text
-
-
-def is_c(source: Path) -> bool:
-    return source.suffix.lower() == ".c"
-
-
-def is_ir(source: Path) -> bool:
-    return source.suffix.lower() in _IR_SUFFIXES
+def named(name: str) -> Language:
+    return {language.name: language for language in (*LANGUAGES, EXTERNAL)}[name]
 
 
 def is_source(file: Path) -> bool:
-    return file.suffix.lower() in SOURCE_SUFFIXES
+    """`of_file` refuses those that passlab cannot build, so that none is skipped."""
+    return file.suffix.lower() in (*_BY_SUFFIX, _ASSEMBLY_SUFFIX, *_FOREIGN_SUFFIXES)
 
 
-def _not_built(source: Path) -> str:
-    leave_out = "If it is no part of the program, list the files that are under `sources`"
-    if source.suffix.lower() in _ASSEMBLY_SUFFIXES:
-        return f"assembly goes through no pass, so name it under `libraries`. {leave_out}"
-    if is_source(source):
-        return (
-            "passlab builds only OCaml, C and LLVM IR. Compile this file yourself, name its "
-            f"object under `libraries`, and list the others under `sources`. {leave_out}"
+def of_file(source: Path) -> Language:
+    if language := _BY_SUFFIX.get(source.suffix.lower()):
+        return language
+    if not is_source(source):
+        raise PasslabError(
+            f"{source}: the name of a source must end in one of {', '.join(_BY_SUFFIX)}"
         )
-    known = ", ".join((*OCAML_SUFFIXES, ".c", *_IR_SUFFIXES))
-    return f"the name of a source must end in one of {known}"
+    if source.suffix.lower() == _ASSEMBLY_SUFFIX:
+        why = "assembly goes through no pass, so name it under `libraries`"
+    else:
+        *others, last = (language.title for language in LANGUAGES)
+        why = (
+            f"passlab builds only {', '.join(others)} and {last}. Compile this file yourself, name "
+            "its object under `libraries`, and list the others under `sources`"
+        )
+    leave_out = "If it is no part of the program, list the files that are under `sources`"
+    raise PasslabError(f"{source}: {why}. {leave_out}")
+
+
+def parts(sources: Sequence[Path]) -> dict[Language, list[Path]]:
+    """The sources in each language, in the order of the table."""
+    found = {row: [source for source in sources if of_file(source) is row] for row in LANGUAGES}
+    return {language: files for language, files in found.items() if files}
 
 
 def language_of(sources: Sequence[Path]) -> Language:
-    others = [source for source in sources if not (is_c(source) or is_ir(source))]
-    if sources and not others:
-        return "ir" if any(map(is_ir, sources)) else "c"
-    for source in others:
-        if source.suffix.lower() not in OCAML_SUFFIXES:
-            raise PasslabError(f"{source}: {_not_built(source)}")
-    if foreign := [source for source in sources if source not in others]:
-        raise PasslabError(f"{foreign[0]}: C and IR cannot be mixed with OCaml")
-    if all(source.suffix.lower() == ".mli" for source in sources):
-        raise PasslabError("nothing to build: give at least one .ml, .c, .ll or .bc file")
-    return "ocaml"
+    """That of the whole program: the one with which all its others may be mixed."""
+    if all(source.suffix.lower() in of_file(source).interfaces for source in sources):
+        code = [suffix for suffix, row in _BY_SUFFIX.items() if suffix not in row.interfaces]
+        raise PasslabError(f"nothing to build: give a file that ends in one of {', '.join(code)}")
+    used = parts(sources)
+    for language in used:
+        if all(other is language or other.name in language.mixes_with for other in used):
+            return language
+    first, *others = used
+    other = next(other for other in others if other.name not in first.mixes_with)
+    raise PasslabError(f"{used[other][0]}: {other.title} cannot be mixed with {first.title}")
 
 
-def glances(sources: Sequence[Path]) -> dict[Path, Glance]:
-    return {source: glance(source) for source in filter(is_ir, sources)}
+def features(sources: Sequence[Path], runtime: str = "passlab") -> frozenset[str]:
+    """All that an axis's row may name, of a program made of these sources."""
+    found = {language_of(sources).name}
+    for language, files in parts(sources).items():
+        found |= {language.name, *language.features}.difference(language.lacks(files))
+    if axes.DIALECT in found and runtime == "passlab":
+        found.add(axes.OUR_COLLECTOR)
+    return frozenset(found)
 
 
 def applicable_axes(sources: Sequence[Path], runtime: str = "passlab") -> frozenset[str]:
     """The axes that can affect a program made of these sources."""
-    everything = frozenset(AXES)
-    if language_of(sources) == "ocaml":
-        return everything - {"call_frames"}
-    try:
-        seen = list(glances(sources).values())
-    except PasslabError:
-        seen = [Glance()]  # its build will fail, and say why
-    if not any(file.dialect for file in seen):
-        return _ANY_PROGRAM
-    unused = set() if any(file.julia_calls for file in seen) else {"call_frames"}
-    if runtime == "own":
-        unused |= {"collector", "heap", "rooting"}  # the last needs the collector's help
-    return everything - _OCAML_ONLY - unused
+    found = features(sources, runtime)
+    return frozenset(name for name, axis in axes.AXES.items() if axis.applies_to(found))
+
+
+def cc_flags(request: BuildRequest) -> flags.Flags:
+    """The request's flags for a C compiler and for the linker."""
+    takers = {language.flags for language in parts(request.sources)}
+    if "own" in takers:
+        request = request.model_copy(update={"flags": ()})
+    return flags.of(request, is_source, has_c="c" in takers)

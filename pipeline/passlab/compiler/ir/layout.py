@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from passlab.compiler.ir.lexer import MAX_NESTING, Malformed
 from passlab.compiler.ir.module import Module
 from passlab.compiler.ir.types import Type, element_at, parse_type, resolve
+from passlab.compiler.target import WORD_BYTES
 
-WORD = 8
 _FLOAT_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8}
 
 
@@ -42,7 +42,7 @@ class Layout:
 
     def _measure_anew(self, type_: Type, depth: int) -> tuple[int, int, list[int]]:
         if type_.kind == "pointer":
-            return WORD, WORD, []
+            return WORD_BYTES, WORD_BYTES, []
         if type_.kind == "struct":
             size, alignment, offsets = 0, 1, []
             for field in type_.elements:

@@ -1,1 +1,1 @@
-"""What the system's compiler and linker are given beside the program, and what they read."""
+"""What is linked beside the program's own code, and the link of an executable."""

@@ -12,10 +12,10 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import NotRequired, TypedDict
 
-from passlab.compiler.linker import traces
-from passlab.compiler.linker.link_inputs import Natives
+from passlab.compiler.cc import traced
+from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.linker.objects import code_sections
 from passlab.compiler.llvm.tools import Task
 from passlab.support.cache.reads import Read
@@ -34,8 +34,18 @@ _STACK_MAPS = (
 )
 
 
+class _Recipe(TypedDict):
+    format: int
+    inputs: list[str]
+    flags: list[str]
+    code: list[str]
+    keep: list[str]
+    folder: NotRequired[str]
+    copies: NotRequired[list[str]]
+
+
 def assemble(
-    folder: Path, program: Path, sections: Sequence[str], exported: Sequence[str], others: Natives
+    folder: Path, program: Path, sections: Sequence[str], exported: Sequence[str], others: LinkLine
 ) -> None:
     """Fill `folder` with the `program` object, whose code is in `sections`, and its libraries."""
     shutil.copyfile(program, folder / PROGRAM)
@@ -49,7 +59,7 @@ def assemble(
             copies.append(name)
             code += [f"{within}{name}({section})" for section in code_sections(word)]
         inputs.append(copies[-1] if isinstance(word, Path) else word)
-    recipe: dict[str, Any] = {
+    recipe: _Recipe = {
         "format": 1,
         "inputs": inputs,
         "flags": [],
@@ -57,7 +67,7 @@ def assemble(
         "keep": [name for name in exported if '"' not in name],
     }
     if others.folder:
-        recipe |= {"format": FORMAT, "folder": str(others.folder), "copies": copies}
+        recipe.update({"format": FORMAT, "folder": str(others.folder), "copies": copies})
     (folder / RECIPE).write_text(json.dumps(recipe))
     (folder / _NATURAL_ORDER).write_text(_script(recipe), encoding="utf-8")
 
@@ -79,7 +89,7 @@ def relink(linkable: Path, seed: int, output: Path) -> None:
 def link(linkable: Path, output: Path, task: Task) -> list[Read]:
     """Link with the functions in their natural order. Gives what was read outside `linkable`."""
     words, cwd = _command(_recipe(linkable), linkable, str(linkable / _NATURAL_ORDER))
-    return traces.link(words, output, task, cwd).reads(but=linkable)
+    return traced.link(words, output, task, cwd).reads(but=linkable)
 
 
 def line(inputs: Sequence[str]) -> list[str]:
@@ -90,14 +100,14 @@ def line(inputs: Sequence[str]) -> list[str]:
     ]
 
 
-def _recipe(linkable: Path) -> dict[str, Any]:
-    recipe: dict[str, Any] = json.loads(read_text(linkable / RECIPE))
+def _recipe(linkable: Path) -> _Recipe:
+    recipe: _Recipe = json.loads(read_text(linkable / RECIPE))
     if recipe["format"] > FORMAT:
         raise PasslabError(f"{linkable} was built by a newer passlab (format {recipe['format']})")
     return recipe
 
 
-def _script(recipe: dict[str, Any]) -> str:
+def _script(recipe: _Recipe) -> str:
     lines = [
         *(f'EXTERN("{name}")' for name in recipe["keep"]),
         "SECTIONS { .text.ordered : {",
@@ -108,7 +118,7 @@ def _script(recipe: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _command(recipe: dict[str, Any], linkable: Path, script: str) -> tuple[list[str], Path]:
+def _command(recipe: _Recipe, linkable: Path, script: str) -> tuple[list[str], Path]:
     """The arguments of `cc`, and the folder from which its relative paths start."""
     copies = {name: str(linkable / name) for name in recipe.get("copies", ())}
     inputs = [copies.get(word, word) for word in (*recipe["inputs"], *recipe["flags"])]

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from passlab.compiler.linker import linkable, traces
+from passlab.compiler.cc import traced
+from passlab.compiler.linker import linkable
 from passlab.compiler.llvm.tools import Task
 from passlab.support import cache
 from passlab.support.cache import reads
@@ -29,15 +30,15 @@ def opened(flags: Sequence[str], home: Path, task: Task) -> list[Path]:
     return list(map(Path, json.loads((cache.traced("probe", key, produce) / "json").read_text())))
 
 
-def _link(flags: Sequence[str], output: Path, task: Task, home: Path) -> traces.Trace:
+def _link(flags: Sequence[str], output: Path, task: Task, home: Path) -> traced.Trace:
     """A flag or a script may insist on a symbol of the program's, which then gets a stand-in."""
     stand_ins: set[str] = set()
     while True:
         defined = [f"-Wl,--defsym={name}=0" for name in sorted(stand_ins)]
         line = linkable.line(["-Wl,--no-as-needed", *defined, *flags, _LENIENT])
         try:
-            return traces.link(line, output, task, home)
+            return traced.link(line, output, task, home)
         except ToolError as error:
-            if stand_ins >= (wanted := set(_MUST_BE_DEFINED.findall(str(error)))):
+            if stand_ins >= (wanted := set(_MUST_BE_DEFINED.findall(error.output))):
                 raise
             stand_ins |= wanted

@@ -58,9 +58,7 @@ class Backend(ABC):
     def link(self, sources: Sequence[Path], output: Path, task: Task) -> None: ...
 
     @abstractmethod
-    def optimise(
-        self, source: Path, output: Path, pipeline: str, task: Task | None = None
-    ) -> Usage:
+    def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
         """Run one of `LEVELS`, or a pipeline in `opt`'s syntax."""
 
     @abstractmethod
@@ -98,11 +96,8 @@ class Llvmlite(Backend):
         self._run(task, "link", *sources, output=output)
         _drop_module_id(output)
 
-    def optimise(
-        self, source: Path, output: Path, pipeline: str, task: Task | None = None
-    ) -> Usage:
+    def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
         self.check_pipeline(pipeline)
-        task = task or Task("optimise", str(source))
         usage = self._run(task, "optimise", source, pipeline, output=output)
         _drop_module_id(output)
         return usage
@@ -175,11 +170,8 @@ class Install(Backend):
     def link(self, sources: Sequence[Path], output: Path, task: Task) -> None:
         self._write_ir(task, "llvm-link", output, *sources)
 
-    def optimise(
-        self, source: Path, output: Path, pipeline: str, task: Task | None = None
-    ) -> Usage:
+    def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
         passes = f"default<{pipeline}>" if pipeline in LEVELS else pipeline
-        task = task or Task("optimise", str(source))
         return self._write_ir(task, "opt", output, f"-passes={passes}", source)
 
     def run_plugin(

@@ -25,8 +25,6 @@ from passlab.support.files import read_text
 _BITCODE = (b"BC", b"\xde\xc0\x17\x0b")
 _ONLY_COMMENTS = re.compile(r"(?:\s++|;[^\n]*+)*+")
 _TARGET = re.compile(r'^[ \t]*target\s+(triple|datalayout)\s*=\s*"([^"]*)"\n?', re.MULTILINE)
-_OUR_TRIPLE = re.compile(r"(?:x86_64|amd64)(?:-\w+)?-linux(?:-gnu|-musl)?|x86_64(?:-unknown)*|")
-_FOREIGN_LAYOUT = re.compile(r"E|p0?:(?!64\b).*")
 
 
 def stash(content: str | bytes, name: str) -> Path:
@@ -56,7 +54,7 @@ def text_of(file: Path, task: Task) -> str | None:
     try:
         check_nesting(drop_block_comments(text), where)
     except ir.IRError as error:
-        raise ToolError(str(error)) from None  # like any other module that LLVM cannot take
+        raise ToolError(error.cause) from None  # like any other module that LLVM cannot take
     return text
 
 
@@ -72,10 +70,8 @@ def verified(file: Path, backend: Backend, task: Task) -> Iterator[str]:
     _check_header(text, backend, task)
 
     def verify() -> None:
-        try:
+        with _explained(task):
             backend.verify(_as_llvm_reads(file, text, backend), task)
-        except ToolError as error:
-            raise _explained(error, task) from None
 
     with beside(verify, task):
         yield text
@@ -86,11 +82,9 @@ def reprinted(file: Path, scratch: Path, backend: Backend, task: Task) -> str:
     text = text_of(file, task)
     if text is not None:
         _check_header(text, backend, task)
-    try:
+    with _explained(task):
         source = file if text is None else _as_llvm_reads(file, text, backend)
         backend.reprint(source, scratch, task)
-    except ToolError as error:
-        raise _explained(error, task) from None
     printed = scratch.read_text(encoding="utf-8")
     scratch.unlink()
     _check_header(printed, backend, task)
@@ -120,9 +114,9 @@ def _check_header(text: str, backend: Backend, task: Task) -> None:
         raise PasslabError(pointers.opaque_in_typed(task.stage, task.subject))
     for key, value in _TARGET.findall(text):
         if key == "triple":
-            foreign = not _OUR_TRIPLE.fullmatch(value)
+            foreign = not target.OUR_TRIPLES.fullmatch(value)
         else:
-            foreign = any(map(_FOREIGN_LAYOUT.fullmatch, value.split("-")))
+            foreign = any(map(target.FOREIGN_LAYOUT.fullmatch, value.split("-")))
         if foreign:
             raise PasslabError(
                 f'{task}: target {key} = "{value}" is for another target; '
@@ -130,12 +124,15 @@ def _check_header(text: str, backend: Backend, task: Task) -> None:
             )
 
 
-def _explained(error: ToolError, task: Task) -> ToolError:
-    """`error`, led by its cause where LLVM's own words would leave the user guessing."""
-    if "only supported in -opaque-pointers mode" not in str(error):
-        return error
-    cause = pointers.opaque_in_typed(task.stage, task.subject)
-    return ToolError(f"{cause}\n{error}", transient=error.transient)
+@contextmanager
+def _explained(task: Task) -> Iterator[None]:
+    """Leads a failure with its cause, where LLVM's own words would leave the user guessing."""
+    try:
+        yield
+    except ToolError as error:
+        if "only supported in -opaque-pointers mode" in error.output:
+            error.cause = f"{pointers.opaque_in_typed(task.stage, task.subject)}\n{error.cause}"
+        raise
 
 
 def parse(text: str, task: Task) -> ir.Module:

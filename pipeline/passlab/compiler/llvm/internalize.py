@@ -7,11 +7,12 @@ the predicate about every symbol before it edits any, so an exception leaves the
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from passlab.compiler import ir
 from passlab.compiler.ir.entities import LINKAGES
+from passlab.compiler.ir.graphs import reachable
 from passlab.compiler.ir.lexer import NAME, scan, symbols_in
 
 Predicate = Callable[[str], bool]
@@ -126,17 +127,7 @@ def remove_dead(module: ir.Module) -> None:
         symbol = module.symbols.get(name)
         return symbols_in(symbol.text) + group_of.get(name, []) if symbol else []
 
-    module.remove(module.symbols.keys() - _reachable(roots, successors))
-
-
-def _reachable(roots: Iterable[str], successors: Callable[[str], list[str]]) -> set[str]:
-    seen = set(roots)
-    pending = list(seen)
-    while pending:
-        fresh = set(successors(pending.pop())) - seen
-        seen |= fresh
-        pending += fresh
-    return seen
+    module.remove(module.symbols.keys() - reachable(roots, successors))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from passlab.compiler import ir
+from passlab.compiler import ir, target
 from passlab.compiler.ir.heads import add_attribute
 from passlab.compiler.ir.lexer import NAME, quote
 from passlab.compiler.llvm import assembly
@@ -193,4 +193,4 @@ def _confine_assembly(file: File) -> None:
         if stays and function.linkage not in LOCAL and assembly.symbols_in(function.text).labels:
             add_attribute(function, "noinline")
     if any(entity.head.startswith("module asm") for entity in file.module.entities):
-        file.module.add('module asm ".text"\nmodule asm ".att_syntax"')
+        file.module.add(f'module asm ".text"\nmodule asm "{target.USUAL_SYNTAX}"')

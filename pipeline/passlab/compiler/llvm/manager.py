@@ -109,7 +109,7 @@ def _scratch() -> Iterator[Path]:
     try:
         yield Path(folder)
     except ToolError as error:
-        needed = folder in str(error)
+        needed = folder in error.command
         raise
     finally:
         if not needed:

@@ -35,4 +35,5 @@ def beside(check: Callable[[], object], task: Task) -> Iterator[None]:
 
 
 def out_of_time(task: Task) -> ToolError:
-    return ToolError(f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s", transient=True)
+    cause = f"{task}: ran past its limit of {process.TIME_LIMIT_S:g} s"
+    return ToolError(cause, transient=True, stage=task.stage)

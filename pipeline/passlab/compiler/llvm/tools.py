@@ -1,18 +1,15 @@
 """Running a stage's tool: with its cost measured, and with a failure that can be run again."""
 
-import os
-import shlex
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import TIME_LIMIT_S, run_tool
 
 _METER = Path(__file__).parent / "scripts" / "meter.py"
+_NAMES_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,13 @@ class Task:
 
     def __str__(self) -> str:
         return f"{self.stage}: {self.subject}"
+
+
+def shown(*paths: Path) -> str:
+    """The first few of some paths, each as short as the user would type it."""
+    here, more = Path.cwd(), len(paths) - _NAMES_SHOWN
+    names = [str(p.relative_to(here) if p.is_relative_to(here) else p) for p in paths]
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
 
 
 @dataclass(frozen=True)
@@ -42,35 +46,17 @@ def run(
     cwd: Path | None = None,
     timeout: float = TIME_LIMIT_S,
 ) -> Usage:
-    """Run `argv`, called `tool` in messages. The folder of `outputs` is gone after a failure, so
-    the command in the message writes elsewhere."""
+    """Run `argv`, called `tool` in messages, which writes `outputs`."""
     with NamedTemporaryFile("r", prefix="passlab-") as report:
-        try:
-            done = run_tool(
-                argv,
-                stage=task.stage,
-                subject=task.subject,
-                cwd=cwd,
-                timeout=timeout,
-                tool=tool,
-                launcher=[sys.executable, "-I", "-S", str(_METER), report.name],
-            )
-        except ToolError as error:
-            message = str(error)
-            for output in outputs:
-                message = message.replace(str(output), os.devnull)
-            raise ToolError(message, transient=error.transient) from None
+        done = run_tool(
+            argv,
+            stage=task.stage,
+            subject=task.subject,
+            cwd=cwd,
+            timeout=timeout,
+            tool=tool,
+            launcher=[sys.executable, "-I", "-S", str(_METER), report.name],
+            outputs=outputs,
+        )
         seconds, peak = report.read().split()
     return Usage(round(float(seconds), 6), int(peak), done.stderr)
-
-
-@contextmanager
-def reproducible(*arguments: str | Path) -> Iterator[None]:
-    """An error that gives no tool's command gets the `passlab` command with these arguments."""
-    try:
-        yield
-    except PasslabError as error:
-        if "To reproduce: " not in str(error):
-            command = shlex.join(["passlab", *map(str, arguments)])
-            error.args = (f"{error}\nTo reproduce: {command}",)
-        raise

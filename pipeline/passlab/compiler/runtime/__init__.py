@@ -6,18 +6,21 @@ Every function has a section of its own, so a program's text holds only what it 
 import json
 import os
 import shlex
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from passlab.compiler.cc import traced
 from passlab.compiler.gc import collectors
-from passlab.compiler.linker import traces
 from passlab.compiler.llvm.tools import Task
+from passlab.compiler.target import runtime as target
 from passlab.model.axes import Settings
 from passlab.support import cache
 from passlab.support.cache import reads
 
 FOLDER = Path(__file__).parent
 
+_TARGET = os.path.relpath(target.FOLDER, FOLDER)
 _SHARED = ("start.c", "options.c", "stats.c", "switch_stack.S")
 _STACK_SCANNERS = {
     "late": ("stacks/late.c",),
@@ -30,8 +33,12 @@ _FLAGS = (
 )
 
 
-def link_arguments(settings: Settings, ocaml: bool) -> list[str]:
-    """The objects and linker flags that give a program its runtime, with or without OCaml's."""
+def is_asked_for(symbols: Iterable[str]) -> bool:
+    return any(name.startswith("passlab_") for name in symbols)
+
+
+def link_arguments(settings: Settings, language: Sequence[str] = ()) -> list[str]:
+    """The objects and linker flags of a program's runtime, with the sources of its `language`."""
     collector = collectors.target(settings)
     flags = [*_FLAGS, *(["-Werror"] if os.environ.get("CI") else [])]
     own = list(collector.sources)
@@ -39,7 +46,7 @@ def link_arguments(settings: Settings, ocaml: bool) -> list[str]:
         own += ["stacks/frames.c", *_STACK_SCANNERS[settings["rooting"]]]
         if settings["rooting"] == "statepoint":
             flags.append("-fno-omit-frame-pointer")
-    jobs = [(source, flags) for source in _sources([*_SHARED, *["ocaml/*.c"] * ocaml])]
+    jobs = [(source, flags) for source in _sources([*_SHARED, *language])]
     jobs += [(source, flags + collector.compile_flags()) for source in _sources(own)]
     with reads.recording(), ThreadPoolExecutor(os.cpu_count()) as pool:
         reads.state(reads.variable("CC"))
@@ -51,25 +58,26 @@ def link_arguments(settings: Settings, ocaml: bool) -> list[str]:
 
 
 def _sources(patterns: list[str]) -> list[Path]:
-    found = (source for pattern in patterns for source in sorted(FOLDER.glob(pattern)))
+    both = (place + pattern for pattern in patterns for place in ("", f"{_TARGET}/"))
+    found = (source for pattern in both for source in sorted(FOLDER.glob(pattern)))
     return [source.relative_to(FOLDER) for source in found if not source.name.startswith(".")]
 
 
 def _compile(compiler: str, source: Path, flags: list[str], included: list[Path]) -> Path:
     """Our own files are in the key by their content, and not among the reads by their place, so
     two copies of passlab share an object. It is compiled again if it reads more than `included`."""
-    name = "runtime-" + "-".join(source.with_suffix(".o").parts)
-    command = [*shlex.split(compiler), *flags, "-I.", "-c"]
+    name = "runtime-" + "-".join(source.with_suffix(".o").parts).lstrip(".-")
+    command = [*shlex.split(compiler), *flags, "-I.", f"-I{_TARGET}", "-c"]
     task = Task("runtime", str(FOLDER / source))
 
     def produce(out: Path) -> list[reads.Read]:
-        trace = traces.compile(command, str(source), out / name, task, FOLDER)
+        trace = traced.compile(command, str(source), out / name, task, FOLDER)
         own = {os.path.normpath(file) for file in trace.files if not file.is_absolute()}
         (out / "own.json").write_text(json.dumps(sorted(own)))
         return trace.reads(but=FOLDER)
 
     known = {str(file): reads.content(FOLDER / file) for file in (source, *included)}
-    tool = [reads.state(reads.compiler(compiler)), cache.code_digest(traces.__name__)]
+    tool = [reads.state(reads.compiler(compiler)), cache.code_digest(traced.__name__)]
     entry = cache.traced("runtime", [command, name, known, tool], produce)
     own = (Path(file) for file in json.loads((entry / "own.json").read_text()) if file not in known)
     if more := [file for file in own if (FOLDER / file).is_file()]:

@@ -2,23 +2,20 @@
 
 from pathlib import Path
 
+from passlab.compiler.facts import Facts, FunctionRow
 from passlab.compiler.ir.heads import add_clause
 from passlab.compiler.llvm import inputs
-from passlab.compiler.stages.compilation import OBJECT, Facts, Job
+from passlab.compiler.stages.compilation import OBJECT, Compilation
 from passlab.support.errors import PasslabError
 
 
-def key(job: Job) -> object:
-    return [job.backend.identity, _is_pic(job)]
+def key(compilation: Compilation) -> object:
+    return [compilation.backend.identity, compilation.facts["frontend"].pic]
 
 
-def _is_pic(job: Job) -> bool:
-    return bool(job.facts["frontend"].get("pic"))
-
-
-def run(job: Job, out: Path) -> Facts:
-    task = job.task("codegen")
-    module = inputs.parse(job.text(), task)
+def run(compilation: Compilation, out: Path) -> Facts:
+    task = compilation.task("codegen")
+    module = inputs.parse(compilation.text(), task)
     functions = [f for f in module.definitions if f.linkage != "available_externally"]
     sections = []  # one for each function, so that the linker can put them in any order
     for number, function in enumerate(functions):
@@ -26,14 +23,13 @@ def run(job: Job, out: Path) -> Facts:
             sections.append(f".text.{number}")
             add_clause(function, "section", sections[-1])
     source = inputs.stash(str(module), "module.ll")
-    usage, frames = job.backend.codegen(source, out / OBJECT, task, pic=_is_pic(job))
+    pic = compilation.facts["frontend"].pic
+    usage, frames = compilation.backend.codegen(source, out / OBJECT, task, pic=pic)
     stack_bytes = {f.name: frames.get(f.name, frames.get(f.name.lstrip("\x01"))) for f in functions}
     for name, size in stack_bytes.items():
         # Its remarks cannot name a function that has only a number, or a name that is not text.
         if size is None and name.isprintable() and not name.isdecimal():
             raise PasslabError(f"{task}: LLVM did not report the frame size of {name}")
-    return {
-        "sections": sections,
-        "stack_bytes": stack_bytes,
-        "metrics": {"codegen_s": usage.cpu_s, "codegen_rss_bytes": usage.rss_bytes},
-    }
+    metrics = {"codegen_s": usage.cpu_s, "codegen_rss_bytes": usage.rss_bytes}
+    rows: dict[str, FunctionRow] = {name: {"stack_bytes": n} for name, n in stack_bytes.items()}
+    return Facts(metrics, rows, sections=sections)

@@ -3,9 +3,11 @@
 import shutil
 from pathlib import Path
 
+from passlab.compiler.facts import Facts
 from passlab.compiler.linker import linkable, objects
-from passlab.compiler.linker.link_inputs import Natives
-from passlab.compiler.stages.compilation import OBJECT, Facts, Job
+from passlab.compiler.linker.link_line import LinkLine
+from passlab.compiler.stages.compilation import OBJECT, Compilation
+from passlab.model import axes
 from passlab.support import cache
 from passlab.support.cache import reads
 
@@ -15,30 +17,33 @@ LINKABLE = "linkable"
 _TABLES_NOT_DATA = (".eh_frame", ".interp", ".got")
 
 
-def _natives(job: Job) -> Natives:
+def _link_line(compilation: Compilation) -> LinkLine:
     """The libraries, with passlab's runtime if the program does not bring all it needs of one."""
-    if job.request.runtime == "own":
-        return job.libraries
-    return job.libraries.with_runtime(job.runtime, [job.folders["codegen"] / OBJECT])
+    if compilation.request.runtime == "own":
+        return compilation.libraries
+    return compilation.libraries.with_runtime(
+        compilation.runtime, [compilation.folders["codegen"] / OBJECT]
+    )
 
 
-def key(job: Job) -> object:
-    program = reads.content(job.folders["codegen"] / OBJECT)
-    return [program, _natives(job).identity, reads.state(reads.compiler("cc"))]
+def key(compilation: Compilation) -> object:
+    program = reads.content(compilation.folders["codegen"] / OBJECT)
+    return [program, _link_line(compilation).identity, reads.state(reads.compiler("cc"))]
 
 
-def run(job: Job, out: Path) -> Facts:
-    program, others = job.folders["codegen"] / OBJECT, _natives(job)
-    sections, exported = job.facts["codegen"]["sections"], objects.defined(program)
+def run(compilation: Compilation, out: Path) -> Facts:
+    program, others = compilation.folders["codegen"] / OBJECT, _link_line(compilation)
+    sections, exported = compilation.facts["codegen"].sections, objects.defined(program)
 
     def gather(folder: Path) -> None:
         linkable.assemble(folder, program, sections, exported, others)
 
     # An entry of its own, so that it is still there for the command of a link that fails.
-    folder = cache.cached("linkable", [key(job), cache.code_digest(__name__)], gather)
-    read = linkable.link(folder, out / EXECUTABLE, job.task("executable"))
+    own = [cache.code_digest(__name__), axes.reaching("executable", compilation.settings)]
+    folder = cache.cached("linkable", [key(compilation), own], gather)
+    read = linkable.link(folder, out / EXECUTABLE, compilation.task("executable"))
     shutil.copytree(folder, out / LINKABLE)
-    return {"metrics": sizes(out / EXECUTABLE), "reads": read}
+    return Facts({**sizes(out / EXECUTABLE)}, reads=read)
 
 
 def sizes(executable: Path) -> dict[str, int]:

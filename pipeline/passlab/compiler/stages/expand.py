@@ -2,16 +2,14 @@
 
 from pathlib import Path
 
+from passlab.compiler.facts import Facts
 from passlab.compiler.gc import collectors
-from passlab.compiler.stages.compilation import IR, Facts, Job
-from passlab.model import axes
+from passlab.compiler.stages.compilation import IR, Compilation
 
 
-def key(job: Job) -> object:
-    return axes.reaching("expand", job.settings)
-
-
-def run(job: Job, out: Path) -> Facts:
-    text = collectors.expand(job.text(), job.settings, job.text_name("expand"))
+def run(compilation: Compilation, out: Path) -> Facts:
+    text = collectors.expand(
+        compilation.text(), compilation.settings, compilation.text_name("expand")
+    )
     (out / IR).write_text(text, encoding="utf-8")
-    return {}
+    return Facts()

@@ -2,17 +2,20 @@
 
 from pathlib import Path
 
+from passlab.compiler.facts import Facts
 from passlab.compiler.gc import collectors
 from passlab.compiler.gc.lowering.final import lower
-from passlab.compiler.stages.compilation import IR, Facts, Job
+from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.model import axes
 
 
-def key(job: Job) -> object:
-    return axes.reaching("expand", job.settings)
+def key(compilation: Compilation) -> object:
+    return axes.reaching("expand", compilation.settings)
 
 
-def run(job: Job, out: Path) -> Facts:
-    text = lower(job.text(), collectors.target(job.settings), job.text_name("lower"))
+def run(compilation: Compilation, out: Path) -> Facts:
+    text = lower(
+        compilation.text(), collectors.target(compilation.settings), compilation.text_name("lower")
+    )
     (out / IR).write_text(text, encoding="utf-8")
-    return {}
+    return Facts()

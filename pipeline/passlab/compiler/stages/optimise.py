@@ -4,38 +4,39 @@ import re
 from pathlib import Path
 
 from passlab.compiler import ir
+from passlab.compiler.facts import Facts
 from passlab.compiler.llvm import inputs
 from passlab.compiler.llvm import internalize as linkage
-from passlab.compiler.stages.compilation import IR, Facts, Job
+from passlab.compiler.stages.compilation import IR, Compilation
 
 _INSTRUCTION = re.compile(r"\n  [%a-z]")
 _POINTER_CAST = re.compile(r" = (?:addrspacecast |inttoptr |ptrtoint |bitcast .*\*(?=,|\n))")
 _DEAD_ARGUMENT_CRASH_FIXED = 17
 
 
-def key(job: Job) -> object:
-    return [job.backend.identity, job.settings["opt"]]
+def key(compilation: Compilation) -> object:
+    return compilation.backend.identity
 
 
-def run(job: Job, out: Path) -> Facts:
-    task, text, source = job.task("optimise"), job.text(), job.current
+def run(compilation: Compilation, out: Path) -> Facts:
+    task, text, source = compilation.task("optimise"), compilation.text(), compilation.current
     metrics = {
         "ir_instructions": len(_INSTRUCTION.findall(text)),
         "ir_casts": len(_POINTER_CAST.findall(text)),
     }
     shielded: list[str] = []
-    if job.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text:
+    if compilation.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text:
         module = inputs.parse(text, task)
         if shielded := _shield(module):
             source = inputs.stash(str(module), IR)
-    usage = job.backend.optimise(source, out / IR, job.settings["opt"], task)
+    usage = compilation.backend.optimise(source, out / IR, compilation.settings["opt"], task)
     if shielded:
         module = inputs.parse((out / IR).read_text(encoding="utf-8"), task)
         for name in module.symbols.keys() & shielded:
             linkage.make_internal(module.symbols[name])
         linkage.remove_dead(module)
         (out / IR).write_text(str(module), encoding="utf-8")
-    return {"metrics": metrics | {"optimise_s": usage.cpu_s, "optimise_rss_bytes": usage.rss_bytes}}
+    return Facts({**metrics, "optimise_s": usage.cpu_s, "optimise_rss_bytes": usage.rss_bytes})
 
 
 def _shield(module: ir.Module) -> list[str]:

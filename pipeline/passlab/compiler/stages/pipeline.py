@@ -6,69 +6,106 @@ any later one at which their IR is the same again.
 """
 
 import copy
-import functools
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
-from passlab.compiler.frontends.c import modules
-from passlab.compiler.frontends.languages import applicable_axes
-from passlab.compiler.frontends.ocaml import modules_of
-from passlab.compiler.linker import native
+from passlab.compiler import runtime
+from passlab.compiler.facts import Facts, entry
+from passlab.compiler.frontends.languages import applicable_axes, cc_flags
+from passlab.compiler.linker import libraries
 from passlab.compiler.linker.linkable import relink
 from passlab.compiler.llvm.speed import beside
-from passlab.compiler.llvm.tools import reproducible
 from passlab.compiler.stages import (
     check,
     codegen,
     executable,
     expand,
+    frontend,
     internalize,
     link,
     lower,
     optimise,
+    planning,
     roots,
     user_pass,
 )
-from passlab.compiler.stages.compilation import IR, Job, Stage, run_stage
-from passlab.compiler.stages.planning import check_request, inputs_digest, toolchains_needed
+from passlab.compiler.stages.compilation import IR, Compilation
+from passlab.compiler.stages.planning import check_request, toolchains_needed
 from passlab.compiler.stages.result import Build, gather
 from passlab.model import axes
-from passlab.model.request import BuildRequest, Policy, UserPass
+from passlab.model.request import BuildRequest
 from passlab.support import cache
 from passlab.support.cache import reads
+from passlab.support.errors import failing_at
 
 __all__ = [
-    "STAGES",
     "Build",
     "BuildRequest",
-    "Policy",
-    "UserPass",
     "applicable_axes",
-    "build",
     "check_request",
-    "fingerprint",
     "relink",
     "toolchains_needed",
 ]
 
 
-def _in_dialect(job: Job) -> bool:
-    return job.dialect
+class Step(Protocol):
+    """A module of this package."""
+
+    __name__: str
+
+    def run(self, compilation: Compilation, out: Path) -> Facts: ...
 
 
-def _placed_late(job: Job) -> bool:
-    return job.dialect and job.settings["rooting"] == "late"
+@dataclass(frozen=True)
+class Stage:
+    """`prepare` adds to the compilation what comes from code that is not in the step's key, and
+    is cached in smaller pieces: the front ends' modules, the libraries, the runtime.
+
+    A stage that makes no file and runs no tool may wait for the later stage that `beside` names,
+    and run while that one's tool does.
+    """
+
+    name: str
+    step: Step | None = None
+    applies: Callable[[Compilation], bool] = lambda compilation: True
+    prepare: Callable[[Compilation], None] = lambda compilation: None
+    beside: str | None = None
+
+
+def _add_libraries(compilation: Compilation) -> None:
+    request, task = compilation.request, compilation.task("executable")
+    asked = compilation.facts["frontend"].linking
+    compilation.libraries = libraries.of_program(request, cc_flags(request), asked, task)
+
+
+def _add_runtime(compilation: Compilation) -> None:
+    """With `runtime: own` ours only gives the names that the program may define in its place."""
+    if compilation.facts["link"].runtime or runtime.is_asked_for(compilation.libraries.undefined()):
+        ours = axes.resolve() if compilation.request.runtime == "own" else compilation.settings
+        arguments = runtime.link_arguments(ours, compilation.language.runtime)
+        compilation.runtime = libraries.of_arguments(arguments, compilation.task("executable"))
+
+
+def _in_dialect(compilation: Compilation) -> bool:
+    return compilation.facts["link"].dialect
+
+
+def _placed_late(compilation: Compilation) -> bool:
+    return _in_dialect(compilation) and compilation.settings["rooting"] == "late"
 
 
 def _user_pass(when: str) -> Stage:
-    return Stage("pass", user_pass, lambda job: bool(job.user_pass and job.user_pass.when == when))
+    return Stage("pass", user_pass, lambda c: bool(c.user_pass and c.user_pass.when == when))
 
 
-# The front end comes before these; it caches each source by itself.
 STAGES = (
-    Stage("link", link, prepare=native.add_libraries),
-    Stage("internalize", internalize, prepare=native.add_runtime),
+    Stage("frontend", prepare=frontend.translate),
+    Stage("link", link, prepare=_add_libraries),
+    Stage("internalize", internalize, prepare=_add_runtime),
     _user_pass("before"),
     Stage("optimise", optimise),
     _user_pass("after"),
@@ -83,40 +120,44 @@ STAGES = (
 )
 
 
-def build(request: BuildRequest, on_ir: Callable[[str, Path], None] | None = None) -> Build:
+def build(request: BuildRequest, on_ir: Callable[[str, Path], None] = lambda *_: None) -> Build:
     """Build one executable. `on_ir` is given each IR file, with its stage, as soon as it exists."""
     with reads.recording():
-        check_request(request)
-        with reproducible("build", *_arguments(request)):
-            return _run(Job(request), on_ir or (lambda stage, file: None))
+        with planning.reproducible(request, "plan"):
+            check_request(request)
+        compilation = planning.start(request)
+        waiting: dict[str, AbstractContextManager[None]] = {}
+        for stage in filter(lambda stage: stage.applies(compilation), STAGES):
+            if stage.beside:
+                work = partial(_run, stage, copy.copy(compilation))  # on the IR as it is now
+                waiting[stage.beside] = beside(work, compilation.task(stage.name))
+                continue
+            before = set(compilation.modules)
+            with planning.reproducible(request, stage.name), waiting.pop(stage.name, nullcontext()):
+                _run(stage, compilation)
+            for module in compilation.modules:
+                if module not in before:
+                    on_ir(stage.name, module)
+        with planning.reproducible(request, "result"):
+            return gather(compilation)
 
 
-def _arguments(request: BuildRequest) -> list[str | Path]:
-    words: list[str | Path] = [request.folder] if request.folder else [*request.sources]
-    for name, value in request.settings.items():
-        if value != axes.AXES[name].default:
-            words += ["--set", f"{name}={value}"]
-    return [*words, "-o", "a.out"]
-
-
-def _run(job: Job, report: Callable[[str, Path], None]) -> Build:
-    job.facts["frontend"] = (modules_of if job.language == "ocaml" else modules).run(job)
-    for module in job.modules:
-        report("frontend", module)
-    waiting: dict[str, AbstractContextManager[None]] = {}
-    for stage in filter(lambda stage: stage.applies(job), STAGES):
-        if stage.beside:
-            work = functools.partial(run_stage, stage, copy.copy(job))  # on the IR as it is now
-            waiting[stage.beside] = beside(work, job.task(stage.name))
-            continue
-        with waiting.pop(stage.name, nullcontext()):
-            run_stage(stage, job)
-        if job.current == job.folders[stage.name] / IR:
-            report(stage.name, job.current)
-    return gather(job)
+def _run(stage: Stage, compilation: Compilation) -> None:
+    """Do a stage, or find it done, and advance `compilation` past it."""
+    with failing_at(stage.name):
+        stage.prepare(compilation)
+        if not (step := stage.step):
+            return
+        own = step.key(compilation) if hasattr(step, "key") else None
+        key = [list(map(reads.content, compilation.modules)), cache.code_digest(step.__name__), own]
+        task, work = compilation.task(stage.name), partial(step.run, compilation)
+        folder, facts = entry(task, compilation.settings, key, work, tools=not stage.beside)
+    compilation.folders[stage.name], compilation.facts[stage.name] = folder, facts
+    if (folder / IR).exists():
+        compilation.modules = [folder / IR]
 
 
 def fingerprint(request: BuildRequest) -> str:
     """A digest of the request, its sources and our code. It runs and fetches nothing, so it leaves
     out what only the tools can tell: that is in the reads which `build` records."""
-    return cache.digest([inputs_digest(request), cache.code_digest(__name__)])
+    return cache.digest([planning.inputs_digest(request), cache.code_digest(__name__)])

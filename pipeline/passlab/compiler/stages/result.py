@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from passlab.compiler.stages.compilation import IR, Job
+from passlab.compiler.facts import Fate, FunctionRow
+from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.compiler.stages.executable import EXECUTABLE, LINKABLE
 from passlab.compiler.stages.roots import SLOTS
-
-Fate = Literal["kept", "internalized", "removed"]
-FunctionRow = dict[str, str | int | None]
 
 _ROOT_COUNTS = (
     "root_slots",
@@ -45,33 +42,35 @@ class Build:
     slots: Path | None
 
 
-def gather(job: Job) -> Build:
-    """The result of a job that has been through every stage."""
-    rows = _function_rows(job)
-    metrics = {k: v for facts in job.facts.values() for k, v in facts["metrics"].items()}
+def gather(compilation: Compilation) -> Build:
+    """The result of a compilation that has been through every stage."""
+    rows = _function_rows(compilation)
+    metrics = {k: v for facts in compilation.facts.values() for k, v in facts.metrics.items()}
     metrics["functions"] = len(rows)
     for column in (*_ROOT_COUNTS, "stack_bytes"):
         if counts := [count for row in rows if isinstance(count := row.get(column), int)]:
             metrics[column] = sum(counts)
     return Build(
-        executable=job.folders["executable"] / EXECUTABLE,
-        linkable=job.folders["executable"] / LINKABLE,
+        executable=compilation.folders["executable"] / EXECUTABLE,
+        linkable=compilation.folders["executable"] / LINKABLE,
         metrics=metrics,
         functions=rows,
-        symbols=job.facts["internalize"]["fates"],
-        ir={name: folder / IR for name, folder in job.folders.items() if (folder / IR).exists()},
-        libraries=[*job.libraries.found, *job.runtime.found],
-        slots=next((f / SLOTS for f in job.folders.values() if (f / SLOTS).exists()), None),
+        symbols=compilation.facts["internalize"].fates,
+        ir={
+            name: folder / IR
+            for name, folder in compilation.folders.items()
+            if (folder / IR).exists()
+        },
+        libraries=[*compilation.libraries.found, *compilation.runtime.found],
+        slots=next((f / SLOTS for f in compilation.folders.values() if (f / SLOTS).exists()), None),
     )
 
 
-def _function_rows(job: Job) -> list[FunctionRow]:
-    origins = job.facts["frontend"]["origins"]
-    placed = {row["function"]: row for row in job.facts.get("roots", {}).get("functions", ())}
-    rows = []
-    for function, stack_bytes in job.facts["codegen"]["stack_bytes"].items():
-        row: FunctionRow = {"function": function, "stack_bytes": stack_bytes}
-        row.update(zip(("source_name", "file", "line"), origins.get(function, ()), strict=False))
-        row.update((k, v) for k, v in placed.get(function, {}).items() if k in _ROOT_COUNTS)
-        rows.append(row)
-    return rows
+def _function_rows(compilation: Compilation) -> list[FunctionRow]:
+    rows: dict[str, FunctionRow] = {
+        name: {"function": name} for name in compilation.facts["codegen"].functions
+    }
+    for facts in compilation.facts.values():
+        for name in rows.keys() & facts.functions.keys():
+            rows[name] |= facts.functions[name]
+    return list(rows.values())

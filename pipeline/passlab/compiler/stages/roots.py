@@ -1,14 +1,14 @@
 """Places roots. Nothing optimises the IR after this."""
 
-import dataclasses
 import gzip
 import json
 import time
 from pathlib import Path
 
+from passlab.compiler.facts import Facts
 from passlab.compiler.gc.placement.outcome import Explanation, Placement
 from passlab.compiler.llvm.backend import LLVMLITE, Install
-from passlab.compiler.stages.compilation import IR, Facts, Job
+from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.model import axes
 from passlab.support import toolchains
 
@@ -16,32 +16,35 @@ HELPER = f"llvm{LLVMLITE}"
 SLOTS = "slots.json.gz"
 
 
-def key(job: Job) -> object:
-    settings = axes.reaching("place", job.settings)
-    if settings["rooting"] == "late":
-        return settings
-    helper = toolchains.identity(HELPER) if needs_helper(job) else None
-    return [settings, job.settings["collector"], job.backend.identity, helper]
+def key(compilation: Compilation) -> object:
+    """The other strategies lower the module too, and one of them runs LLVM."""
+    if compilation.settings["rooting"] == "late":
+        return None
+    helper = toolchains.identity(HELPER) if needs_helper(compilation) else None
+    return [axes.reaching("expand", compilation.settings), compilation.backend.identity, helper]
 
 
-def needs_helper(job: Job) -> bool:
+def needs_helper(compilation: Compilation) -> bool:
     """llvmlite cannot make statepoints, so an `opt` of its version does."""
-    return job.settings["rooting"] == "statepoint" and not isinstance(job.backend, Install)
+    return compilation.settings["rooting"] == "statepoint" and not isinstance(
+        compilation.backend, Install
+    )
 
 
-def run(job: Job, out: Path) -> Facts:
+def run(compilation: Compilation, out: Path) -> Facts:
     from passlab.compiler.gc import strategies
 
     start = time.thread_time()
-    placement = strategies.apply(job.text(), job.settings, job.text_name("roots"))
+    placement = strategies.apply(
+        compilation.text(), compilation.settings, compilation.text_name("roots")
+    )
     (out / IR).write_text(placement.text, encoding="utf-8")
     metrics = {}
-    if isinstance(placement, Placement) and job.settings["rooting"] == "late":
+    if isinstance(placement, Placement) and compilation.settings["rooting"] == "late":
         metrics["roots_s"] = round(time.thread_time() - start - placement.explaining_s, 6)
         pictures = {one.stats.function: _picture(one) for one in placement.explanations}
         (out / SLOTS).write_bytes(gzip.compress(json.dumps(pictures).encode(), 1, mtime=0))
-    functions = [dataclasses.asdict(stats) for stats in placement.functions]
-    return {"functions": functions, "metrics": metrics}
+    return Facts(metrics, {stats.function: vars(stats) for stats in placement.functions})
 
 
 def _picture(explanation: Explanation) -> object:

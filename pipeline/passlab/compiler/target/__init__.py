@@ -1,8 +1,17 @@
-"""What is particular to x86-64 Linux, the one supported platform."""
+"""What is particular to x86-64 Linux, the one supported platform.
+
+No other source names its instructions or registers. `runtime/` has the runtime's share.
+"""
+
+import re
 
 TRIPLE = "x86_64-unknown-linux-gnu"
 CPU = "x86-64"
+FIXED_CPU = "haswell"  # one with vectors, for code that must not depend on the host
 WORD_BYTES = 8
+
+OUR_TRIPLES = re.compile(r"(?:x86_64|amd64)(?:-\w+)?-linux(?:-gnu|-musl)?|x86_64(?:-unknown)*|")
+FOREIGN_LAYOUT = re.compile(r"E|p0?:(?!64\b).*")  # a part of a data layout
 
 # The GC dialect's address spaces are non-integral, so LLVM never turns their pointers into numbers.
 NON_INTEGRAL = "ni:10:11:12:13"
@@ -16,3 +25,27 @@ FLOAT_REGISTER_ARGUMENTS = 8
 
 # The processor's own conversion from a double to an integer, defined for every input.
 TRUNCATE_DOUBLE = "llvm.x86.sse2.cvttsd2si64"
+
+# The runtime's slow paths keep the vector registers only as far as SSE has them.
+WIDE_VECTORS = "+avx"
+USUAL_SYNTAX = ".att_syntax"
+
+# Options of `clang -cc1` that the IR carries, and flags of its driver that we cannot build for.
+CARRIED_OPTIONS = (
+    r"-disable-red-zone|-inline-asm|-mllvm -x86-asm-syntax|-fcf-protection"
+    r"|-m(?:long-double-\d+|fpmath|prefer-vector-width|function-return|cmodel=small)"
+)
+REFUSED_FLAGS = {
+    r"-m(?:16|x?32|cmodel=(?!small).*)": "passlab builds for x86-64's small code model only"
+}
+
+# Julia 1.12's offsets: of the thread's state in a task, and of the pools in that state.
+JULIA_THREAD_STATE = 168
+JULIA_FIRST_POOL, JULIA_POOL_BYTES = 336, 24
+
+
+def frame_bytes(assembly: str) -> int:
+    """The growth of the stack that the prologue of a function of ocamlopt's tells unwinders of."""
+    pushed = re.search(r"pushq?\s+%rbp", assembly) is not None
+    reserved = re.search(r"subq?\s+\$(\d+), %rsp\n\s*\.cfi_adjust_cfa_offset", assembly)
+    return pushed * WORD_BYTES + (int(reserved[1]) if reserved else 0)

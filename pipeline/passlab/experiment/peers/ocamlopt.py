@@ -9,7 +9,7 @@ from pathlib import Path
 from passlab.compiler import target
 from passlab.compiler.frontends.ocaml import install, sources
 from passlab.support import cache
-from passlab.support.errors import PasslabError
+from passlab.support.errors import PasslabError, failing_at
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Reference:
     """Stack bytes of each function in the program's own files, without the return address."""
 
 
+@failing_at("ocamlopt")
 def build_with_ocamlopt(files: Sequence[Path], flags: Sequence[str] = ()) -> Reference:
     words = sources.checked_flags(flags)
 
@@ -44,11 +45,6 @@ def build_with_ocamlopt(files: Sequence[Path], flags: Sequence[str] = ()) -> Ref
 
 
 def _frames(assembly: str) -> dict[str, int]:
-    """Each function's frame: the growth of the stack that its prologue declares to unwinders."""
-    frames = {}
     function = r"^(caml\S+):\n(?:\s*\.loc.*\n)*\s*\.cfi_startproc\n((?:.*\n)*?)\s*\.cfi_endproc"
-    for name, body in re.findall(function, assembly, re.MULTILINE):
-        pushed = re.search(r"pushq?\s+%rbp", body) is not None
-        reserved = re.search(r"subq?\s+\$(\d+), %rsp\n\s*\.cfi_adjust_cfa_offset", body)
-        frames[name] = pushed * target.WORD_BYTES + (int(reserved[1]) if reserved else 0)
-    return frames
+    found = re.findall(function, assembly, re.MULTILINE)
+    return {name: target.frame_bytes(body) for name, body in found}

@@ -5,13 +5,16 @@ None of our passes touches it, so what it prints is what every variant of it sho
 
 from pathlib import Path
 
+from passlab.compiler import runtime
+from passlab.compiler.cc import flags, traced
+from passlab.compiler.frontends import languages
 from passlab.compiler.frontends.c import clang
-from passlab.compiler.linker import flags, linkable, native, objects, traces
-from passlab.compiler.linker.link_inputs import Natives
+from passlab.compiler.linker import linkable, objects
+from passlab.compiler.linker.libraries import of_arguments, of_program
+from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.llvm.backend import LEVELS, select
-from passlab.compiler.llvm.tools import Task
-from passlab.compiler.stages.compilation import Job, shown
-from passlab.compiler.stages.planning import check_request
+from passlab.compiler.llvm.tools import Task, shown
+from passlab.compiler.stages.planning import check_request, reproducible
 from passlab.model import axes
 from passlab.model.request import BuildRequest
 from passlab.support import cache
@@ -20,14 +23,15 @@ from passlab.support.errors import PasslabError
 
 _STAGE = "ordinary"
 _EXECUTABLE = "program"
-_CHOOSE_THE_RUNTIME = ("collector", "rooting")
 
 
 def simplified(request: BuildRequest) -> BuildRequest:
     """The request with all that cannot affect this build at its default."""
     given, settings = request.settings, axes.resolve()
     if request.runtime == "passlab":
-        settings |= {name: given[name] for name in _CHOOSE_THE_RUNTIME}
+        for name, axis in axes.AXES.items():
+            if axes.OUR_COLLECTOR in axis.affects and axis.stage != "run":
+                settings[name] = given[name]
     if select(given).clang() != select(settings).clang():
         settings["llvm"] = given["llvm"]
     settings["opt"] = given["opt"] if given["opt"] in LEVELS else "O2"
@@ -44,44 +48,33 @@ def libraries(request: BuildRequest) -> list[Path]:
     return _build(request)[1].found
 
 
-def _build(request: BuildRequest) -> tuple[Path, Natives]:
-    job = Job(simplified(request))
-    if job.language != "c":
-        raise PasslabError(f"{job.task(_STAGE)}: only C has an ordinary build")
-    with reads.recording():
-        check_request(job.request)
-        native.add_libraries(job)
-        program = [_compiled(job, source) for source in request.sources]
-        others = job.libraries
+def _build(request: BuildRequest) -> tuple[Path, LinkLine]:
+    request, task = simplified(request), Task(_STAGE, shown(*request.sources))
+    with reads.recording(), reproducible(request, _STAGE):
+        if languages.language_of(request.sources).reference != _STAGE:
+            raise PasslabError(f"{task}: only C has an ordinary build")
+        check_request(request)
+        backend, given = select(request.settings), languages.cc_flags(request)
+        others = of_program(request, given, clang.effects(request).linking, task)
+        command = [
+            *clang.command(backend),
+            # As in our build, dead code may refer to what nothing defines.
+            *(f"-{request.settings['opt']}", "-ffunction-sections", "-fdata-sections"),
+            *flags.words(given.compiling),
+        ]
+        tool = clang.identity(backend)
+        program = [traced.object_file(command, tool, s, request, _STAGE) for s in request.sources]
         wanted = others.undefined().union(*map(objects.undefined, program))
-        if request.runtime == "passlab" and native.asks_for_runtime(wanted):
-            others = others.with_runtime(native.runtime(job), program)
-        return _linked(Natives([*program]) + others, job.task(_STAGE)), others
+        if request.runtime == "passlab" and runtime.is_asked_for(wanted):
+            ours = of_arguments(runtime.link_arguments(request.settings), task)
+            others = others.with_runtime(ours, program)
+        return _linked(LinkLine([*program]) + others, task), others
 
 
-def _compiled(job: Job, source: Path) -> Path:
-    home = job.request.home
-    name, task = clang.relative_name(source, home), Task(_STAGE, shown(source))
-    command = [
-        *clang.command(job.backend),
-        # As in our build, dead code may refer to what nothing defines.
-        *(f"-{job.settings['opt']}", "-ffunction-sections", "-fdata-sections"),
-        *flags.words(flags.of(job.request).compiling),
-        *(f"-I{clang.RUNTIME_HEADERS}", "-c"),
-    ]
-
-    def produce(out: Path) -> list[reads.Read]:
-        return traces.compile(command, name, out / "0.o", task, home).reads()
-
-    tool = [clang.identity(job.backend), cache.code_digest(traces.__name__)]
-    key = [command, name, str(home), reads.content(source), tool]
-    return cache.traced(_STAGE, key, produce) / "0.o"
-
-
-def _linked(inputs: Natives, task: Task) -> Path:
+def _linked(inputs: LinkLine, task: Task) -> Path:
     def produce(out: Path) -> list[reads.Read]:
         line = linkable.line(list(map(str, inputs.words)))
-        trace = traces.link(line, out / _EXECUTABLE, task, inputs.folder or Path("/"))
+        trace = traced.link(line, out / _EXECUTABLE, task, inputs.folder or Path("/"))
         trace.files.difference_update(inputs.files)  # the key has their content
         return trace.reads()
 

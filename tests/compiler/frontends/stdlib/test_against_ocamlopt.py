@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from passlab.compiler.frontends.languages import OCAML_SUFFIXES
+from passlab.compiler.frontends.languages import named
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
 from passlab.model import axes
@@ -44,7 +44,9 @@ def executables(request, tmp_path_factory):
     folder = request.param
     main = tmp_path_factory.mktemp(folder) / "main.ml"
     main.write_text(dispatcher(folder))
-    sources = [path for path in sorted((HERE / folder).iterdir()) if path.suffix in OCAML_SUFFIXES]
+    sources = [
+        path for path in sorted((HERE / folder).iterdir()) if path.suffix in named("ocaml").suffixes
+    ]
     sources += [main] if folder == "bare" else [HERE / "check.ml", main]
     ours = pipeline.build(pipeline.BuildRequest(sources=sources, settings=axes.resolve()))
     return ours.executable, build_with_ocamlopt(sources).executable

@@ -13,7 +13,7 @@ from passlab.support.process import run_tool
 from tests.compiler.gc.checker.generator import PRELUDE
 
 PLACEMENT_AXES = [
-    axis for axis in axes.AXES.values() if axis.name != "rooting" and axis.stage == "place"
+    axis for axis in axes.AXES.values() if axis.name != "rooting" and axis.stage == "roots"
 ]
 EVERY_SETTING = [
     dict(zip((axis.name for axis in PLACEMENT_AXES), values, strict=True))

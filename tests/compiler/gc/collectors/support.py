@@ -20,7 +20,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 
 def compile_c(source, executable, **settings):
-    linked = runtime.link_arguments(axes.resolve(settings), ocaml=False)
+    linked = runtime.link_arguments(axes.resolve(settings))
     flags = ["-O2", "-Wall", "-Wextra", "-Werror", "-no-pie", f"-I{runtime.FOLDER}"]
     subprocess.run(["cc", *flags, source, *linked, "-o", executable], check=True)
     return executable
@@ -56,7 +56,7 @@ def finish(text, folder, *, ocaml=False):
     source, code, executable = (folder / name for name in ("final.ll", "final.o", "program"))
     source.write_text(text)
     backend.select(settings).codegen(source, code, Task("codegen", str(source)))
-    linked = runtime.link_arguments(settings, ocaml)
+    linked = runtime.link_arguments(settings, ["ocaml/*.c"] * ocaml)
     subprocess.run(["cc", "-no-pie", code, *linked, "-o", executable], check=True)
     return executable
 

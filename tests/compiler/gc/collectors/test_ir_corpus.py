@@ -113,7 +113,7 @@ def test_each_strategy_is_the_one_named():
 @pytest.mark.parametrize("collector", ["generational", "full"])
 def test_no_roots_with_a_precise_collector_is_refused_by_name(collector):
     with pytest.raises(PasslabError, match=f"rooting: none cannot go with collector: {collector}"):
-        runtime.link_arguments(axes.resolve({"rooting": "none", "collector": collector}), False)
+        runtime.link_arguments(axes.resolve({"rooting": "none", "collector": collector}))
 
 
 @pytest.mark.parametrize("name", ["leftist", "choicepoints"])

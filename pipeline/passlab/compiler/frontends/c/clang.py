@@ -12,19 +12,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import passlab
 from passlab.compiler import target
-from passlab.compiler.frontends.languages import is_c
-from passlab.compiler.linker import flags, traces
-from passlab.compiler.linker.flags import Flag
+from passlab.compiler.cc import flags, traced
+from passlab.compiler.cc.flags import Flag
 from passlab.compiler.llvm.backend import Backend, select
 from passlab.model.request import BuildRequest
 from passlab.support import cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
-
-RUNTIME_HEADERS = Path(passlab.__path__[0], "compiler", "runtime")
 
 _OVERRIDE = "CCC_OVERRIDE_OPTIONS"
 _CHECKS = (
@@ -47,18 +43,18 @@ _CARRIED = (
     r"|gnuc-version|ms-extensions|declspec|trigraphs|digraphs|dollars-in-identifiers|const-strings"
     r"|strict-(?:enums|flex-arrays|return|float-cast-overflow)|lax-vector-conversions|enable-matrix"
     r"|finite-loops|delete-null-pointer-checks|merge-all-constants|exceptions|openmp(?:-.*)?)"
-    r"|-m(?:ms-bitfields|long-double-\d+)|-(?:fextend-variable-liveness|ftrivial-auto-var-init)"
+    r"|-mms-bitfields|-(?:fextend-variable-liveness|ftrivial-auto-var-init)"
     # Floating point
-    r"|-m(?:enable-.*|reassociate|recip|fpmath)|-complex-range"
+    r"|-m(?:enable-.*|reassociate|recip)|-complex-range"
     r"|-f(?:fast-math|finite-math-only|math-errno|approx-func|unsafe-math-optimizations|cx-.*"
     r"|signed-zeros|reciprocal-math|rounding-math|fp-.*|denormal-fp-math.*|.*-excess-precision)"
     # Attributes of functions, variables and loops
-    r"|-t(?:arget|une)-cpu|-target-feature|-function-alignment|-disable-red-zone"
-    r"|-stack-protector(?:-buffer-size)?|-inline-asm|-mllvm -x86-asm-syntax|-no-implicit-float"
-    r"|-m(?:frame-pointer|prefer-vector-width|stackrealign|stack-alignment|function-return"
+    r"|-t(?:arget|une)-cpu|-target-feature|-function-alignment"
+    r"|-stack-protector(?:-buffer-size)?|-no-implicit-float"
+    r"|-m(?:frame-pointer|stackrealign|stack-alignment"
     r"|speculative-load-hardening|relocation-model)|-pic-level|-pic-is-pie"
     r"|-f(?:inline(?:-.*)?|unroll-loops|visibility|plt|jump-tables|optimize-sibling-calls"
-    r"|unwind-tables|stack-clash-protection|cf-protection|tls-model|zero-call-used-regs"
+    r"|unwind-tables|stack-clash-protection|tls-model|zero-call-used-regs"
     r"|(?:half-no-)?semantic-interposition|direct-access-external-data|discard-value-names)"
     # Checks that clang writes out itself. Any that needs a library shows at the link.
     rf"|-fsanitize(?==(?:(?:{_CHECKS}),?)+$)"
@@ -66,9 +62,9 @@ _CARRIED = (
     # Debugging information
     r"|-debug-info-(?:kind|macro)|-dwarf-version|-debugger-tuning|-g(?:no-column-info|key-.*)|-Qn"
     # What passlab does anyway
-    r"|-f(?:function|data)-sections|-mnoexecstack|-mcmodel=small"
+    r"|-f(?:function|data)-sections|-mnoexecstack"
 )
-_IS_CARRIED = re.compile(rf"(?:{_CARRIED})(?:[= ].*)?", re.DOTALL)
+_IS_CARRIED = re.compile(rf"(?:{_CARRIED}|{target.CARRIED_OPTIONS})(?:[= ].*)?", re.DOTALL)
 _PASSES = {"-vectorize-loops", "-vectorize-slp"}
 _OPTION = re.compile(r"(?:-mllvm\0|-target-feature\0)?[^\0]+(?:\0[^-\0][^\0]*)?")
 _IGNORED = re.compile(r"warning: .*(?:unused|not supported|ignor)")
@@ -102,15 +98,10 @@ def identity(backend: Backend) -> object:
     return toolchains.identity(compiler) if isinstance(compiler, str) else backend.identity
 
 
-def relative_name(file: Path, folder: Path) -> str:
-    """`file` as seen from `folder`, so that a program builds alike wherever it lies."""
-    return os.path.relpath(file.resolve(), folder.resolve())
-
-
 def effects(request: BuildRequest) -> Effects:
     """Refuses, by its name, a flag that would have no effect or only a part of its own."""
-    given = [f for f in flags.of(request).compiling if not _ONLY_MESSAGES.fullmatch(f[0])]
-    if not any(map(is_c, request.sources)) or not (given or reads.state(reads.variable(_OVERRIDE))):
+    given = [f for f in flags.for_compiling(request) if not _ONLY_MESSAGES.fullmatch(f[0])]
+    if not (given or reads.state(reads.variable(_OVERRIDE))):
         return Effects()
     backend, home = select(request.settings), request.home
     # A level that was not refused is that of `opt`, whose passes are not in question.
@@ -129,7 +120,7 @@ def effects(request: BuildRequest) -> Effects:
         linking = [flag for word, flag in _AT_THE_LINK.items() if word in plan.link]
         found = Effects("-mrelocation-model pic" in plan.options, linking)
         (out / "json").write_text(json.dumps(asdict(found)))
-        return traces.driver([*clang, *flags.words(given)], plan.log, home).reads()
+        return traced.driver([*clang, *flags.words(given)], plan.log, home).reads()
 
     key = [clang, given, str(home), identity(backend), cache.code_digest(__name__)]
     return Effects(**json.loads((cache.traced("flags", key, judge) / "json").read_text()))

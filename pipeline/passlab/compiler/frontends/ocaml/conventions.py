@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from passlab.compiler.frontends.ocaml import tree as t
-from passlab.compiler.frontends.ocaml.graphs import reachable
+from passlab.compiler.ir.graphs import reachable
 
 
 @dataclass(frozen=True)
@@ -77,4 +77,4 @@ def _raising(bodies: Mapping[str, t.Body], imported: Mapping[str, Convention]) -
                 pending.append(symbol)
             elif isinstance(node, t.Apply) and node.function:
                 callers[node.function].append(symbol)
-    return reachable(pending, callers)
+    return reachable(pending, callers.get)

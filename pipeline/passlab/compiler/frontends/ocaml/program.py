@@ -49,7 +49,7 @@ def translate(files: Sequence[Path], flags: Sequence[str], settings: Settings) -
     paths = {sources.unit_name(f.name): str(f) for f in files if f.suffix.lower() != ".mli"}
     if not own:
         raise PasslabError(f"{files[0]}: an OCaml program needs at least one .ml file")
-    linker = _Linker(own, paths, axes.reaching("translate", settings))
+    linker = _Linker(own, paths, axes.reaching("frontend", settings))
     folders = _with_deep_stack(lambda: linker.link([*own, "Std_exit"]), files[0])
     summaries: dict[str, unit.Summary] = {name: _load(f / "summary") for name, f in folders.items()}
 

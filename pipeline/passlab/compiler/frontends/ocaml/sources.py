@@ -11,6 +11,7 @@ from passlab.compiler.frontends.ocaml import install
 from passlab.support import cache
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError, suggest
+from passlab.support.process import MESSAGE_CHARACTERS
 
 MAX_SOURCE_BYTES = 32 * 2**20
 
@@ -67,10 +68,10 @@ def staged(sources: Sequence[Path], folder: Path) -> Iterator[list[str]]:
         names = [made for name in originals for made in _generate(name, folder)]
         yield _in_order(list(dict.fromkeys(names)), folder)
     except ToolError as error:
-        complaint = re.search(r'^File ".*(?=^To reproduce)', str(error), re.DOTALL | re.MULTILINE)
+        complaint = re.search(r'^File ".*', error.output, re.DOTALL | re.MULTILINE)
         if error.transient or not complaint:
             raise
-        message = complaint[0].strip()
+        message = complaint[0].strip()[:MESSAGE_CHARACTERS]
         for name, source in originals.items():
             message = message.replace(f'File "{name}"', f'File "{source}"')
         raise PasslabError(f"OCaml rejects the program:\n{message}") from None

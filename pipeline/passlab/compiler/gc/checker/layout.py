@@ -1,4 +1,4 @@
-"""Where the collector's pointers lie inside LLVM types, under the x86-64 data layout."""
+"""Where the collector's pointers lie inside LLVM types, under the target's data layout."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

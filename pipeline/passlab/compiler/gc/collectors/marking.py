@@ -4,6 +4,7 @@ from passlab.compiler.gc.collectors.collector import Collector, as_word, header_
 from passlab.compiler.gc.dialect import LEAF
 from passlab.compiler.gc.lowering.replacement import RARELY, Emitter, arguments
 from passlab.compiler.ir import Instruction, Operand
+from passlab.compiler.target import WIDE_VECTORS
 
 
 class MarkingCollector(Collector):
@@ -27,10 +28,10 @@ class MarkingCollector(Collector):
         out.emit(f"br {exhausted}, label {slow}, label {fast}, {RARELY}")
 
         out.start(slow)
-        # The slow path keeps the vector registers only as far as SSE has them.
-        has_avx = any("+avx" in a for a in out.module.attributes(out.function.signature.attributes))
-        entry = "preserve_mostcc" if has_avx else "preserve_allcc"
-        callee = f"{entry} {raw} @passlab_refill" + "_wide" * has_avx
+        attributes = out.module.attributes(out.function.signature.attributes)
+        wide = any(WIDE_VECTORS in attribute for attribute in attributes)
+        entry = "preserve_mostcc" if wide else "preserve_allcc"
+        callee = f"{entry} {raw} @passlab_refill" + "_wide" * wide
         out.module.declare(callee.partition("@")[2], f"declare {callee}(i64) cold nounwind")
         refilled = out.value(raw, f"call {callee}(i64 {size})")
         out.emit(f"br label {done}")

@@ -1,18 +1,16 @@
 """Final lowering for Julia 1.12's runtime and its stock collector.
 
-The offsets below are that version's on x86-64; a test holds them to the running Julia's.
+A test holds the sizes below, and the offsets in `target`, to the running Julia's.
 """
 
 from bisect import bisect_left
 from collections.abc import Mapping
 
+from passlab.compiler import target
 from passlab.compiler.gc.lowering.final import Target
 from passlab.compiler.gc.lowering.replacement import Emitter, Lowering, arguments
 from passlab.compiler.ir import Instruction, Operand, integer
-from passlab.compiler.target import WORD_BYTES
 
-_THREAD_STATE_IN_TASK = 168
-_FIRST_POOL, _POOL_BYTES = 336, 24  # in the thread's state
 _CELL_SIZES = (
     *range(8, 144, 8),
     *range(144, 320, 16),
@@ -24,13 +22,13 @@ _MARKED, _OLD_AND_MARKED, _FLAG_BITS = 1, 3, 15
 
 def pool_for(size: int) -> tuple[int, int] | None:
     """The offset and cell size of the pool for an object of `size` bytes; None if it is big."""
-    cell = size + WORD_BYTES
+    cell = size + target.WORD_BYTES
     if size:
         cell += -cell % 16  # The pools in between are for strings.
     index = bisect_left(_CELL_SIZES, cell)
     if index == len(_CELL_SIZES):
         return None
-    return _FIRST_POOL + _POOL_BYTES * index, _CELL_SIZES[index]
+    return target.JULIA_FIRST_POOL + target.JULIA_POOL_BYTES * index, _CELL_SIZES[index]
 
 
 class JuliaTarget(Target):
@@ -49,7 +47,7 @@ class JuliaTarget(Target):
     def alloc_obj(self, out: Emitter, call: Instruction) -> None:
         task, size, type_ = arguments(call, 3)
         link = out.pointer("i8")
-        field = out.element(task, link, _THREAD_STATE_IN_TASK // WORD_BYTES)
+        field = out.element(task, link, target.JULIA_THREAD_STATE // target.WORD_BYTES)
         tag = _word(out, type_)
         made = _allocate(out, call, out.value(link, f"load {link}, {field}"), size, tag)
         out.emit(f"store atomic {tag}, {_tag_address(out, made)} unordered, align 8")
@@ -113,7 +111,7 @@ def _allocate(
     elif pool := pool_for(constant):
         entry, sizes = "ijl_gc_small_alloc", [Operand("i32", str(number)) for number in pool]
     else:
-        entry, sizes = "ijl_gc_big_alloc", [Operand("i64", str(constant + WORD_BYTES))]
+        entry, sizes = "ijl_gc_big_alloc", [Operand("i64", str(constant + target.WORD_BYTES))]
     _call_runtime(out, call, call.type, entry, [thread, *sizes, tag])
     return Operand(call.type, call.name)
 

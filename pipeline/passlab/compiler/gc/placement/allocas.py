@@ -12,8 +12,8 @@ from typing import Literal
 from passlab.compiler.gc.dialect import ADDRESS_INTRINSICS, PRESERVE_BEGIN, TRACKED, Dialect
 from passlab.compiler.gc.placement.provenance import Provenance
 from passlab.compiler.ir import ControlFlow, Instruction, Operand, integer
-from passlab.compiler.ir.layout import WORD
 from passlab.compiler.ir.lexer import Malformed, group_end
+from passlab.compiler.target import WORD_BYTES
 
 Effect = Literal["read", "overwrite", "update", "marker"]
 
@@ -44,12 +44,12 @@ class Alloca:
 
     @property
     def holds_only_roots(self) -> bool:
-        return bool(self.tracked) and self.size == WORD * len(self.tracked)
+        return bool(self.tracked) and self.size == WORD_BYTES * len(self.tracked)
 
     @property
     def alignment(self) -> int:
         match = _ALIGNMENT.search(self.instruction.text)
-        return int(match[1]) if match else WORD
+        return int(match[1]) if match else WORD_BYTES
 
     @property
     def writes(self) -> list[Access]:

@@ -16,7 +16,7 @@ from passlab.compiler.gc.placement.allocas import (
     sret_type,
 )
 from passlab.compiler.ir import Block, Instruction
-from passlab.compiler.ir.layout import WORD
+from passlab.compiler.target import WORD_BYTES
 
 _MAX_SHARED_WORDS = 64
 
@@ -34,7 +34,7 @@ class Buffer:
     @property
     def alignment(self) -> int:
         """In slots. The first slot of a frame is aligned to 16 bytes."""
-        return 2 if self.alloca and self.alloca.alignment > WORD else 1
+        return 2 if self.alloca and self.alloca.alignment > WORD_BYTES else 1
 
 
 @dataclass(slots=True)
@@ -87,8 +87,10 @@ class Buffers:
         use = self.uses.setdefault(access.instruction, WordUse())
         words, is_exact = buffer.words, False
         if access.offset is not None and access.size is not None and access.offset >= 0:
-            words = words[access.offset // WORD : -(-(access.offset + access.size) // WORD)]
-            is_exact = access.offset % WORD == 0 and access.size % WORD == 0
+            words = words[
+                access.offset // WORD_BYTES : -(-(access.offset + access.size) // WORD_BYTES)
+            ]
+            is_exact = access.offset % WORD_BYTES == 0 and access.size % WORD_BYTES == 0
         if access.effect != "read":
             use.written += words
         if access.effect == "overwrite" and is_exact:

@@ -8,7 +8,7 @@ from passlab.compiler.gc.dialect import MAX_LANES, Dialect
 from passlab.compiler.gc.placement.allocas import Access, Alloca, is_return_roots, stored_offsets
 from passlab.compiler.gc.placement.values import extract_lane
 from passlab.compiler.ir import Edits, Function
-from passlab.compiler.ir.layout import WORD
+from passlab.compiler.target import WORD_BYTES
 
 _MAX_RELOADS = 256
 
@@ -77,8 +77,10 @@ class _Shadow:
             self._words = {at: word for word, at in enumerate(sorted(offsets))}
             self._size = len(offsets)
         else:  # a word for each of the allocation's, and a spare
-            spare = -(-alloca.size // WORD)
-            self._words = {at: at // WORD if 0 <= at < alloca.size else spare for at in offsets}
+            spare = -(-alloca.size // WORD_BYTES)
+            self._words = {
+                at: at // WORD_BYTES if 0 <= at < alloca.size else spare for at in offsets
+            }
             self._size = spare + 1
         if len(reloaded) > _MAX_RELOADS or self._size > MAX_LANES:
             raise alloca.instruction.error("too large to mix tracked pointers with other data")

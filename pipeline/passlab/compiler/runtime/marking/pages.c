@@ -115,7 +115,7 @@ bool passlab_take_holes(struct passlab_hole *holes, struct passlab_budget budget
     return take_run(holes, 1, budget.max_pages);
 }
 
-/* Baseline x86-64 has no instruction for this, and the compiler's fallback is a call. */
+/* The baseline processor has no instruction for this, and the compiler's fallback is a call. */
 static size_t count_bits(uint64_t bits) {
     bits -= bits >> 1 & 0x5555555555555555;
     bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);

@@ -5,6 +5,7 @@
  * caller has not run, and a minor collection stops there.
  */
 #include "internal.h"
+#include "native_frame.h"
 
 #include <stdlib.h>
 
@@ -30,12 +31,6 @@ struct record {
     struct location locations[];
 };
 enum { INDIRECT = 3, CONSTANT = 4, CONSTANT_INDEX = 5 };
-enum { DWARF_RBP = 6, DWARF_RSP = 7 };
-
-struct native_frame {
-    struct native_frame *caller;
-    uintptr_t return_address;
-};
 
 extern const char passlab_stackmaps_start[] __attribute__((weak));
 extern const char passlab_stackmaps_end[] __attribute__((weak));
@@ -94,10 +89,9 @@ static void index_sites(void) {
 
 static void scan_location(const struct location *where, const struct native_frame *callee) {
     if (where->kind == CONSTANT || where->kind == CONSTANT_INDEX) return;
-    if (where->kind != INDIRECT ||
-        (where->dwarf_register != DWARF_RBP && where->dwarf_register != DWARF_RSP))
+    const void *base = stack_register(where->dwarf_register, callee);
+    if (where->kind != INDIRECT || !base)
         passlab_fail(EXIT_USAGE, "a stack map has a root that is not in a stack slot");
-    const void *base = where->dwarf_register == DWARF_RBP ? callee->caller : callee + 1;
     passlab_visit_roots((const value *)((const char *)base + where->offset),
                         where->bytes / sizeof(value));
 }

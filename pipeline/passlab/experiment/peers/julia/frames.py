@@ -9,10 +9,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from passlab.compiler import target
 from passlab.compiler.gc.lowering.final import lower
 from passlab.compiler.gc.lowering.julia import JuliaTarget
 from passlab.compiler.ir import unquote
-from passlab.experiment.peers.julia.harvest import CPU
 from passlab.experiment.peers.julia.host import Julia
 from passlab.support.errors import ToolError
 from passlab.support.files import read_text
@@ -41,7 +41,7 @@ def stack_bytes(julia: Julia, modules: Sequence[tuple[str, str]]) -> list[int]:
             for number, (symbol, text) in enumerate(batch):
                 final = with_literal_addresses(lower(text, JuliaTarget(), symbol))
                 (folder / f"{number}.ll").write_text(final, encoding="utf-8")
-            julia.run(_SCRIPT, folder, [CPU], llvm_options=_REMARKS)
+            julia.run(_SCRIPT, folder, [target.FIXED_CPU], llvm_options=_REMARKS)
             for number, (symbol, _) in enumerate(batch):
                 remarks = read_text(folder / f"{number}.remarks")
                 size = re.search(rf"(\d+) stack bytes in function '{re.escape(symbol)}'", remarks)

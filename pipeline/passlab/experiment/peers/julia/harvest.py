@@ -1,7 +1,7 @@
 """Harvesting methods' IR on both sides of Julia's root placement.
 
 One process saves at most `BATCH` methods, and only one runs at a time. A sample depends only on
-the Julia, the seed and the script.
+the Julia, the seed and the script: the processor is fixed, since the vectoriser looks at it.
 """
 
 import json
@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from passlab.compiler import ir
+from passlab.compiler import ir, target
 from passlab.experiment.peers.julia.host import DUMPS, Julia
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text, write_atomic
@@ -18,7 +18,6 @@ BATCH = 100
 INDEX = "index.json"
 
 _SCRIPT = Path(__file__).with_name("harvest.jl")
-CPU = "haswell"  # The vectoriser's output, and so the sample, must not depend on the host.
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def harvest(
             batch = Path(scratch)
             arguments = [str(seed), str(position), str(wanted)]
             arguments += [str(script.absolute())] if script else []
-            julia.run(_SCRIPT, batch, arguments, llvm_options=DUMPS, cpu=CPU)
+            julia.run(_SCRIPT, batch, arguments, llvm_options=DUMPS, cpu=target.FIXED_CPU)
             if not (batch / "batch.tsv").exists():
                 raise PasslabError(f"{script or julia}: exited before any method was harvested")
             rows = [line.split("\t") for line in read_text(batch / "batch.tsv").splitlines()]

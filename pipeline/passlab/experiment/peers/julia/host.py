@@ -92,8 +92,10 @@ class Julia:
             )
         except ToolError as failure:
             error = folder / "error"
-            reason = read_text(error) if error.exists() else str(failure)
-            raise ToolError(f"{self} failed: {reason}", transient=failure.transient) from None
+            if error.exists():  # its own words need no command beside them
+                failure.cause, failure.command = read_text(error), ""
+            failure.cause = f"{self} failed: {failure.cause}"
+            raise
 
 
 def find(julia: str = toolchains.JULIA_VERSION) -> Julia:

@@ -28,7 +28,7 @@ function verify(parsed::Handle, path::String)
 end
 
 function target_machine(cpu::String)
-    triple = "x86_64-unknown-linux-gnu"
+    triple = Sys.MACHINE
     target, message = Ref{Handle}(), Ref{Cstring}()
     require(message, triple, @ccall LIBLLVM.LLVMGetTargetFromTriple(
         triple::Cstring, target::Ptr{Handle}, message::Ptr{Cstring})::Cint)

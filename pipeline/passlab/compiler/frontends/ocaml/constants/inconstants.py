@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from passlab.compiler.frontends.ocaml import closures
 from passlab.compiler.frontends.ocaml import tree as t
-from passlab.compiler.frontends.ocaml.graphs import reachable
+from passlab.compiler.ir.graphs import reachable
 
 
 def find(code: t.Body, aliases: dict[t.Var, t.Atom]) -> set[t.Var]:
@@ -43,4 +43,4 @@ def find(code: t.Body, aliases: dict[t.Var, t.Atom]) -> set[t.Var]:
             case _:
                 pending.append(var)
 
-    return reachable(pending, dependants)
+    return reachable(pending, dependants.get)

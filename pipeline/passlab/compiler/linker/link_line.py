@@ -9,7 +9,7 @@ from passlab.support.cache import reads
 
 
 @dataclass
-class Natives:
+class LinkLine:
     """`words` is the link line. A path in it is an object or an archive, to be copied. `found` has
     the libraries and scripts that the linker opens for the other words, and `folder` is where it
     must run, if it finds any of them by a relative path."""
@@ -18,9 +18,9 @@ class Natives:
     found: list[Path] = field(default_factory=list)
     folder: Path | None = None
 
-    def __add__(self, other: "Natives") -> "Natives":
+    def __add__(self, other: "LinkLine") -> "LinkLine":
         folder = self.folder or other.folder
-        return Natives(self.words + other.words, self.found + other.found, folder)
+        return LinkLine(self.words + other.words, self.found + other.found, folder)
 
     @property
     def files(self) -> list[Path]:
@@ -56,7 +56,7 @@ class Natives:
         files = self.files + self.found * found
         return {name for file in files for name in objects.defined(file)}
 
-    def with_runtime(self, runtime: "Natives", program: list[Path]) -> "Natives":
+    def with_runtime(self, runtime: "LinkLine", program: list[Path]) -> "LinkLine":
         """These libraries, and the runtime if they and the program's objects leave it a part."""
         missing = self.undefined().union(*map(objects.undefined, program))
         missing -= self.defined().union(*map(objects.defined, program))

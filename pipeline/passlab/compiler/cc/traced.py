@@ -14,11 +14,15 @@ from pathlib import Path
 from subprocess import CompletedProcess
 from tempfile import TemporaryDirectory
 
-from passlab.compiler.llvm.tools import Task
+from passlab.compiler.llvm.tools import Task, shown
+from passlab.model.request import BuildRequest
+from passlab.support import cache
 from passlab.support.cache import reads
 from passlab.support.cache.reads import Read
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
+
+INCLUDE_RUNTIME = f"-I{Path(__file__).parents[1] / 'runtime'}"  # for passlab.h
 
 _DRIVER_VARIABLES = "COMPILER_PATH GCC_EXEC_PREFIX CCC_OVERRIDE_OPTIONS CLANG_NO_DEFAULT_CONFIG"
 _COMPILER_VARIABLES = "CPATH C_INCLUDE_PATH SOURCE_DATE_EPOCH RC_DEBUG_OPTIONS RC_DEBUG_PREFIX_MAP"
@@ -98,6 +102,20 @@ def compile(command: Sequence[str], source: str, output: Path, task: Task, cwd: 
     trace.searches.update((folder, pattern) for folder in folders for pattern in patterns)
     trace.others += map(reads.variable, _COMPILER_VARIABLES.split())
     return trace
+
+
+def object_file(
+    command: list[str], tool: object, source: Path, request: BuildRequest, stage: str
+) -> Path:
+    """The cached object of a user's file. `tool` tells the compiler from any other."""
+    command = [*command, INCLUDE_RUNTIME, "-c"]
+    name, home, task = request.relative(source), request.home, Task(stage, shown(source))
+
+    def produce(out: Path) -> list[Read]:
+        return compile(command, name, out / "0.o", task, home).reads()
+
+    key = [command, name, str(home), reads.content(source), tool, cache.code_digest(__name__)]
+    return cache.traced("library", key, produce) / "0.o"
 
 
 def link(words: Sequence[str], output: Path, task: Task, cwd: Path) -> Trace:

@@ -1,7 +1,7 @@
 /* The slow paths that generated code calls. They keep the caller's registers, so that the fast
  * path around them need not spill: all but r11 and the result for allocation (preserve_allcc), and
  * the general ones for barriers (preserve_mostcc). */
-#include "marking.h"
+#include "marking/marking.h"
 
 #define CURSOR passlab_allocator(%rip)
 #define LIMIT passlab_allocator + 8(%rip)

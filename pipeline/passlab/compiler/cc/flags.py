@@ -6,11 +6,11 @@ what is known to have no effect, and `clang.effects` judges the compiler's flags
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from passlab.compiler.frontends import languages
+from passlab.compiler import target
 from passlab.model.request import BuildRequest
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
@@ -52,7 +52,7 @@ _NOT_FOR_COMPILING = {
     r"-fsanitize(?:-coverage=.*|=.*(?:address|memory|thread|leak).*)": _INSTRUMENTS,
     r"-flto(?:=.*)?": "passlab already optimises the program as one module. Remove it",
     r"-mllvm.*|-fpass-plugin=.*|-fno-(?:tree-)?(?:slp-)?vectorize": OUTSIDE_CLANG,
-    r"-m(?:16|x?32|cmodel=(?!small).*)": "passlab builds for x86-64's small code model only",
+    **target.REFUSED_FLAGS,
     r"-[cSE]|-o .*|-M.*|-save-temps.*": "passlab decides which files are written. Remove it",
 }
 _NOT_FOR_LINKING = {
@@ -87,20 +87,20 @@ def refusal(key: str, flag: Flag, why: str) -> PasslabError:
     return PasslabError(f"{key}: {shlex.join(flag)} is refused: {why}")
 
 
-def of(request: BuildRequest) -> Flags:
-    """The flags of OCaml sources are the OCaml front end's, and are not among these."""
-    if not (request.flags or request.libraries):
-        return Flags((), ())
-    is_ocaml = languages.language_of(request.sources) == "ocaml"
-    given = [] if is_ocaml else _read("flags", request.flags, request.home)
+def for_compiling(request: BuildRequest) -> list[Flag]:
+    given = _read("flags", request.flags, request.home)
+    return _one_level([flag for flag in given if not _links(flag)], request.settings["opt"])
+
+
+def of(request: BuildRequest, is_source: Callable[[Path], bool], *, has_c: bool) -> Flags:
+    """Both kinds, with every refusal."""
+    given = _read("flags", request.flags, request.home)
     linking = [_checked_link("flags", flag) for flag in given if _links(flag)]
-    compiling = _one_level([flag for flag in given if not _links(flag)], request.settings["opt"])
+    compiling = for_compiling(request)
     for flag in compiling:
-        _check_compile(flag)
-    linking += [
-        _checked_library(flag) for flag in _read("libraries", request.libraries, request.home)
-    ]
-    has_c = any(map(languages.is_c, request.sources))
+        _check_compile(flag, is_source)
+    libraries = _read("libraries", request.libraries, request.home)
+    linking += [_checked_library(flag, is_source) for flag in libraries]
     if not has_c and ("-pthread",) in compiling:
         linking.append(("-pthread",))
     if not has_c and not any(FILE.fullmatch(f[0]) and f[0].endswith(COMPILED) for f in linking):
@@ -131,8 +131,8 @@ def _one_level(flags: list[Flag], opt: str) -> list[Flag]:
     return [(last,), *others]
 
 
-def _check_compile(flag: Flag) -> None:
-    if flag[0][:1] != "-" and languages.is_source(Path(flag[0])):
+def _check_compile(flag: Flag, is_source: Callable[[Path], bool]) -> None:
+    if flag[0][:1] != "-" and is_source(Path(flag[0])):
         raise refusal("flags", flag, "name this file under `sources` or `libraries`")
     for pattern, why in _NOT_FOR_COMPILING.items():
         if re.fullmatch(pattern, " ".join(flag)):
@@ -146,9 +146,9 @@ def _checked_link(key: str, flag: Flag) -> Flag:
     return flag
 
 
-def _checked_library(flag: Flag) -> Flag:
+def _checked_library(flag: Flag, is_source: Callable[[Path], bool]) -> Flag:
     word = flag[0]
-    if word[:1] != "-" and languages.is_source(Path(word)) and not word.endswith(COMPILED):
+    if word[:1] != "-" and is_source(Path(word)) and not word.endswith(COMPILED):
         raise refusal("libraries", flag, "only C and assembly are compiled there. Name an object")
     if word[:1] == "-" and not (_links(flag) or _ALSO_FOR_THE_LINKER.fullmatch(word)):
         why = "it is not a flag for linking. Put it under `flags`, or after -Wl, if it is ld's own"

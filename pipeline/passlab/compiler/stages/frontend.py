@@ -1,0 +1,33 @@
+"""Gives each run of sources to its language's front end, which caches its work file by file."""
+
+import itertools
+
+from passlab.compiler.facts import Facts
+from passlab.compiler.frontends import languages
+from passlab.compiler.stages.compilation import Compilation
+from passlab.model import axes
+
+
+def translate(compilation: Compilation) -> None:
+    request, total = compilation.request, Facts()
+    # Another language's axis must not cost this one its cached work.
+    applicable = languages.applicable_axes(request.sources)
+    settings = axes.resolve() | {name: request.settings[name] for name in applicable}
+    request = request.model_copy(update={"settings": settings})
+    for language, sources in itertools.groupby(request.sources, languages.of_file):
+        for modules, facts in language.translate(request, list(sources)):
+            compilation.modules += modules
+            compilation.written_in += [language] * len(modules)
+            _add(total, facts)
+    compilation.facts["frontend"] = total
+
+
+def _add(total: Facts, part: Facts) -> None:
+    for name, value in part.metrics.items():
+        total.metrics[name] = round(total.metrics.get(name, 0) + value, 6)
+    for name, row in part.functions.items():
+        # Linking renames one of two local functions with one name, and does not say which.
+        total.functions[name] = (
+            row | {"file": None, "line": None} if name in total.functions else row
+        )
+    total.pic, total.linking = total.pic or part.pic, total.linking or part.linking
