@@ -1,11 +1,13 @@
 """A stage's key covers the code that it runs, and not that of the other stages."""
 
+import graphlib
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import grimp
 import pytest
 
 import passlab
@@ -42,24 +44,34 @@ def test_every_kind_of_import_counts(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("step", "needs", "spares"),
+    ("module", "needs", "spares"),
     [
-        ("expand", "compiler/gc/dialect.py", "compiler/gc/placement/coloring.py"),
-        ("optimise", "compiler/llvm/scripts/llvmlite_tool.py", "compiler/runtime/start.c"),
-        (
-            "link",
-            "compiler/frontends/ocaml/emit/linking.py",
-            "compiler/frontends/ocaml/inlining.py",
-        ),
-        ("roots", "compiler/gc/placement/coloring.py", "compiler/frontends/ocaml/tree.py"),
-        ("check", "compiler/gc/checker/walk.py", "compiler/gc/placement/liveness.py"),
-        ("frontend_ocaml", "compiler/frontends/ocaml/export.ml", "compiler/gc/dialect.py"),
+        ("stages.expand", "gc/dialect.py", "gc/placement/"),
+        ("stages.optimise", "llvm/scripts/llvmlite_tool.py", "runtime/"),
+        ("stages.optimise", "target/__init__.py", "target/runtime/"),
+        ("stages.optimise", "frontends/protocol.py", "gc/"),
+        ("stages.link", "llvm/joining.py", "frontends/ocaml/"),
+        ("stages.roots", "gc/placement/coloring.py", "frontends/ocaml/"),
+        ("stages.check", "gc/checker/walk.py", "gc/placement/"),
+        ("stages.pipeline", "target/runtime/marking/slow_paths.S", "../report/"),
+        ("stages.pipeline", "frontends/ocaml/inlining.py", "../results/"),
+        ("frontends.ocaml.program", "frontends/ocaml/export.ml", "gc/"),
+        ("frontends.c.frontend", "cc/flags.py", "frontends/ocaml/"),
     ],
 )
-def test_a_step_depends_on_what_it_imports(step, needs, spares):
-    files = closure(f"passlab.compiler.stages.{step}")
+def test_a_step_depends_on_what_it_imports(module, needs, spares):
+    files = {os.path.relpath(file, "compiler") for file in closure(f"passlab.compiler.{module}")}
     assert needs in files
-    assert spares not in files
+    assert (PACKAGE / "compiler" / spares).is_dir()
+    assert not [file for file in files if file.startswith(spares)]
+
+
+def test_no_module_of_the_compiler_imports_itself_through_others():
+    graph = grimp.build_graph("passlab", cache_dir=None)
+    ours = graph.find_descendants("passlab.compiler")
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in ours}
+    assert "passlab" not in set().union(*imports.values())
+    graphlib.TopologicalSorter(imports).prepare()  # raises CycleError
 
 
 @pytest.mark.parametrize("rooting", ["late", "statepoint"])
@@ -69,17 +81,17 @@ def test_no_stage_runs_code_outside_its_key(tmp_path, monkeypatch, rooting):
     ran = {}
 
     def traced(step):
-        def run(job, out, real=step.run):
+        def run(compilation, out, real=step.run):
             files = ran.setdefault(step.__name__, set())
             sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
             try:
-                return real(job, out)
+                return real(compilation, out)
             finally:
                 sys.setprofile(None)
 
         return run
 
-    for step in {stage.step for stage in pipeline.STAGES}:
+    for step in {stage.step for stage in pipeline.STAGES if stage.step}:
         monkeypatch.setattr(step, "run", traced(step))
     sources = load_program(BENCH / "ir/leftist").sources
     pipeline.build(
@@ -96,10 +108,11 @@ def test_code_edited_under_a_running_build_is_not_stored(tmp_path):
     (tmp_path / "a.ll").write_text("define i32 @main() {\n  ret i32 0\n}\n")
     script = """
 import time
-from passlab import axes, stages
+from passlab.compiler.stages import pipeline
+from passlab.model import axes
 time.sleep(0.02)
 open("passlab/compiler/stages/optimise.py", "a").write("# edited")
-stages.build(stages.BuildRequest(sources=["a.ll"], settings=axes.resolve()))
+pipeline.build(pipeline.BuildRequest(sources=["a.ll"], settings=axes.resolve()))
 """
     env = os.environ | {"PYTHONPATH": str(tmp_path), "PASSLAB_CACHE": str(tmp_path / "cache")}
     done = subprocess.run(

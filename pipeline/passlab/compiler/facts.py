@@ -22,7 +22,7 @@ from passlab.support.cache.reads import Read
 from passlab.support.cycles import no_cycle_collection
 
 Fate = Literal["kept", "internalized", "removed"]
-FunctionRow = dict[str, str | int | None]
+FunctionRow = dict[str, str | float | None]
 
 
 @dataclass

@@ -198,3 +198,25 @@ def test_the_executable_may_not_replace_a_source(cli, tmp_path):
     (source,) = write(tmp_path, {"a.ll": MAIN})
     assert cli("build", source, "-o", source).returncode == 2
     assert source.read_text() == MAIN
+
+
+@pytest.mark.parametrize(
+    ("files", "settings", "stage", "tool"),
+    [
+        ({"a.ll": MAIN}, {"pass": "absent"}, "plan", "passlab build"),
+        ({"a.ll": "nonsense"}, {}, "frontend", "llvmlite_tool.py link /dev/null"),
+        ({"a.ml": "let () = 1"}, {}, "frontend", "passlab build"),
+        ({"a.c": "int main("}, {}, "frontend", "clang"),
+        ({"a.ll": MAIN, "b.ll": MAIN}, {}, "link", "llvmlite_tool.py link /dev/null"),
+        ({"a.ll": "@x = global i8 0"}, {}, "executable", "cc -T"),
+    ],
+)
+def test_a_failure_has_its_stage_and_command_apart_from_its_cause(
+    tmp_path, files, settings, stage, tool
+):
+    with pytest.raises(PasslabError) as failure:
+        build(write(tmp_path, files), settings)
+    error = failure.value
+    assert (error.stage, tool in error.command) == (stage, True)
+    assert "To reproduce" not in error.cause
+    assert str(error) == f"{error.cause}\nTo reproduce: {error.command}"

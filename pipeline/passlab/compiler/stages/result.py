@@ -3,19 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from passlab.compiler.facts import Fate, FunctionRow
+from passlab.compiler.facts import Facts, Fate, FunctionRow
 from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.compiler.stages.executable import EXECUTABLE, LINKABLE
 from passlab.compiler.stages.roots import SLOTS
-
-_ROOT_COUNTS = (
-    "root_slots",
-    "root_stores",
-    "clearing_stores",
-    "safepoints",
-    "frame_words",
-    "lower_bound",
-)
+from passlab.model import metrics, schema
+from passlab.support.errors import PasslabError
 
 
 @dataclass(frozen=True)
@@ -44,16 +37,17 @@ class Build:
 
 def gather(compilation: Compilation) -> Build:
     """The result of a compilation that has been through every stage."""
+    _check_declared(compilation.facts)
     rows = _function_rows(compilation)
-    metrics = {k: v for facts in compilation.facts.values() for k, v in facts.metrics.items()}
-    metrics["functions"] = len(rows)
-    for column in (*_ROOT_COUNTS, "stack_bytes"):
-        if counts := [count for row in rows if isinstance(count := row.get(column), int)]:
-            metrics[column] = sum(counts)
+    figures = {k: v for facts in compilation.facts.values() for k, v in facts.metrics.items()}
+    figures["functions"] = len(rows)
+    for column in metrics.SUMMED:
+        if counts := [count for row in rows if isinstance(count := row.get(column), int | float)]:
+            figures[column] = sum(counts)
     return Build(
         executable=compilation.folders["executable"] / EXECUTABLE,
         linkable=compilation.folders["executable"] / LINKABLE,
-        metrics=metrics,
+        metrics=figures,
         functions=rows,
         symbols=compilation.facts["internalize"].fates,
         ir={
@@ -64,6 +58,17 @@ def gather(compilation: Compilation) -> Build:
         libraries=[*compilation.libraries.found, *compilation.runtime.found],
         slots=next((f / SLOTS for f in compilation.folders.values() if (f / SLOTS).exists()), None),
     )
+
+
+def _check_declared(reported: dict[str, Facts]) -> None:
+    """The tables have no column for any other figure, and would drop it."""
+    of_builds = {row.name for row in metrics.ROWS if row.table == "builds"}
+    of_functions = {column.name for column in schema.TABLES["functions"]}
+    for stage, facts in reported.items():
+        columns = set().union(*facts.functions.values())
+        for name in sorted((facts.metrics.keys() - of_builds) | (columns - of_functions)):
+            cause = f"{stage} reports {name}, which has no row of that table in model/metrics.py"
+            raise PasslabError(cause, stage=stage)
 
 
 def _function_rows(compilation: Compilation) -> list[FunctionRow]:
