@@ -32,7 +32,7 @@ def test_two_jobs_fetch_one_toolchain_once(empty_cache):
     argv = [
         sys.executable,
         "-c",
-        "from passlab import toolchains; print(toolchains.prefix('boehm'))",
+        "from passlab.support import toolchains; print(toolchains.prefix('boehm'))",
     ]
     env = {name: value for name, value in os.environ.items() if name != "PASSLAB_BOEHM"}
     jobs = [subprocess.Popen(argv, stdout=-1, stderr=-1, text=True, env=env) for _ in range(2)]

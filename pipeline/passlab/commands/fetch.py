@@ -18,7 +18,7 @@ def command(
     ] = None,
     preset: Annotated[str | None, typer.Option(help="A preset of the config.")] = None,
 ) -> None:
-    """Fetch all that the config needs, so that no later run uses the network."""
+    """Fetch all that the config needs, by conda's mirror and proxy, so that runs work offline."""
     chosen = {"experiments": experiments, "preset": preset}
     project = config.load(Path.cwd(), {key: value for key, value in chosen.items() if value})
     names = fetch(make_graph(make_plan(project)).specs.values())

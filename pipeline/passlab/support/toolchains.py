@@ -178,31 +178,44 @@ def _install(name: str) -> None:
 def _fetch(name: str, specs: list[str], scratch: Path, folder: Path) -> None:
     import rattler
 
+    from passlab.support import mirrors
+
     downloads = cache.root() / "downloads"
     space.use(downloads)
 
-    async def install() -> None:
+    async def install(route: str, channel: str, client: rattler.Client) -> None:
         records = await rattler.solve(
-            ["conda-forge"],
+            [channel],
             specs,
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            gateway=rattler.Gateway(downloads / "index" / cache.digest(route)[:8], client=client),
             virtual_packages=rattler.VirtualPackage.detect(),
+            channel_relations="disabled",
         )
         megabytes = sum(record.size or 0 for record in records) / 1e6
         print(f"  {len(records)} packages, {megabytes:.0f} MB", file=sys.stderr)
         await rattler.install(
-            records, scratch, cache_dir=downloads / "packages", alternative_target_prefix=folder
+            records,
+            scratch,
+            downloads / "packages",
+            client=client,
+            alternative_target_prefix=folder,
         )
 
     print(f"Fetching {specs[0]} from conda-forge into {folder}", file=sys.stderr)
+    failures = ""
     try:
-        asyncio.run(install())
-    except Exception as error:  # rattler's errors share no narrower base class
-        raise ToolError(
-            f"{name} could not be fetched from conda-forge: {str(error).strip()}\n"
-            f"To use an existing install, set {variable(name)} to the folder that holds its bin/, "
-            "or name that folder under `toolchains:` in the config.\n"
-            "Or run `passlab fetch` on a machine with a network, and share its cache "
-            "(PASSLAB_CACHE) under the same path.",
-            transient=True,
-        ) from None
+        for route, channel, client in mirrors.routes():
+            try:
+                return asyncio.run(install(route, channel, client))
+            except Exception as error:  # rattler's errors share no narrower base class
+                failures += f"Tried {route}: {str(error).strip()}\n"
+    except Exception as error:
+        failures += f"A mirror or proxy setting cannot be used: {error}\n"
+    raise ToolError(
+        f"{name} could not be fetched from conda-forge.\n{mirrors.without_secrets(failures)}"
+        f"To use an existing install, set {variable(name)} to the folder that holds its bin/, "
+        "or name that folder under `toolchains:` in the config.\n"
+        "Or run `passlab fetch` on a machine with a network, and share its cache "
+        "(PASSLAB_CACHE) under the same path.",
+        transient=True,
+    )
