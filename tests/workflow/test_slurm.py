@@ -1,12 +1,15 @@
 """The workflow on a real Slurm, which `.ci/with-slurm` starts."""
 
+import math
 import os
+import shutil
 import socket
 import subprocess
 import sys
 
 import pytest
 
+from passlab.support.process import TIME_LIMIT_S
 from tests.workflow.projects import HELLO_C, records, snakemake, table, wait_for, write
 
 pytestmark = pytest.mark.skipif(
@@ -22,6 +25,7 @@ IMPATIENT = (
     "1",
 )
 ON_SLURM = ("--profile", "profiles/slurm", *IMPATIENT)
+NODE_CPUS = len(os.sched_getaffinity(0))
 
 
 def slurm(*argv):
@@ -33,6 +37,11 @@ def jobs_in(folder):
     lines = slurm("scontrol", "--oneliner", "show", "job").splitlines()
     jobs = [dict(word.partition("=")[::2] for word in line.split()) for line in lines]
     return [job for job in jobs if job.get("WorkDir") == str(folder)]
+
+
+def seconds(limit):
+    hours, minutes, _ = map(int, limit.split(":"))
+    return 3600 * hours + 60 * minutes
 
 
 def project(folder, cli, files):
@@ -50,11 +59,41 @@ def test_builds_are_grouped_and_timing_takes_a_whole_node(tmp_path, cli):
     assert {row["host"] for row in table(tmp_path / "results", "samples")} == {socket.gethostname()}
     assert (tmp_path / "results/report/index.html").exists()
     builds, timing, *_ = jobs_in(tmp_path)
-    assert len(records(tmp_path / "results", "build")) == 2
+    assert len(records(tmp_path / "results", "build")) == 4  # with the ordinary build of each
     assert (builds["OverSubscribe"], timing["OverSubscribe"]) == ("OK", "NO")
     assert "measure" in timing["Comment"]
     assert timing["Features"] == "timing"
-    assert "UNLIMITED" not in (builds["TimeLimit"], timing["TimeLimit"])
+    assert timing["TimeLimit"] != "UNLIMITED"
+
+
+def test_each_build_of_a_full_group_has_time_for_a_stage_to_reach_its_limit(tmp_path, cli):
+    project(tmp_path, cli, {f"bench/mine/p{n}/main.c": HELLO_C for n in range(2)})
+    done = snakemake(tmp_path, *ON_SLURM, "--until", "build")
+    assert done.returncode == 0, done.stderr
+    (group,) = jobs_in(tmp_path)
+    turns = math.ceil(len(records(tmp_path / "results", "build")) / int(group["NumCPUs"]))
+    assert TIME_LIMIT_S < seconds(group["TimeLimit"]) / turns <= 3600
+
+
+@pytest.mark.parametrize(
+    ("exclusive", "threads", "cpus"), [(True, 1, NODE_CPUS), (False, 1, 1), (False, 2, 2)]
+)
+def test_timing_may_use_every_cpu_of_its_job(tmp_path, cli, exclusive, threads, cpus):
+    """The mask is what task/affinity enforces, and the step's CPUs what task/cgroup would."""
+    mask, steps = tmp_path / "mask", tmp_path / "steps"
+    run = f"nproc > {mask}; {shutil.which('scontrol')} --oneliner show step > {steps}"
+    config = "experiments: {e: {corpus: mine}}\nsampling: {rounds: 2, cpu: all}\n"
+    project(tmp_path, cli, {"bench/mine/cpus/bench.yaml": f"run: {run}", "config.yaml": config})
+    profile = tmp_path / "profiles/slurm/config.yaml"
+    chosen = profile.read_text().replace("measure: 1", f"measure: {threads}")
+    shared = chosen.replace('''slurm_extra: "'--exclusive'"''', "")
+    profile.write_text(chosen if exclusive else shared)
+    done = snakemake(tmp_path, *ON_SLURM, "--until", "measure")
+    assert done.returncode == 0, done.stderr
+    assert int(mask.read_text()) == cpus
+    ours = f"StepId={jobs_in(tmp_path)[-1]['JobId']}.0 "
+    (step,) = (line for line in steps.read_text().splitlines() if line.startswith(ours))
+    assert f"CPUs={cpus}" in step.split()
 
 
 def test_a_cancelled_job_is_finished_by_a_rerun_inside_an_allocation(tmp_path, cli):

@@ -3,6 +3,7 @@
 # A job's folder is named for what it is asked to do, and the plan names only records that are
 # absent or current. A job whose program fails still writes a record, and only `check` fails.
 
+from passlab.support.process import TIME_LIMIT_S
 from passlab.workflow.session import Session
 
 session = Session.of(workflow)
@@ -32,7 +33,8 @@ rule build:
         "compiler.yaml"
     resources:
         mem_mb=2000,
-        runtime=15,
+        # A stage that reaches its limit ends the build, and the others get as long between them.
+        runtime=round(2 * TIME_LIMIT_S / 60),
     params:
         job=session.command_of("build"),
         digest="{digest}",
@@ -53,6 +55,9 @@ rule measure:
     resources:
         mem_mb=session.demand("mem_mb"),
         runtime=session.demand("runtime"),
+        # Slurm confines a step to the CPUs that it asks for. -1 asks for no number, so the step
+        # has all that its job has: under --exclusive, the node.
+        cpus_per_task=lambda wildcards, threads: threads if threads > 1 else -1,
     params:
         job=session.command,
     shell:
