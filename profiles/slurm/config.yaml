@@ -17,7 +17,8 @@ set-threads:
 
 set-resources:
   measure:
-    # Timing takes a whole node. Remove this line if it must share one.
+    nodes: 1
+    # Timing takes a whole node. Remove the next line if it must share one.
     slurm_extra: "'--exclusive'"
     # Keep timing on one kind of node.
     # constraint: my-node-feature

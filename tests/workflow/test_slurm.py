@@ -25,6 +25,7 @@ IMPATIENT = (
     "1",
 )
 ON_SLURM = ("--profile", "profiles/slurm", *IMPATIENT)
+EXCLUSIVE = "slurm_extra: \"'--exclusive'\""
 NODE_CPUS = len(os.sched_getaffinity(0))
 
 
@@ -76,9 +77,11 @@ def test_each_build_of_a_full_group_has_time_for_a_stage_to_reach_its_limit(tmp_
 
 
 @pytest.mark.parametrize(
-    ("exclusive", "threads", "cpus"), [(True, 1, NODE_CPUS), (False, 1, 1), (False, 2, 2)]
+    ("removed", "threads", "cpus"),
+    [("", 1, NODE_CPUS), ("nodes: 1", 1, NODE_CPUS), (EXCLUSIVE, 1, 1), (EXCLUSIVE, 2, 2)],
+    ids=["as written", "an older profile", "shared", "shared with threads"],
 )
-def test_timing_may_use_every_cpu_of_its_job(tmp_path, cli, exclusive, threads, cpus):
+def test_timing_may_use_every_cpu_of_its_job(tmp_path, cli, removed, threads, cpus):
     """The mask is what task/affinity enforces, and the step's CPUs what task/cgroup would."""
     mask, steps = tmp_path / "mask", tmp_path / "steps"
     run = f"nproc > {mask}; {shutil.which('scontrol')} --oneliner show step > {steps}"
@@ -86,8 +89,7 @@ def test_timing_may_use_every_cpu_of_its_job(tmp_path, cli, exclusive, threads, 
     project(tmp_path, cli, {"bench/mine/cpus/bench.yaml": f"run: {run}", "config.yaml": config})
     profile = tmp_path / "profiles/slurm/config.yaml"
     chosen = profile.read_text().replace("measure: 1", f"measure: {threads}")
-    shared = chosen.replace('''slurm_extra: "'--exclusive'"''', "")
-    profile.write_text(chosen if exclusive else shared)
+    profile.write_text(chosen.replace(removed, ""))
     done = snakemake(tmp_path, *ON_SLURM, "--until", "measure")
     assert done.returncode == 0, done.stderr
     assert int(mask.read_text()) == cpus
