@@ -5,14 +5,18 @@ import random
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyperf
 import pytest
 
+import passlab
+from passlab import report
 from passlab.analysis import gate, stored_sides
 from passlab.model import schema
 from passlab.report import gate_output
 from passlab.results import writer
 from passlab.support.errors import PasslabError
+from tests.report import made_up
 
 
 def times(seed, scale, count=30):
@@ -214,6 +218,47 @@ def test_samples_timed_together_pair_by_round_and_not_by_row(tmp_path):
     comparison.manifest["comparison"]["together"] = True
     effect = gate.judge(comparison).effects[0]
     assert [effect.low, effect.high] == pytest.approx([1.1, 1.1])
+
+
+def test_a_stored_comparison_has_the_gates_effects_and_says_what_was_not_judged(tmp_path):
+    base = results(tmp_path / "base", {"p": {}, "q": {}, "gone": {}})
+    head = results(tmp_path / "head", {"p": {"time": 1.1}, "q": {"status": "crashed"}})
+    comparison = stored_sides.of_folders(base, head)
+    comparison.manifest["comparison"]["accept"] = ["q"]
+    stored_sides.store(comparison, tmp_path / "out")
+    stored, judgement = passlab.load(tmp_path / "out"), gate.judge(comparison)
+    highs = {(e.program, e.metric): e.high for e in stored.effects.itertuples()}
+    assert highs == pytest.approx({(e.program, e.metric): e.high for e in judgement.effects})
+    assert gate_output.as_text(gate.judge(stored)) == gate_output.as_text(judgement)
+    page = report.render(tmp_path / "out").read_text()
+    assert f"Outcome: {gate_output.outcome(judgement)}." in page
+    assert f"base is {base}; head is {head}." in page
+    assert "gone in e/v: only in BASE" in page
+
+
+def test_controls_in_some_experiments_are_pooled_and_stored_where_they_lie(tmp_path):
+    sides = [made_up.write(tmp_path / n, {"a": {}, "b": {}}, ["p", "q"]) for n in ("base", "head")]
+    comparison = stored_sides.of_folders(*sides)
+    comparison.manifest["comparison"]["together"] = True
+    again = comparison.samples.query("variant == 'base'").assign(variant=schema.CONTROL)
+    again = again[(again.program == "p") == (again.experiment == "a/default")]
+    again["wall_s"] *= 1.2 * times(0, 1, len(again))
+    comparison = replace(comparison, samples=pd.concat([comparison.samples, again]))
+    judgement = gate.judge(comparison)
+    assert [control.program for control in judgement.controls] == ["p", "q", schema.GEOMEAN]
+    assert "distrust" in judgement.warnings[-1]
+    stored_sides.store(comparison, tmp_path / "out")
+    stored = passlab.load(tmp_path / "out").effects.query("variant == 'control'")
+    assert stored[["experiment", "program", "metric"]].to_numpy().tolist() == [
+        ["a/default", "p", "wall_s"],
+        ["b/default", "q", "wall_s"],
+    ]
+
+
+def test_a_comparison_of_pyperf_files_names_no_other_file(tmp_path):
+    files = [pyperf_file(tmp_path / f"{n}.json", {"p": n}) for n in (1, 2)]
+    stored_sides.store(stored_sides.of_pyperf_files(*files), tmp_path / "out")
+    assert passlab.load(tmp_path / "out").builds[["ir", "slots", "log"]].isna().all(axis=None)
 
 
 def test_names_stay_text_in_markdown(judged):

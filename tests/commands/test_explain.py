@@ -8,7 +8,7 @@ import pytest
 from passlab import PasslabError
 from passlab.commands import _explaining
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).parents[1] / "report"
 MODULE = HERE / "two_lifetimes.ll"
 STORED = HERE / "stored/results"
 
@@ -60,11 +60,12 @@ def test_any_function_of_a_run_by_source_name_or_symbol():
 def test_says_when_placement_no_longer_matches_the_run(tmp_path):
     table = shutil.copytree(STORED, tmp_path / "r") / "tables/functions.csv"
     table.write_text(table.read_text().replace("branches.ml,9,0,", "branches.ml,9,77,"))
-    assert (
-        "recorded 77 slots"
-        in _explaining.in_run(tmp_path / "r", "Branches.sum", None, None, ()).notes[1]
-    )
-    assert len(_explaining.in_run(STORED, "Branches.sum", None, None, ()).notes) == 1
+    *_, anew, differs = _explaining.in_run(
+        tmp_path / "r", "Branches.sum", None, None, ["coloring=on"]
+    ).notes
+    assert "no picture for coloring=on" in anew
+    assert "recorded 77 slots" in differs
+    assert "recorded" not in str(_explaining.in_run(STORED, "Branches.sum", None, None, ()).notes)
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,12 @@ def current_page():
     lines = []
     for name, columns in schema.TABLES.items():
         lines += ["", f"## {name}.csv", "", f"A row for {ROWS[name]}.", ""]
-        lines += ["| Column | Type | Metric | Meaning |", "|---|---|---|---|"]
+        lines += ["| Column | Type | Metric | Gate | Meaning |", "|---|---|---|---|---|"]
         for column in columns:
             is_metric = column.name in schema.METRICS and name != "functions"
-            kind = column.kind if is_metric else ""
-            lines.append(f"| `{column.name}` | {column.type} | {kind} | {column.meaning} |")
+            kind, gate = (column.kind, column.gate) if is_metric else ("", "")
+            cells = [f"`{column.name}`", column.type, kind, gate, column.meaning]
+            lines.append(f"| {' | '.join(cells)} |")
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 
 

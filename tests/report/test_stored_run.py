@@ -181,18 +181,24 @@ def test_another_baseline_inverts_ratios_and_keeps_the_noise_floor():
     assert after.effects[control].ratio == pytest.approx(before.effects[control].ratio)
 
 
-def test_storing_details_again_pictures_the_changed_functions(tmp_path):
+@pytest.mark.parametrize("programs", [[], ["slower"]])
+def test_a_comparison_that_the_first_release_stored_is_drawn_whole(tmp_path, programs):
+    old = HERE / "stored/comparison"
+    page = report.render(old, output=tmp_path / "out", programs=programs).read_text()
+    assert page.count("Outcome: FAILED: 1 worse past the threshold.") == 1
+    assert page.count("gone in pyperf: only in BASE") == 1
+    effects = redraw.narrowed(passlab.load(old), [], programs).effects
+    assert effects.set_index("program").verdict["slower"] == "worse"
+
+
+def test_redrawing_keeps_the_pictures_that_were_stored(tmp_path, cli):
     folder = shutil.copytree(STORED, tmp_path / "results")
-    with pytest.raises(passlab.PasslabError, match="missing from the results folder"):
-        details.store(folder)
-    builds = folder / "tables/builds.csv"
-    (gone,) = stored("builds", variant="internalize=none")
-    builds.write_text(builds.read_text().replace(gone["ir"], ""))
-    details.store(folder)
+    assert cli("report", folder, "--programs", "branches").returncode == 0
     pictures = details.read(folder, studies(passlab.load(folder))[0])
     shared, separate = pictures["branches", "camlBranches.phases"]
     assert (shared.variant, separate.variant) == ("coloring=on", "coloring=off")
     assert shared.slots < separate.slots
+    assert 'class="held' in next((folder / "report").glob(FUNCTION_PAGE)).read_text()
 
 
 @pytest.mark.parametrize(

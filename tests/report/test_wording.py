@@ -12,8 +12,9 @@ import passlab
 from passlab.analysis import contrasts
 from passlab.report import headline, table, wording
 from passlab.report.plots import canvas
-from passlab.report.study import slug, studies
+from passlab.report.study import studies
 from passlab.report.table import Heading, Table
+from passlab.results.writer import slug
 from tests.report import made_up, table_docs
 
 COLORING = {"e": {"coloring": ["on", "off"]}}
@@ -74,8 +75,8 @@ def test_control_that_shows_a_change_is_a_warning(results):
 
 def test_two_axes_give_the_planted_effects_and_interaction(tmp_path):
     vary = {"coloring": ["on", "off"], "refinement": ["on", "off"], "heap": ["2", "4"]}
-    study = study_of(made_up.write(tmp_path, {"e": vary}))
-    time = {effect.variant: effect for effect in contrasts.judged(study, "wall_s")}
+    results = passlab.load(made_up.write(tmp_path, {"e": vary}))
+    time = {effect.variant: effect for effect in contrasts.judged(results, "e", "wall_s")}
     expected = {
         "coloring=off": 1.05 * math.sqrt(made_up.BOTH_OFF),
         "refinement=off": 1.10 * math.sqrt(made_up.BOTH_OFF),
@@ -89,7 +90,7 @@ def test_two_axes_give_the_planted_effects_and_interaction(tmp_path):
         time[name].low < ratio < time[name].high < time[name].low * 1.02
         for name, ratio in expected.items()
     )
-    slots = {effect.variant: effect for effect in contrasts.judged(study, "root_slots")}
+    slots = {effect.variant: effect for effect in contrasts.judged(results, "e", "root_slots")}
     assert slots["coloring=off"].ratio == pytest.approx(2)
     assert slots["coloring=off × refinement=off"].verdict == "same"
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from passlab import PasslabError, report
+from passlab.analysis import trends
 from passlab.experiment import manifest
-from passlab.report.pages import timeline
 from passlab.results import history
 from tests.commands.repositories import commit, git
 from tests.report import made_up
@@ -27,12 +27,12 @@ def record(tmp_path, day, host="one", programs=("a", "b"), functions=8, **facts)
         host={"hostname": host},
         **facts,
     )
-    history.append(run, tmp_path / "history")
+    trends.append(run, tmp_path / "history")
     return run
 
 
 def lines(tmp_path, metric, exact):
-    return timeline.lines(history.read(tmp_path / "history"), "e", exact=exact)[metric]
+    return trends.lines(history.read(tmp_path / "history"), "e", exact=exact)[metric]
 
 
 def test_hosts_are_never_joined_and_steps_are_marked(tmp_path, tab, follow):
@@ -94,7 +94,7 @@ def test_commits_follow_their_ancestors_whatever_the_time(tmp_path, monkeypatch,
         facts = manifest.commit(checkout)
         if known_by != "depth" or number != 3:
             run = made_up.write(tmp_path / f"run{number}", {"e": {}}, rounds=1, **facts)
-            names.append(history.append(run, tmp_path / "history"))
+            names.append(trends.append(run, tmp_path / "history"))
     if known_by == "the repository":
         folder.mkdir()
         for path in names:

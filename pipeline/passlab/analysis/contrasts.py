@@ -5,45 +5,38 @@ A contrast is taken within a round, and then judged just as a variant's effect i
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from passlab.analysis import effects, verdicts
+from passlab.analysis import effects
+from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
-from passlab.report.study import Study
-from passlab.report.wording import Effect
+from passlab.model.effect import Effect
+from passlab.results.reader import Results
 
 
-@dataclass(frozen=True)
-class Contrast:
-    name: str
-    weights: dict[str, float]  # of each variant's logarithm
+def _contrasts(experiment: schema.Experiment) -> Iterator[tuple[str, dict[str, float]]]:
+    """Main effects, then interactions, each with the weight of each variant's logarithm.
 
-
-def contrasts(study: Study) -> list[Contrast]:
-    """Main effects, then interactions. One that lacks a variant it needs is left out."""
-    if len(study.vary) < 2:
-        return []
+    One that lacks a variant it needs is left out.
+    """
+    vary = experiment["vary"]
     cells = {
-        tuple(settings[axis] for axis in study.vary): variant
-        for variant, settings in study.settings.items()
-        if all(axis in settings for axis in study.vary)
+        tuple(variant["settings"][axis] for axis in vary): variant["name"]
+        for variant in experiment["variants"]
+        if all(axis in variant["settings"] for axis in vary)
     }
     base = next(iter(cells), ())
     levels = [
         [(place, value) for value in dict.fromkeys(cell[place] for cell in cells) if value != first]
         for place, first in enumerate(base)
     ]
-    found = []
     for size in (1, 2):
         for group in itertools.combinations(levels, size):
             for moves in itertools.product(*group):
                 if weights := _weights(cells, base, dict(moves)):
-                    name = " × ".join(f"{study.vary[place]}={value}" for place, value in moves)
-                    found.append(Contrast(name, weights))
-    return found
+                    yield " × ".join(f"{vary[place]}={value}" for place, value in moves), weights
 
 
 def _weights(
@@ -67,32 +60,27 @@ def _corners(
             yield tuple(base[i] if i in undone else v for i, v in enumerate(cell)), (-1) ** size
 
 
-def judged(study: Study, metric: str) -> list[Effect]:
+def judged(results: Results, experiment: str, metric: str) -> list[Effect]:
     """The geometric mean over programs of each contrast, under the contrast's name as variant."""
-    column, logs = schema.metrics(study.manifest)[metric], _logarithms(study, metric)
+    row, logs = schema.metrics(results.manifest)[metric], _logarithms(results, experiment, metric)
     comparisons = []
-    for contrast in contrasts(study):
-        needed = logs.reindex(columns=list(contrast.weights)).dropna()
+    for name, weights in _contrasts(results.manifest["experiments"][experiment]):
+        needed = logs.reindex(columns=list(weights)).dropna()
         # Rounding keeps effects that cancel exactly from being judged by a floating-point error.
-        shifts = (needed * pd.Series(contrast.weights)).sum(axis="columns").round(12)
+        shifts = (needed * pd.Series(weights)).sum(axis="columns").round(12)
         for program, shift in shifts.groupby(level="program", sort=False):
             base, head = np.ones(len(shift)), np.exp(shift.to_numpy())
-            comparisons.append(
-                verdicts.Comparison(str(program), contrast.name, column, base, head, True)
-            )
-    programs = {"": study.programs}
-    rows = verdicts.judge(comparisons, effects.sampling_of(study.manifest), programs)
-    return [Effect.of(vars(row)) for row in rows if row.is_mean]
+            comparisons.append(Comparison(str(program), name, row, base, head, True, experiment))
+    return [effect for effect in effects.judged(comparisons, results.manifest) if effect.is_mean]
 
 
-def _logarithms(study: Study, metric: str) -> pd.DataFrame:
+def _logarithms(results: Results, experiment: str, metric: str) -> pd.DataFrame:
     """A column for each variant, and a row for each round of each program."""
-    samples = study.table("samples")
+    builds, samples = (results.of(experiment, table) for table in ("builds", "samples"))
+    rows, keys = builds[builds["status"] == schema.OK], ["program"]
     if metric in samples:
-        rows, keys = samples.fillna({"host": ""}), ["program", "host", "round"]
-    else:
-        rows, keys = study.table("builds"), ["program"]
-    worked = pd.MultiIndex.from_frame(rows[["program", "variant"]]).isin(study.values.index)
-    values = rows[worked].set_index([*keys, "variant"])[metric].astype("float64")
+        worked = samples.merge(rows[["program", "variant"]].drop_duplicates())
+        rows, keys = worked.fillna({"host": ""}), ["program", "host", "round"]
+    values = rows.set_index([*keys, "variant"])[metric].astype("float64")
     logs: pd.DataFrame = values[values > 0].transform(np.log).unstack("variant")
     return logs

@@ -2,6 +2,7 @@
 
 import fnmatch
 import math
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -72,6 +73,14 @@ class Judgement:
         return all(note.gate == "pass" for note in self.notes) and not any(
             effect.verdict != "unsure" or math.isfinite(effect.low) for effect in self.effects
         )
+
+    @property
+    def floor(self) -> float | None:
+        """The change in one program's run time that the controls show could typically be seen."""
+        each = [
+            c.detectable for c in self.controls if not c.is_mean and math.isfinite(c.detectable)
+        ]
+        return statistics.median(each) if each else None
 
     @property
     def failed(self) -> bool:

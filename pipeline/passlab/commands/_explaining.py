@@ -1,15 +1,19 @@
-"""Find a function in an IR file or in a run, and place its roots again to see who holds what."""
+"""Find a function in an IR file or in a run, and see who holds what.
+
+A run's own picture is shown if it stored one. Only otherwise are the roots placed again.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from passlab.compiler import ir
+from passlab.compiler.gc.placement.module import explain_all
 from passlab.model import axes
-from passlab.report import details, slots
-from passlab.report.slots import Picture
+from passlab.report import details
+from passlab.report.slots import Picture, Safepoint
 from passlab.report.study import Study, records, studies
-from passlab.results.reader import load
+from passlab.results.reader import load, stored_text
 from passlab.support.errors import PasslabError, suggest
 
 
@@ -37,11 +41,22 @@ def in_module(
         raise PasslabError("only rooting=late has slots that passlab assigns")
     named = [axes.find(assignment.partition("=")[0]).name for assignment in against or sets]
     titles = [", ".join(f"{axis}={side[axis]}" for axis in named) or "default" for side in sides]
-    pictures = [
-        slots.pictures(text, name, side, [symbol], title)[symbol]
-        for side, title in zip(sides, titles, strict=True)
-    ]
+    pictures = [_placed(text, name, s, symbol, t) for s, t in zip(sides, titles, strict=True)]
     return Explained(symbol, pictures)
+
+
+def _placed(text: str, name: str, settings: axes.Settings, symbol: str, title: str) -> Picture:
+    found = explain_all(text, settings, [symbol], name)[symbol]
+    safepoints = [
+        Safepoint(
+            point.block,
+            point.instruction.strip(),
+            point.callee or "(indirect call)",
+            {slot: value for slot, value in enumerate(point.slots) if value},
+        )
+        for point in found.safepoints
+    ]
+    return Picture(title, found.stats.root_slots, safepoints, found.text)
 
 
 def in_run(
@@ -57,18 +72,31 @@ def in_run(
     functions = study.table("functions")
     rows = functions[(functions["program"] == program) & (functions["function"] == symbol)]
     recorded = dict(records(rows, ["variant", "root_slots"]))
-    irs = details.explainable(study)
-    usable = [
-        variant for variant in study.variants if (program, variant) in irs and variant in recorded
-    ]
+    builds = records(study.table("builds"), ["program", "variant", "slots", "ir"])
+    files = {
+        variant: (stored, module)
+        for name, variant, stored, module in builds
+        if name == program
+        and (stored or (module and study.settings.get(variant, {}).get("rooting") == "late"))
+    }
+    usable = [variant for variant in study.variants if variant in files and variant in recorded]
     if not usable:
         raise PasslabError(
             f"{study.name} stored no IR for {symbol} in which passlab placed the roots"
         )
     pictures = []
     for variant in _sides(usable, variants, recorded):
-        text = details.stored_ir(results_dir, irs[program, variant])
-        picture = slots.pictures(text, program, study.settings[variant], [symbol], variant)[symbol]
+        stored, module = files[variant]
+        if stored and (found := details.of_build(results_dir, stored, [symbol], variant)):
+            pictures.append(found[symbol])
+            continue
+        if not module:
+            raise PasslabError(f"{study.name} stored no picture of {symbol} for {variant}, nor IR")
+        text = stored_text(results_dir, module)
+        picture = _placed(text, program, study.settings[variant], symbol, variant)
+        notes.append(
+            f"The run has no picture for {variant}, so this passlab placed the roots anew."
+        )
         if picture.slots != recorded[variant]:
             notes.append(
                 f"The run recorded {recorded[variant]:.0f} slots for {variant}. "

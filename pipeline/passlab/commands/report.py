@@ -36,8 +36,8 @@ def command(
     ] = None,
 ) -> None:
     """Redraw the report from a results folder's tables."""
+    from passlab.analysis.trends import append
     from passlab.report.site import HEADLINES
-    from passlab.results.history import append
 
     if history:
         append(directory, history)

@@ -188,6 +188,8 @@ SUMMED = tuple(row.name for row in ROWS if row.table == "functions" and row.summ
 FIGURES = {row.name: row for row in ROWS if row.table != "functions" or row.summed}
 """What is known of a whole variant of a program: the figures of samples and of builds."""
 
+RANKED = sorted((row for row in FIGURES.values() if row.rank), key=lambda row: row.rank or 0)
+
 
 def reported(name: str, better: Direction = "lower", *, exact: bool = False) -> Metric:
     """A metric that a program reports itself. The end of its name gives its unit."""

@@ -1,7 +1,7 @@
 """What a page is made of. Blocks hold plain text, which only the template turns into markup."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
@@ -16,9 +16,6 @@ class Plot:
     title: str
     note: str
     draw: Callable[[], Figure]
-
-    def named(self, name: str) -> "Plot":
-        return replace(self, name=name)
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,26 @@
 """Slot pictures of the most changed functions, kept so that a report needs only its results."""
 
-import gzip
+import json
 import shutil
-import zlib
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from passlab.model import schema
-from passlab.report import slots
 from passlab.report.slots import Picture
-from passlab.report.study import Study, records, slug, studies
-from passlab.results.reader import load, stored_file
+from passlab.report.study import Study, records, studies
+from passlab.results.reader import load, stored_text
+from passlab.results.writer import slug
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text, write_atomic
 
 _FOR_A_PROGRAM = 3
 _FOR_AN_EXPERIMENT = 60
 _MOST_CELLS = 20_000  # safepoints times slots; a larger picture is left to `passlab explain`
+_PICTURES = TypeAdapter(dict[str, Picture])
 
 
 class _Function(BaseModel):
@@ -54,24 +55,16 @@ def read(results_dir: Path, study: Study) -> dict[tuple[str, str], list[Picture]
     }
 
 
-def stored_ir(results_dir: Path, name: str) -> str:
-    """The text of a file that the `ir` column of builds names."""
-    path = stored_file(results_dir, name)
-    if path is None:
-        raise PasslabError(f"{results_dir / name} is missing from the results folder")
+def of_build(
+    results_dir: Path, name: str, functions: Iterable[str], variant: str
+) -> dict[str, Picture]:
+    """Those of the functions that have a picture in a file that the `slots` column names."""
     try:
-        return gzip.decompress(path.read_bytes()).decode()
-    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeDecodeError) as error:
-        raise PasslabError(f"{path} is damaged: {error}") from None
-
-
-def explainable(study: Study) -> dict[tuple[str, str], str]:
-    """By program and variant, the stored IR of the builds whose roots our own pass placed."""
-    return {
-        (program, variant): ir
-        for program, variant, ir in records(study.table("builds"), ["program", "variant", "ir"])
-        if ir and study.settings.get(variant, {}).get("rooting") == "late"
-    }
+        every = json.loads(stored_text(results_dir, name))
+        found = {f: every[f] | {"variant": variant} for f in functions if f in every}
+        return _PICTURES.validate_python(found)
+    except (ValueError, TypeError):
+        raise PasslabError(f"{results_dir / name} is damaged: it holds no slot pictures") from None
 
 
 def _path(results_dir: Path, experiment: str) -> Path:
@@ -79,14 +72,20 @@ def _path(results_dir: Path, experiment: str) -> Path:
 
 
 def _pictured(study: Study, results_dir: Path) -> list[_Function]:
-    irs = explainable(study)
+    builds = records(study.table("builds"), ["program", "variant", "slots"])
+    files = {(program, variant): name for program, variant, name in builds if name}
+    wanted = {build: names for build, names in _wanted(study).items() if build in files}
+    rows = study.table("functions")
+    rows = rows[rows["function"].isin({name for names in wanted.values() for name in names})]
+    # A build keeps no picture of a function that has neither a safepoint nor a slot.
+    rows = rows[(rows["safepoints"] + rows["root_slots"] == 0).fillna(False)]
+    bare = set(records(rows, ["program", "variant", "function"]))
     pictures: dict[tuple[str, str], dict[str, Picture]] = defaultdict(dict)
-    for (program, variant), functions in _wanted(study).items():
-        if (program, variant) in irs:
-            text = stored_ir(results_dir, irs[program, variant])
-            found = slots.pictures(text, program, study.settings[variant], functions, variant)
-            for function, picture in found.items():
-                pictures[program, function][variant] = picture
+    for (program, variant), names in wanted.items():
+        found = {n: Picture(variant, 0, [], "") for n in names if (program, variant, n) in bare}
+        found |= of_build(results_dir, files[program, variant], names, variant)
+        for function, picture in found.items():
+            pictures[program, function][variant] = picture
     return [
         _Function(
             program=program,
@@ -98,7 +97,7 @@ def _pictured(study: Study, results_dir: Path) -> list[_Function]:
 
 
 def _wanted(study: Study) -> dict[tuple[str, str], list[str]]:
-    """The functions to explain, by program and variant, so that each module is read once."""
+    """The functions to explain, by program and variant, so that each file is read once."""
     changes = study.changes
     cells = changes["safepoints"] * changes["root_slots"].clip(lower=1)
     framed = changes.filter(like="root_slots").max(axis="columns") > 0

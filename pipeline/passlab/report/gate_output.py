@@ -6,7 +6,6 @@ Names and messages come from users, so in Markdown they stay inside code spans.
 import json
 import math
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -171,16 +170,11 @@ def _shown(judgement: Judgement) -> tuple[list[Ruling], list[Ruling]]:
 def _tally(judgement: Judgement) -> str:
     verdicts = [e.verdict for e in judgement.effects if not e.is_mean]
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in schema.VERDICTS)
-    floors = [
-        control.detectable
-        for control in judgement.controls
-        if not control.is_mean and math.isfinite(control.detectable)
-    ]
-    if not floors:
+    if (floor := judgement.floor) is None:
         return f"Over all metrics: {counts}."
     return (
         f"Over all metrics: {counts}. By the control, a change of about "
-        f"{statistics.median(floors):.1%} in one program's run time could be seen."
+        f"{floor:.1%} in one program's run time could be seen."
     )
 
 

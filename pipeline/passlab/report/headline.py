@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from passlab.model import schema
+from passlab.model.effect import Effect
+from passlab.model.metrics import RANKED, TIME
 from passlab.report import wording
-from passlab.report.study import JULIA, TIME, Study, distance
-from passlab.report.wording import Effect, count
+from passlab.report.study import JULIA, Study, distance
+from passlab.report.wording import count, coverage, percent, stated
 
 _MOST_SENTENCES = 4
 
@@ -75,11 +77,12 @@ def _named(study: Study, programs: Iterable[str]) -> str:
 def _also_changed(study: Study) -> str:
     if len(study.others) != 1 or JULIA in study.variants:
         return ""
-    rest = [m for m in study.metrics if m not in (*study.main_metrics, "cpu_s", "frame_words")]
+    said = [*study.main_metrics, *(name for name, row in study.figures.items() if row.echo)]
+    rest = [metric for metric in study.metrics if metric not in said]
     found = (study.overall(metric, study.others[0]) for metric in rest)
-    clear = [e for e in found if e and e.verdict in ("better", "worse") and distance(e) > 0.005]
+    clear = [e for e in found if e and e.moved and distance(e) > 0.005]
     largest = sorted(clear, key=distance, reverse=True)[:4]
-    changes = [f"{study.metric_label(e.metric)} {e} {e.coverage}".strip() for e in largest]
+    changes = [f"{study.metric_label(e.metric)} {stated(e)} {coverage(e)}".strip() for e in largest]
     return f"Also: {', '.join(changes)}." if changes else ""
 
 
@@ -113,21 +116,17 @@ def _noise_floor(study: Study) -> str:
     control = study.overall(TIME, schema.CONTROL)
     if control is None:
         return ""
-    text = f"Control, the baseline against itself: {control}."
-    if control.verdict in ("better", "worse"):
+    text = f"Control, the baseline against itself: {stated(control)}."
+    if control.moved:
         return f"{text} It should show no change, so distrust the timings of this run."
     if not math.isfinite(control.detectable):
         return f"{text} There are too few samples to see any change."
-    text += (
-        f" Smallest change in run time that could be seen: {wording.percent(control.detectable)}"
-    )
+    text += f" Smallest change in run time that could be seen: {percent(control.detectable)}"
     each = sorted(
         e.detectable for e in study.by_program(TIME, schema.CONTROL) if math.isfinite(e.detectable)
     )
     if len(each) > 1:
-        text += (
-            f" overall, {wording.percent(each[0])} to {wording.percent(each[-1])} in one program"
-        )
+        text += f" overall, {percent(each[0])} to {percent(each[-1])} in one program"
     return text + "."
 
 
@@ -150,7 +149,7 @@ def _sentence(study: Study, variant: str) -> Sentence:
 def _clause(study: Study, metric: str, variant: str) -> Clause | None:
     label, effect = study.metric_label(metric), study.overall(metric, variant)
     if effect and effect.ratio > 0:
-        text = f"{_claim(label, effect)} {effect.coverage}".strip()
+        text = f"{_claim(label, effect)} {coverage(effect)}".strip()
         return Clause(text, unsure=effect.verdict == "unsure")
     # A zero on either side leaves no ratio to speak of.
     if each := study.by_program(metric, variant):
@@ -165,12 +164,12 @@ def _claim(label: str, effect: Effect) -> str:
         return f"{label} unchanged"
     if not effect.exact and effect.verdict == "unsure":
         why = "" if effect.has_interval else " from too few samples"
-        return f"{label} unsure at {effect}{why}"
+        return f"{label} unsure at {stated(effect)}{why}"
     if not effect.exact and effect.verdict == "same":
-        return f"{label} the same at {effect}"
+        return f"{label} the same at {stated(effect)}"
     if wording.is_far(effect.ratio):
-        return f"{effect.change} the {label} {effect.interval}".strip()
-    return f"{label} {effect}"
+        return f"{wording.size(effect)} the {label} {wording.interval(effect)}".strip()
+    return f"{label} {stated(effect)}"
 
 
 def _against_julia(study: Study, variant: str) -> list[Clause]:
@@ -192,7 +191,7 @@ def _against_julia(study: Study, variant: str) -> list[Clause]:
 def _single_variant(study: Study) -> Sentence:
     totals = [
         f"{study.metric_label(metric)} {wording.quantity(study.values[metric].sum(), metric)}"
-        for metric in ("root_slots", "text_bytes", TIME)
+        for metric in (*(row.name for row in RANKED[:2]), TIME)
         if metric in study.values
     ]
     return Sentence(

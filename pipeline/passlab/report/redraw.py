@@ -42,15 +42,11 @@ def narrowed(results: Results, baselines: Sequence[str], programs: Sequence[str]
 
 
 def _programs(manifest: schema.Manifest) -> list[str]:
-    return [
-        name for experiment in manifest["experiments"].values() for name in experiment["programs"]
-    ]
+    return [name for one in manifest["experiments"].values() for name in one["programs"]]
 
 
 def _variants(manifest: schema.Manifest) -> list[str]:
-    return [
-        v["name"] for experiment in manifest["experiments"].values() for v in experiment["variants"]
-    ]
+    return [v["name"] for one in manifest["experiments"].values() for v in one["variants"]]
 
 
 def _matching(globs: Iterable[str], names: list[str]) -> set[str]:

@@ -13,8 +13,8 @@ from markupsafe import Markup
 
 from passlab.report.blocks import Page, Plot, Section
 from passlab.report.plots import canvas
-from passlab.report.study import slug
 from passlab.report.table import Table
+from passlab.results.writer import slug
 from passlab.support.errors import PasslabError
 
 HEADLINES = "headlines.txt"

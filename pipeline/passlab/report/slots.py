@@ -2,12 +2,9 @@
 
 import difflib
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
-
-from passlab.compiler.gc.placement.module import explain_all
-from passlab.model.axes import Settings
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Picture:
     variant: str
     slots: int
     safepoints: list[Safepoint]
-    ir: str  # the function after root placement
+    ir: str  # the function after root placement; empty if it was not kept
 
     def stays(self) -> Iterator[Stay]:
         for slot in range(self.slots):
@@ -69,44 +66,13 @@ class Picture:
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
 
 
-def pictures(
-    text: str, name: str, settings: Settings, functions: Collection[str], variant: str
-) -> dict[str, Picture]:
-    """Place the roots of some functions of the module `text`, and see who holds what."""
-    found = {}
-    for function, explanation in explain_all(text, settings, functions, name).items():
-        safepoints = [
-            Safepoint(
-                point.block,
-                point.instruction.strip(),
-                point.callee or "(indirect call)",
-                {slot: value for slot, value in enumerate(point.slots) if value},
-            )
-            for point in explanation.safepoints
-        ]
-        found[function] = Picture(
-            variant, explanation.stats.root_slots, safepoints, explanation.text
-        )
-    return found
-
-
 class DiffLine(NamedTuple):
-    kind: Literal["same", "added", "removed", "gap"]
+    kind: str
     text: str
 
 
 def diff(before: Picture, after: Picture) -> list[DiffLine]:
     """The unified diff of the two functions' IR, without its file header."""
     lines = difflib.unified_diff(before.ir.splitlines(), after.ir.splitlines(), lineterm="")
-    return [_classified(line) for line in itertools.islice(lines, 2, None)]
-
-
-def _classified(line: str) -> DiffLine:
-    match line[0]:
-        case "+":
-            return DiffLine("added", line)
-        case "-":
-            return DiffLine("removed", line)
-        case "@":
-            return DiffLine("gap", line)
-    return DiffLine("same", line)
+    kinds = {"+": "added", "-": "removed", "@": "gap", " ": "same"}
+    return [DiffLine(kinds[line[0]], line) for line in itertools.islice(lines, 2, None)]

@@ -1,50 +1,30 @@
 """One experiment's share of the tables, in the shapes that pages and plots ask for.
 
-Nothing here estimates anything: effects are the stored ones, and values are plain medians.
+Nothing here estimates anything: effects are the stored ones, and values come from analysis.
 """
 
-import hashlib
 import math
-import re
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from passlab.analysis import typical
 from passlab.model import schema
-from passlab.model.metrics import FIGURES
-from passlab.report.wording import Effect, sentence_case
+from passlab.model.effect import Effect
+from passlab.model.metrics import ANY_AXIS, FIGURES, RANKED, SUMMED, TIME
+from passlab.report.wording import sentence_case
 from passlab.results.reader import Results
+from passlab.results.writer import slug
 
-TIME = "wall_s"
 JULIA = "julia"
-FRAME_COLUMNS = ["root_slots", "frame_words", "stack_bytes", "root_stores", "clearing_stores"]
+FRAME_COLUMNS = [row.name for row in RANKED if row.table == "functions" and row.exact]
 
-# The metric that an axis acts on most directly. Any other axis leads with what changed most.
-_LEAD_OF_AXIS = {
-    "coloring": "root_slots",
-    "store_sinking": "root_stores",
-    "refinement": "root_slots",
-    "slot_reset": "clearing_stores",
-    "call_frames": "frame_words",
-    "alloca_slots": "frame_words",
-    "lift_constants": "allocated_words",
-    "closure_layout": "closure_words",
-    "internalize": "text_bytes",
-    "pointers": "ir_instructions",
-    "collector": "max_rss_bytes",
-    "heap": "collections",
-}
-_USUAL_LEADS = ["root_slots", "text_bytes", "stack_bytes", "allocated_words"]
-
-
-def slug(name: str) -> str:
-    """A file name that no other name shares, even where letter case is ignored."""
-    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:48]
-    return (
-        name if plain == name else f"{plain or 'x'}.{hashlib.sha256(name.encode()).hexdigest()[:8]}"
-    )
+_PEERS = ("ocamlopt", JULIA)
+_SOURCE = ("source_name", "file", "line")
+_NOT_STORED = {"slow_runs": False, "exact": False, "programs": 0, "missing": "", "verdict": ""}
 
 
 def records(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
@@ -71,21 +51,19 @@ class Study:
         self.variants = list(self.settings)
         self.baseline, *self.others = self.variants
         self.folder = f"experiments/{slug(name)}"
-        self._results = results
+        self.results = results
         self._labels = labels
-        self._columns = FIGURES | schema.metrics(results.manifest)
+        self.figures = FIGURES | schema.metrics(results.manifest)
 
     def table(self, name: str) -> pd.DataFrame:
-        whole = self._results[name]
-        mine = whole["experiment"] == self.name
-        return whole if mine.all() else whole[mine]
+        return self.results.of(self.name, name)
 
     def label(self, name: str) -> str:
         """What the report calls an experiment, a program or a variant."""
         return self._labels.get(name, "geometric mean" if name == schema.GEOMEAN else name)
 
     def metric_label(self, metric: str) -> str:
-        column = self._columns.get(metric)
+        column = self.figures.get(metric)
         return self._labels.get(metric, column.label if column else metric)
 
     def subject(self, variant: str) -> str:
@@ -121,7 +99,8 @@ class Study:
     @cached_property
     def effects(self) -> dict[tuple[str, str, str], Effect]:
         """By metric, variant and program."""
-        rows = records(self.table("effects"), Effect.__slots__)
+        table, names = self.table("effects").fillna(_NOT_STORED), [f.name for f in fields(Effect)]
+        rows = zip(*(table[name].tolist() for name in names), strict=True)
         return {(e.metric, e.variant, e.program): e for e in (Effect(*row) for row in rows)}
 
     def overall(self, metric: str, variant: str) -> Effect | None:
@@ -143,16 +122,12 @@ class Study:
     @cached_property
     def lead(self) -> str | None:
         """The metric that says most about this experiment, besides run time."""
-        wanted = [_LEAD_OF_AXIS.get(axis) for axis in self.vary]
-        if JULIA in self.variants:
-            wanted = ["frame_words"]
-        if "ocamlopt" in self.variants:
-            wanted = ["max_rss_bytes"]
-        for metric in wanted:
-            if metric in self.metrics:
-                return metric
-        usual = [*self.manifest.get("extra_metrics", {}), *_USUAL_LEADS]
-        return max((m for m in usual if m in self.metrics), key=self._movement, default=None)
+        rows = [self.figures[metric] for metric in self.metrics if metric in self.figures]
+        for cause in [peer for peer in _PEERS if peer in self.variants][:1] or self.vary:
+            if direct := [row.name for row in rows if cause in row.leads]:
+                return direct[0]
+        usual = sorted((row for row in rows if ANY_AXIS in row.leads), key=lambda r: r.rank or 0)
+        return max((row.name for row in usual), key=self._movement, default=None)
 
     @property
     def main_metrics(self) -> list[str]:
@@ -169,14 +144,7 @@ class Study:
 
     @cached_property
     def values(self) -> pd.DataFrame:
-        """By program and variant, for builds that worked: build metrics and medians of samples."""
-        keys = ["program", "variant"]
-        builds, samples = self.table("builds"), self.table("samples")
-        built = builds[builds["status"] == schema.OK].set_index(keys)
-        static = built[[name for name in self._columns if name in built]].astype("float64")
-        timed = [name for name in self._columns if name in samples and name not in built]
-        medians = samples.groupby(keys)[timed].median().astype("float64")
-        return static.join(medians).dropna(axis="columns", how="all")
+        return typical.values(self.results, self.name)
 
     def shared_values(self, column: str) -> pd.DataFrame:
         """Programs by variants, for the programs that have the column wherever any program has."""
@@ -197,8 +165,7 @@ class Study:
         `own` marks a function that no other program has, as opposed to a library's.
         """
         keys = ["program", "function"]
-        shown = [*keys, "variant", "source_name", "file", "line", "safepoints", "lower_bound"]
-        functions = self.table("functions")[shown + FRAME_COLUMNS]
+        functions = self.table("functions")[[*keys, "variant", *_SOURCE, *SUMMED]]
         is_baseline = functions["variant"] == self.baseline
         before = functions.loc[is_baseline, keys + FRAME_COLUMNS].drop_duplicates(keys)
         once = before["function"].drop_duplicates(keep=False)

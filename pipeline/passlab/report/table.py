@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from passlab.model.effect import Effect
 from passlab.report import wording
-from passlab.report.wording import Effect
 from passlab.results.writer import escape
 
 EFFECT_FIELDS = ("ratio", "low", "high", "verdict")
@@ -22,6 +22,10 @@ class Heading(NamedTuple):
     title: str
     kind: Literal["text", "code", "number", "effect"] = "text"
     fields: tuple[str, ...] = ()  # the names of the cells' values in the CSV, if not the title
+
+
+Headings = list[Heading | str]  # a title alone heads a column of text
+CHANGE = Heading("Change", "effect", EFFECT_FIELDS)
 
 
 class Cell(NamedTuple):
@@ -41,8 +45,12 @@ class Cell(NamedTuple):
         return " ".join(part for part in (self.text, self.aside, self.verdict) if part)
 
 
-def text(content: str, link: str = "") -> Cell:
-    return Cell(content, (content,), link)
+def numbers(*titles: str) -> list[Heading]:
+    return [Heading(title, "number") for title in titles]
+
+
+def text(content: str, link: str = "", aside: str = "") -> Cell:
+    return Cell(content, (content,), link, aside)
 
 
 def number(value: float, column: str = "") -> Cell:
@@ -53,18 +61,22 @@ def effect(found: Effect | None) -> Cell:
     if found is None:
         return Cell(wording.MISSING, ("",) * len(EFFECT_FIELDS))
     values = (found.ratio, found.low, found.high, found.verdict)
-    aside = f"{found.interval} {found.coverage}".strip()
-    return Cell(found.change, values, aside=aside, verdict=found.verdict)
+    aside = f"{wording.interval(found)} {wording.coverage(found)}".strip()
+    return Cell(wording.size(found), values, aside=aside, verdict=found.verdict)
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
     title: str
-    headings: Sequence[Heading]
+    columns: Sequence[Heading | str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     footer: Sequence[Sequence[Cell]] = ()  # rows that sorting and filtering leave alone
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [Heading(column) if isinstance(column, str) else column for column in self.columns]
 
     def csv(self) -> str:
         out = io.StringIO()
@@ -76,12 +88,8 @@ class Table:
 
     def latex(self) -> str:
         alignment = "".join("r" if h.kind in ("number", "effect") else "l" for h in self.headings)
-        lines = [
-            r"% Needs \usepackage{booktabs}.",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-        ]
-        lines.append(_latex_row([heading.title for heading in self.headings]))
+        lines = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{alignment}}}"]
+        lines += [r"\toprule", _latex_row([heading.title for heading in self.headings])]
         for rows in filter(None, (self.rows, self.footer)):
             lines += [r"\midrule", *(_latex_row([str(cell) for cell in row]) for row in rows)]
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,9 +1,10 @@
 """Numbers and effects as people read them. A missing number is a dash, never a zero."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from functools import cache
+
+from passlab.model import metrics
+from passlab.model.effect import Effect
 
 MISSING = "–"
 
@@ -12,16 +13,22 @@ _FAR = 1.5
 
 
 def quantity(value: float, column: str) -> str:
-    """A value in the unit that ends its column's name. Counts and code sizes keep every digit."""
+    """A value in its column's unit. Counts and code sizes keep every digit."""
     if math.isnan(value):
         return MISSING
-    if column.endswith("_s"):
-        return seconds(value)
-    if column.endswith(("rss_bytes", "heap_bytes", "limit_bytes")):
-        return f"{value / 2**20:,.1f} MiB"
-    if column in ("text_bytes", "data_bytes"):
-        return f"{value:,.0f} B"
+    match _unit(column):
+        case "seconds":
+            return seconds(value)
+        case "memory":
+            return f"{value / 2**20:,.1f} MiB"
+        case "size":
+            return f"{value:,.0f} B"
     return f"{value:,.0f}" if value == int(value) or abs(value) >= 1000 else f"{value:.4g}"
+
+
+@cache
+def _unit(column: str) -> metrics.Unit:
+    return (metrics.FIGURES.get(column) or metrics.reported(column)).unit
 
 
 def seconds(value: float) -> str:
@@ -68,58 +75,26 @@ def _minus(text: str) -> str:
     return text.replace("-", "−")
 
 
-@dataclass(frozen=True, slots=True)
-class Effect:
-    """A row of the effects table."""
+def coverage(effect: Effect) -> str:
+    """Says so if a geometric mean leaves programs out, or if slow runs decided."""
+    over = f"over {count(effect.programs, 'program')}" if effect.missing else ""
+    return f"{over} {'counting slow runs' * effect.slow_runs}".strip()
 
-    program: str
-    variant: str
-    metric: str
-    baseline_value: float
-    value: float
-    ratio: float
-    low: float
-    high: float
-    verdict: str
-    exact: bool
-    detectable: float
-    programs: float  # that a geometric mean covers
-    missing: str
-    slow_runs: bool = False
 
-    @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Effect":
-        absent = {"baseline_value": math.nan, "value": math.nan, "missing": row["missing"] or ""}
-        return cls(*({**row, **absent}[name] for name in cls.__slots__))
+def size(effect: Effect) -> str:
+    if not math.isfinite(effect.ratio) and effect.baseline_value == 0:
+        return "0%" if effect.value == 0 else "from 0"
+    return change(effect.ratio)
 
-    @property
-    def coverage(self) -> str:
-        """Says so if a geometric mean leaves programs out, or if slow runs decided."""
-        over = f"over {count(int(self.programs), 'program')}" if self.missing else ""
-        return f"{over} {self.basis}".strip()
 
-    @property
-    def basis(self) -> str:
-        return "counting slow runs" if self.slow_runs else ""
+def interval(effect: Effect) -> str:
+    """In the unit of `size`, as "[2.2, 4.0]"; empty for an exact metric."""
+    if not effect.has_interval:
+        return ""
+    if is_far(effect.ratio):
+        return f"[{_factor(effect.low)}, {_factor(effect.high)}]"
+    return _minus(f"[{(effect.low - 1) * 100:.1f}, {(effect.high - 1) * 100:.1f}]")
 
-    @property
-    def has_interval(self) -> bool:
-        return not self.exact and math.isfinite(self.low) and math.isfinite(self.high)
 
-    @property
-    def change(self) -> str:
-        if not math.isfinite(self.ratio) and self.baseline_value == 0:
-            return "0%" if self.value == 0 else "from 0"
-        return change(self.ratio)
-
-    @property
-    def interval(self) -> str:
-        """In the unit of `change`, as "[2.2, 4.0]"; empty for an exact metric."""
-        if not self.has_interval:
-            return ""
-        if is_far(self.ratio):
-            return f"[{_factor(self.low)}, {_factor(self.high)}]"
-        return _minus(f"[{(self.low - 1) * 100:.1f}, {(self.high - 1) * 100:.1f}]")
-
-    def __str__(self) -> str:
-        return f"{self.change} {self.interval}".strip()
+def stated(effect: Effect) -> str:
+    return f"{size(effect)} {interval(effect)}".strip()

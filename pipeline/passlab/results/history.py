@@ -5,18 +5,16 @@ Recording an experiment again at the same commit on the same host replaces its e
 
 import datetime
 import json
-import statistics
 from graphlib import CycleError
 from pathlib import Path
 
-import pandas as pd
 from filelock import FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from passlab.model import schema
-from passlab.report.study import Study, slug, studies
 from passlab.results import ancestry
-from passlab.results.reader import Results, load, read_json
+from passlab.results.reader import read_json
+from passlab.results.writer import slug
 from passlab.support import cache
 from passlab.support.errors import PasslabError
 from passlab.support.files import write_atomic
@@ -40,15 +38,10 @@ class Commit(ancestry.Placed):
     summaries: list[Summary] = Field(default_factory=list)
 
 
-def append(results_dir: Path, folder: Path) -> Path:
-    """Add a run to the history, and return its commit's file."""
-    return record(load(results_dir), folder)
-
-
-def record(results: Results, folder: Path) -> Path:
-    commit = _identity(results.manifest)
+def record(folder: Path, manifest: schema.Manifest, new: list[Summary]) -> Path:
+    """Add a run's summaries to the history, and return its commit's file."""
+    commit = _identity(manifest)
     path = folder / f"{slug(commit.name)}.json"
-    new = [summary for study in studies(results) for summary in _summaries(study)]
     replaced = {(summary.experiment, summary.variant, summary.host) for summary in new}
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(cache.root() / "history.lock"):
@@ -92,35 +85,3 @@ def _identity(manifest: schema.Manifest) -> Commit:
         depth=manifest.get("commit_depth"),
         subject=manifest.get("commit_subject", ""),
     )
-
-
-def _summaries(study: Study) -> list[Summary]:
-    metrics = {n: m for n, m in schema.metrics(study.manifest).items() if n in study.values}
-    builds, samples = study.table("builds"), study.table("samples")
-    summaries = []
-    for variant, values in study.values.groupby(level="variant", sort=False):
-        worked = builds[(builds["variant"] == variant) & (builds["status"] == schema.OK)]
-        timed = samples[samples["variant"] == variant]
-        found = {name: values[name].dropna() for name in metrics if values[name].notna().any()}
-        # A counter that differed between runs would show steps that no commit caused.
-        varied = timed.groupby("program")[[n for n in found if n in timed]].nunique().max() > 1
-        exact = [name for name in found if metrics[name].exact and not varied.get(name, False)]
-        summary = Summary(
-            experiment=study.name,
-            variant=str(variant),
-            host=", ".join(sorted(timed["host"].dropna().unique())),
-            programs=_digest(worked[["program", "source_digest"]]),
-            placement=_digest(timed[["program", "host"]]),
-            totals={name: found[name].sum() for name in exact},
-            means={
-                name: float(f"{statistics.geometric_mean(column):.5g}")
-                for name, column in found.items()
-                if name not in exact and column.min() > 0
-            },
-        )
-        summaries.append(summary)
-    return summaries
-
-
-def _digest(pairs: pd.DataFrame) -> str:
-    return cache.digest(sorted(pairs.fillna("").drop_duplicates().to_numpy().tolist()))[:8]

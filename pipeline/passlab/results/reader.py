@@ -6,9 +6,11 @@ in the manifest's order, whatever their order in the file.
 """
 
 import csv
+import gzip
 import io
 import json
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +57,12 @@ class Results(Mapping[str, pd.DataFrame]):
             raise KeyError(name)
         table: pd.DataFrame = getattr(self, name)
         return table
+
+    def of(self, experiment: str, table: str) -> pd.DataFrame:
+        """One experiment's rows of a table."""
+        whole = self[table]
+        mine = whole["experiment"] == experiment
+        return whole if mine.all() else whole[mine]
 
     def __iter__(self) -> Iterator[str]:
         return iter(schema.TABLES)
@@ -122,7 +130,17 @@ def completed(table: pd.DataFrame, name: str, manifest: schema.Manifest) -> pd.D
 def stored_file(folder: Path, name: str) -> Path | None:
     """A file that a table names. Results are passed on, so nothing outside the folder counts."""
     path = (folder / name).resolve()
-    return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
+    return path if folder.resolve() in path.parents and path.is_file() else None
+
+
+def stored_text(folder: Path, name: str) -> str:
+    """The text of a gzipped file that a table names."""
+    if (path := stored_file(folder, name)) is None:
+        raise PasslabError(f"{folder / name} is missing from the results folder")
+    try:
+        return gzip.decompress(path.read_bytes()).decode()
+    except (gzip.BadGzipFile, EOFError, zlib.error, UnicodeDecodeError) as error:
+        raise PasslabError(f"{path} is damaged: {error}") from None
 
 
 def rows(table: pd.DataFrame) -> Iterator[dict[str, Any]]:

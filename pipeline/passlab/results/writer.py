@@ -10,6 +10,7 @@ import hashlib
 import io
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +27,14 @@ _ESCAPED = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 def escape(text: str) -> str:
     """The text as a CSV cell that a spreadsheet shows and does not evaluate."""
     return "'" + text if text.startswith(_ESCAPED) else text
+
+
+def slug(name: str) -> str:
+    """A file name that no other name shares, even where letter case is ignored."""
+    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")[:48]
+    return (
+        name if plain == name else f"{plain or 'x'}.{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    )
 
 
 def check_free(folder: Path) -> None:

@@ -9,14 +9,37 @@ import pandas as pd
 from passlab.model import schema
 from passlab.report import table, wording
 from passlab.report.blocks import Block, Failure, Gallery, Plot
-from passlab.report.study import FRAME_COLUMNS, Study, records, slug
-from passlab.report.table import Cell, Heading, Table
+from passlab.report.study import FRAME_COLUMNS, Study, records
+from passlab.report.table import EFFECT_FIELDS, Cell, Heading, Headings, Table
 from passlab.results.reader import stored_file
+from passlab.results.writer import slug
 
 HOME = ("Overview", ".")
 
 _NO_MEAN = table.effect(None)._replace(text="no mean", aside="to or from 0")
 _LOG_END = 3000  # bytes that a page shows from each end of a log
+
+
+def trail(study: Study, *programs: str) -> list[tuple[str, str]]:
+    """The pages above one that belongs to the experiment, or to one of its programs."""
+    below = [(study.label(program), study.program_folder(program)) for program in programs]
+    return [HOME, (study.label(study.name), study.folder), *below]
+
+
+def program_cell(study: Study, program: str, aside: str = "") -> Cell:
+    link = "" if program == schema.GEOMEAN else study.program_folder(program)
+    return table.text(study.label(program), link, aside)
+
+
+def metric_headings(study: Study, metrics: Iterable[str]) -> list[Heading]:
+    return [Heading(wording.sentence_case(study.metric_label(m)), "number", (m,)) for m in metrics]
+
+
+def statuses(study: Study, builds: pd.DataFrame) -> list[list[Cell]]:
+    return [
+        [program_cell(study, program), table.text(study.label(variant)), table.text(status)]
+        for program, variant, status in records(builds, ["program", "variant", "status"])
+    ]
 
 
 def gallery(plots: Iterable[Plot | None]) -> list[Block]:
@@ -53,14 +76,12 @@ def summary(study: Study, *, exact: bool, program: str | None = None) -> list[Ta
         if first or not program:
             base = [table.number(first.baseline_value, metric)] if program and first else []
             rows.append([table.text(study.metric_label(metric)), *base, *cells])
-    headings = [
-        Heading("Metric"),
-        *([Heading(study.label(study.baseline), "number")] if program else []),
-        *(
-            Heading(label, "effect", tuple(f"{label} {field}" for field in table.EFFECT_FIELDS))
-            for label in map(study.label, study.others)
-        ),
+    headings: Headings = [
+        "Metric",
+        *(table.numbers(study.label(study.baseline)) if program else []),
     ]
+    for label in map(study.label, study.others):
+        headings.append(Heading(label, "effect", tuple(f"{label} {f}" for f in EFFECT_FIELDS)))
     name, title = ("exact", "Counts and sizes") if exact else ("measured", "Times and memory")
     return [Table(f"summary-{name}", title, headings, rows)] if rows else []
 
@@ -83,23 +104,17 @@ def functions(
         names, before, after, strict=True
     ):
         link = study.function_folder(program, symbol) if (program, symbol) in pictured else ""
-        row = [
-            Cell(
-                name or symbol,
-                (name or symbol, symbol, location(file, line)),
-                link,
-                location(Path(file).name, line),
-            )
-        ]
+        values = (name or symbol, symbol, location(file, line))
+        row = [Cell(name or symbol, values, link, location(Path(file).name, line))]
         if programs:
-            row.append(table.text(study.label(program), study.program_folder(program)))
+            row.append(program_cell(study, program))
         if changed and len(study.others) > 1:
             row.append(table.text(study.label(variant)))
         rows.append(row + list(map(_move, old, new) if changed else map(table.number, new)))
-    headings = [
+    headings: Headings = [
         Heading("Function", "code", ("function", "symbol", "source")),
-        *([Heading("Program")] if programs else []),
-        *([Heading("Variant")] if changed and len(study.others) > 1 else []),
+        *(["Program"] if programs else []),
+        *(["Variant"] if changed and len(study.others) > 1 else []),
         *(_frame_heading(study, column) for column in columns),
     ]
     title, note = "Functions whose frames changed most", ""

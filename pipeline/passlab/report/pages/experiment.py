@@ -2,30 +2,21 @@
 
 import math
 from collections.abc import Container
+from dataclasses import replace
 
 from passlab.model import schema
+from passlab.model.effect import Effect
+from passlab.model.metrics import COMPILER, FRAMES, SIZES
 from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Choice, Notice, Page, Section
 from passlab.report.pages import common, factors
 from passlab.report.plots import forest, frames, times
-from passlab.report.study import JULIA, TIME, Study, records
-from passlab.report.table import Cell, Heading, Table
-from passlab.report.wording import Effect, change, count, sentence_case
+from passlab.report.study import JULIA, Study, records
+from passlab.report.table import Cell, Heading, Headings, Table
+from passlab.report.wording import change, count, sentence_case
 
 _MOST_FOREST_ROWS = 64
 _MOST_FUNCTIONS = 15
-
-_SIZES, _FRAMES, _COMPILER = "Code and data", "Frames", "Compile time and memory"
-
-# Each group of columns starts at one of these, and runs to the next in the schema's order.
-_GROUPS = {
-    TIME: "Time and memory",
-    "gc_s": "Collector",
-    "text_bytes": _SIZES,
-    "root_slots": _FRAMES,
-    "min_heap_bytes": "Collector",
-    "frontend_s": _COMPILER,
-}
 
 
 def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
@@ -36,8 +27,7 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         forest.of_metric(study, m, f"ratios-{m}", _MOST_FOREST_ROWS) for m in study.main_metrics
     ]
     causes = [
-        frames.distribution(study, "root_slots"),
-        frames.distribution(study, "stack_bytes"),
+        *(frames.distribution(study, name) for name, row in study.figures.items() if row.bins),
         frames.slots_against_time(study),
     ]
     summaries = [*common.summary(study, exact=False), *common.summary(study, exact=True)]
@@ -58,9 +48,9 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
         Section("Collector", common.gallery(collector)),
         Section(
-            "Compiler", common.beside(study, times.compile_time(study), *_totals(study, _COMPILER))
+            "Compiler", common.beside(study, times.compile_time(study), *_totals(study, COMPILER))
         ),
-        Section("Totals", common.beside(study, *_totals(study, _SIZES), *_totals(study, _FRAMES))),
+        Section("Totals", common.beside(study, *_totals(study, SIZES), *_totals(study, FRAMES))),
         Section("Values", _values(study), "Medians of the runs, and the figures of each build."),
         Section("Variants", [_variants(study)]),
     ]
@@ -68,70 +58,45 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
 
 
 def _failure_notice(study: Study) -> list[Block]:
-    if study.failures.empty:
-        return []
-    return [
-        Notice(
-            f"{count(len(study.failures), 'build')} failed",
-            ["The overview and each program's page have the logs."],
-        )
-    ]
-
-
-def _program(study: Study, program: str) -> Cell:
-    link = "" if program == schema.GEOMEAN else study.program_folder(program)
-    return table.text(study.label(program), link)
+    title = f"{count(len(study.failures), 'build')} failed"
+    where = "The overview and each program's page have the logs."
+    return [Notice(title, [where])] if len(study.failures) else []
 
 
 def _by_program(study: Study) -> list[Block]:
     metrics = dict.fromkeys([*study.main_metrics, *study.metrics])
     tables = [_effects(study, metric) for metric in metrics]
-    return [Choice("Metric", [*tables, _statuses(study)])]
+    rows = common.statuses(study, study.table("builds"))
+    tables.append(Table("status", "Status", ["Program", "Variant", "Status"], rows))
+    return [Choice("Metric", tables)]
 
 
 def _effects(study: Study, metric: str) -> Table:
     def row(effect: Effect) -> list[Cell]:
-        is_mean = effect.program == schema.GEOMEAN
         left_out = f"without {effect.missing}" if effect.missing else ""
         changed = "changed" if effect.program in study.changed_programs else ""
-        values = [math.nan] * 2 if is_mean else [effect.baseline_value, effect.value]
+        # The program's cell already says what a mean leaves out.
+        shown = replace(effect, missing="") if left_out else effect
         return [
-            _program(study, effect.program)._replace(aside=left_out or changed),
+            common.program_cell(study, effect.program, left_out or changed),
             table.text(study.label(effect.variant)),
-            table.effect(effect)._replace(aside=f"{effect.interval} {effect.basis}".strip()),
-            *(table.number(value, metric) for value in values),
+            table.effect(shown),
+            *(table.number(value, metric) for value in (effect.baseline_value, effect.value)),
         ]
 
-    headings = [
-        Heading("Program"),
-        Heading("Variant"),
-        Heading("Change", "effect", table.EFFECT_FIELDS),
-        Heading("Baseline", "number", (f"baseline {metric}",)),
+    before = Heading("Baseline", "number", (f"baseline {metric}",))
+    headings: Headings = [
+        "Program",
+        "Variant",
+        table.CHANGE,
+        before,
         Heading("Value", "number", (metric,)),
     ]
     rows = [row(effect) for variant in study.others for effect in study.by_program(metric, variant)]
     means = [study.overall(metric, variant) for variant in [*study.others, schema.CONTROL]]
-    footer = [
-        row(e) for e in means if e and (e.program == schema.GEOMEAN or e.variant == schema.CONTROL)
-    ]
-    return Table(
-        f"effects-{metric}",
-        sentence_case(study.metric_label(metric)),
-        headings,
-        rows,
-        footer=footer,
-    )
-
-
-def _statuses(study: Study) -> Table:
-    builds = records(study.table("builds"), ["program", "variant", "status"])
-    rows = [
-        [_program(study, program), table.text(study.label(variant)), table.text(status)]
-        for program, variant, status in builds
-    ]
-    return Table(
-        "status", "Status", [Heading("Program"), Heading("Variant"), Heading("Status")], rows
-    )
+    footer = [row(e) for e in means if e and (e.is_mean or e.variant == schema.CONTROL)]
+    title = sentence_case(study.metric_label(metric))
+    return Table(f"effects-{metric}", title, headings, rows, footer=footer)
 
 
 def _beside_julia(study: Study) -> list[Block]:
@@ -148,25 +113,19 @@ def _beside_julia(study: Study) -> list[Block]:
         [table.text(name or symbol), *map(table.number, words)]
         for name, symbol, *words in records(wide, ["name", "function", *variants, "bound"])
     ]
-    numbers = [Heading(title, "number") for title in (*map(study.label, variants), "Lower bound")]
-    return [
-        Table(
-            "frame-words",
-            "Frame words of every function",
-            [Heading("Function", "code"), *numbers],
-            rows,
-        )
-    ]
+    numbers = table.numbers(*map(study.label, variants), "Lower bound")
+    headings: Headings = [Heading("Function", "code"), *numbers]
+    return [Table("frame-words", "Frame words of every function", headings, rows)]
 
 
 def _totals(study: Study, title: str) -> list[Table]:
     """One group of the builds' columns, each over the programs that have it in every variant."""
     rows = []
-    for column in _groups(study)[title]:
+    for column in _group(study, title):
         values = study.shared_values(column)
         if values.empty:
             continue
-        totals = values.max() if column.endswith(("rss_bytes", "heap_bytes")) else values.sum()
+        totals = values.max() if study.figures[column].unit == "memory" else values.sum()
         base, *others = (totals.get(variant, math.nan) for variant in study.variants)
         cells = [
             table.number(total, column)._replace(
@@ -175,62 +134,48 @@ def _totals(study: Study, title: str) -> list[Table]:
             for total in others
         ]
         some = "" if len(values) == len(study.programs) else count(len(values), "program")
-        label = table.text(study.metric_label(column))._replace(aside=some)
+        label = table.text(study.metric_label(column), aside=some)
         rows.append([label, table.number(base, column), *cells])
-    headings = [Heading("Metric"), *(Heading(study.label(v), "number") for v in study.variants)]
-    note = "Sums over programs" + ("; for memory, the largest." if title == _COMPILER else ".")
+    headings: Headings = ["Metric", *table.numbers(*map(study.label, study.variants))]
+    note = "Sums over programs" + ("; for memory, the largest." if title == COMPILER else ".")
     return (
         [Table(f"totals-{title.split()[0].lower()}", title, headings, rows, note)] if rows else []
     )
 
 
-def _groups(study: Study) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    title = _GROUPS[TIME]
-    for column in (*schema.TABLES["samples"], *schema.TABLES["builds"]):
-        title = _GROUPS.get(column.name, title)
-        groups.setdefault(title, []).append(column.name)
-    return groups | {"Reported by the programs": list(study.manifest.get("extra_metrics", {}))}
+def _group(study: Study, title: str) -> list[str]:
+    return [n for n, row in study.figures.items() if row.group == title and n in study.values]
 
 
 def _values(study: Study) -> list[Block]:
     values = study.values.reset_index()
     tables = []
-    for title, names in _groups(study).items():
-        if columns := [name for name in dict.fromkeys(names) if name in study.values]:
+    for title in dict.fromkeys(row.group for row in study.figures.values()):
+        if columns := _group(study, title):
             rows = [
                 [
-                    _program(study, program),
+                    common.program_cell(study, program),
                     table.text(study.label(variant)),
                     *map(table.number, numbers, columns),
                 ]
                 for program, variant, *numbers in records(values, ["program", "variant", *columns])
             ]
-            headings = [
-                Heading(sentence_case(study.metric_label(c)), "number", (c,)) for c in columns
-            ]
-            tables.append(
-                Table(
-                    f"values-{columns[0]}",
-                    title,
-                    [Heading("Program"), Heading("Variant"), *headings],
-                    rows,
-                )
-            )
+            headings: Headings = ["Program", "Variant", *common.metric_headings(study, columns)]
+            tables.append(Table(f"values-{columns[0]}", title, headings, rows))
     return [Choice("Group", tables)] if tables else []
 
 
 def _variants(study: Study) -> Table:
-    base = study.settings[study.baseline]
+    """The sides of a comparison may differ in an axis that no experiment varies."""
+    base, ours = study.settings[study.baseline], list(filter(None, study.settings.values()))
+    differ = [axis for axis in base if any(one.get(axis) != base[axis] for one in ours)]
+    axes = list(dict.fromkeys([*study.vary, *differ]))
     rows = [
         [
-            table.text(study.label(variant))._replace(
-                aside="baseline" if variant == study.baseline else ""
-            ),
-            *(table.text(settings.get(axis, "")) for axis in study.vary),
+            table.text(study.label(variant), aside="baseline" * (variant == study.baseline)),
+            *(table.text(settings.get(axis, "")) for axis in axes),
         ]
         for variant, settings in study.settings.items()
     ]
-    fixed = ", ".join(f"{axis}={value}" for axis, value in base.items() if axis not in study.vary)
-    headings = [Heading("Variant"), *map(Heading, study.vary)]
-    return Table("variants", "Settings", headings, rows, fixed and f"Fixed: {fixed}.")
+    fixed = ", ".join(f"{axis}={value}" for axis, value in base.items() if axis not in axes)
+    return Table("variants", "Settings", ["Variant", *axes], rows, fixed and f"Fixed: {fixed}.")

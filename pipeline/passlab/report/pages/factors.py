@@ -1,13 +1,13 @@
 """The part of an experiment's page that tells several varying axes apart."""
 
 from passlab.analysis import contrasts
-from passlab.model import schema
+from passlab.model.effect import Effect
 from passlab.report import table
 from passlab.report.blocks import Block, Gallery, Plot
 from passlab.report.plots import forest
 from passlab.report.study import Study
-from passlab.report.table import Heading, Table
-from passlab.report.wording import Effect, sentence_case
+from passlab.report.table import Headings, Table
+from passlab.report.wording import sentence_case
 
 NOTE = (
     "An axis's effect is averaged over the other axes' values. An interaction, marked ×, is how "
@@ -18,8 +18,8 @@ NOTE = (
 def blocks(study: Study) -> list[Block]:
     if len(study.vary) < 2:
         return []
-    metrics = [metric for metric in study.main_metrics if metric in schema.metrics(study.manifest)]
-    found = {metric: effects for metric in metrics if (effects := contrasts.judged(study, metric))}
+    metrics = [metric for metric in study.main_metrics if metric in study.figures]
+    found = {m: e for m in metrics if (e := contrasts.judged(study.results, study.name, m))}
     if not found:
         return []
     rows = [
@@ -27,11 +27,7 @@ def blocks(study: Study) -> list[Block]:
         for metric, effects in found.items()
         for effect in effects
     ]
-    headings = [
-        Heading("Term"),
-        Heading("Metric"),
-        Heading("Change", "effect", table.EFFECT_FIELDS),
-    ]
+    headings: Headings = ["Term", "Metric", table.CHANGE]
     plots = [_plot(study, metric, effects) for metric, effects in found.items()]
     return [Gallery(plots), Table("axes", "Effects and interactions", headings, rows)]
 

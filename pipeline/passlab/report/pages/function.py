@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from passlab.model.metrics import SUMMED
 from passlab.report import slots, table
 from passlab.report.blocks import Block, Diff, Listing, Page, Pictures, Section
 from passlab.report.pages import common
 from passlab.report.plots.slot_map import slot_map
 from passlab.report.slots import Picture
 from passlab.report.study import FRAME_COLUMNS, Study, records
-from passlab.report.table import Heading, Table
-from passlab.report.wording import sentence_case
+from passlab.report.table import Headings, Table
 
 _NOTE = (
     "A row for each safepoint, in the order of the IR, and a column for each slot. "
@@ -21,7 +21,7 @@ _NOTE = (
 def pages(study: Study, pictures: Mapping[tuple[str, str], Sequence[Picture]]) -> Iterator[Page]:
     functions = study.table("functions")
     functions = functions[functions["function"].isin({symbol for _, symbol in pictures})]
-    columns = [*FRAME_COLUMNS, "safepoints", "lower_bound"]
+    columns = list(dict.fromkeys([*FRAME_COLUMNS, *SUMMED]))
     for (program, symbol), sides in pictures.items():
         mine = functions[(functions["program"] == program) & (functions["function"] == symbol)]
         rows = [
@@ -30,27 +30,18 @@ def pages(study: Study, pictures: Mapping[tuple[str, str], Sequence[Picture]]) -
         ]
         if not rows:
             continue
-        headings = [Heading(sentence_case(study.metric_label(c)), "number", (c,)) for c in columns]
-        frames = Table("frames", "Its frame in each variant", [Heading("Variant"), *headings], rows)
+        headings: Headings = ["Variant", *common.metric_headings(study, columns)]
+        frames = Table("frames", "Its frame in each variant", headings, rows)
         name, file, line = records(mine, ["source_name", "file", "line"])[0]
+        where = [common.location(file, line), symbol if name not in ("", symbol) else ""]
+        labelled = [replace(picture, variant=study.label(picture.variant)) for picture in sides]
         yield Page(
             study.function_folder(program, symbol),
             "function",
             name or symbol,
-            [
-                Section("", [frames]),
-                *sections([replace(p, variant=study.label(p.variant)) for p in sides]),
-            ],
-            [
-                common.HOME,
-                (study.label(study.name), study.folder),
-                (study.label(program), study.program_folder(program)),
-            ],
-            " · ".join(
-                filter(
-                    None, [common.location(file, line), symbol if name not in ("", symbol) else ""]
-                )
-            ),
+            [Section("", [frames]), *sections(labelled)],
+            common.trail(study, program),
+            " · ".join(filter(None, where)),
         )
 
 
@@ -59,6 +50,7 @@ def sections(sides: Sequence[Picture]) -> list[Section]:
         (picture, _grid(picture, f"slots-{number}"), slot_map(picture, f"slots-{number}"))
         for number, picture in enumerate(sides, start=1)
     ]
+    sides = [picture for picture in sides if picture.ir]
     listings: list[Block] = [
         Listing(f"All of {p.variant}", p.ir, open=len(sides) == 1) for p in sides
     ]
@@ -78,20 +70,9 @@ def sections(sides: Sequence[Picture]) -> list[Section]:
 
 
 def _grid(picture: Picture, name: str) -> Table:
-    headings = [
-        Heading("Block"),
-        Heading("Safepoint"),
-        *(Heading(str(slot)) for slot in range(picture.slots)),
-    ]
-    rows = [
-        [
-            table.text(text)
-            for text in (
-                point.block,
-                point.callee,
-                *(point.holders.get(slot, "") for slot in range(picture.slots)),
-            )
-        ]
-        for point in picture.safepoints
-    ]
-    return Table(name, picture.variant, headings, rows)
+    every = range(picture.slots)
+    texts = (
+        [p.block, p.callee, *(p.holders.get(n, "") for n in every)] for p in picture.safepoints
+    )
+    rows = [list(map(table.text, row)) for row in texts]
+    return Table(name, picture.variant, ["Block", "Safepoint", *map(str, every)], rows)

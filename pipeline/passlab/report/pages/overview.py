@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Facts, Links, Listing, Notice, Page, Plot, Section
 from passlab.report.pages import common
 from passlab.report.plots import forest, frames
-from passlab.report.study import Study, records
-from passlab.report.table import Heading, Table
+from passlab.report.study import Study
+from passlab.report.table import Table
 from passlab.report.wording import count
 
 _MOST_LOGS = 5
@@ -21,7 +22,7 @@ _MOST_FOREST_ROWS = 24
 def main_plot(study: Study) -> Plot | None:
     """Run time if it was measured, or else the metric that the experiment is about."""
     if julia := frames.against_julia(study):
-        return julia[0].named(study.name)
+        return replace(julia[0], name=study.name)
     if not study.main_metrics:
         return None
     return forest.of_metric(study, study.main_metrics[0], study.name, _MOST_FOREST_ROWS)
@@ -66,25 +67,18 @@ def _failures(studies: Sequence[Study], results_dir: Path) -> list[Block]:
     if total == sum(len(failure.variants) for failure in shown):
         return list(shown)
     every = [
-        [
-            table.text(study.label(study.name)),
-            table.text(study.label(program), study.program_folder(program)),
-            table.text(study.label(variant)),
-            table.text(status),
-        ]
+        [table.text(study.label(study.name)), *row]
         for study in studies
-        for program, variant, status in records(study.failures, ["program", "variant", "status"])
+        for row in common.statuses(study, study.failures)
     ]
-    headings = [Heading(title) for title in ("Experiment", "Program", "Variant", "Status")]
+    headings = ["Experiment", "Program", "Variant", "Status"]
     note = "Each program's page has its logs."
     return [*shown, Table("failures", f"All {count(total, 'failure')}", headings, every, note)]
 
 
 def _answer(study: Study, history: str | None) -> Section:
-    links = [
-        ("Every metric and program", study.folder),
-        *([("History", history)] if history else []),
-    ]
+    links = [("Every metric and program", study.folder)]
+    links += [("History", history)] if history else []
     answer = Answer(headline.headlines(study), headline.notes(study), main_plot(study), links)
     return Section(study.label(study.name), [answer], link=study.folder)
 
@@ -92,22 +86,17 @@ def _answer(study: Study, history: str | None) -> Section:
 def _about(manifest: schema.Manifest, stored: Sequence[str]) -> list[Block]:
     tools = {"passlab": manifest.get("passlab", ""), **manifest.get("tools", {})}
     host = "\n".join(f"{name}: {value}" for name, value in _flattened(manifest.get("host", {})))
-    return [
-        Facts(
-            [
-                (
-                    "better, worse",
-                    "The interval excludes no change, and is not within the threshold.",
-                ),
-                ("same", f"The whole interval lies within the threshold{_threshold(manifest)}."),
-                ("unsure", "The samples cannot tell. This is not evidence of no change."),
-                (
-                    "counting slow runs",
-                    "Runs far from the typical one decided, so the change is over all runs.",
-                ),
-                ("Tools", ", ".join(f"{name} {version}" for name, version in tools.items())),
-            ]
+    facts = {
+        "better, worse": "The interval excludes no change, and is not within the threshold.",
+        "same": f"The whole interval lies within the threshold{_threshold(manifest)}.",
+        "unsure": "The samples cannot tell. This is not evidence of no change.",
+        "counting slow runs": (
+            "Runs far from the typical one decided, so the change is over all runs."
         ),
+        "Tools": ", ".join(f"{name} {version}" for name, version in tools.items()),
+    }
+    return [
+        Facts(list(facts.items())),
         Links("Stored tables", [(name, f"data/{name}") for name in stored]),
         *([Listing("The machine", host, open=False)] if host else []),
     ]

@@ -11,7 +11,7 @@ from passlab.report.blocks import Block, Listing, Page, Section
 from passlab.report.pages import common
 from passlab.report.plots import times
 from passlab.report.study import Study, records
-from passlab.report.table import Heading, Table
+from passlab.report.table import Heading, Headings, Table
 from passlab.report.wording import sentence_case
 
 _MOST_FUNCTIONS = 10
@@ -33,7 +33,7 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
         _ByProgram(study.table(n)) for n in ("samples", "builds", "symbols")
     )
     changes, failures = _ByProgram(study.changes), _ByProgram(study.failures)
-    trail = [common.HOME, (study.label(study.name), study.folder)]
+    trail = common.trail(study)
     for program in study.programs:
         plot = times.run_order(study, samples[program])
         measured, exact = (common.summary(study, exact=e, program=program) for e in (False, True))
@@ -70,10 +70,7 @@ def _values(study: Study, program: str) -> list[Table]:
         [table.text(study.metric_label(column)), *(table.number(v, column) for v in values[column])]
         for column in values.columns
     ]
-    headings = [
-        Heading("Metric"),
-        *(Heading(study.label(variant), "number") for variant in variants),
-    ]
+    headings: Headings = ["Metric", *table.numbers(*map(study.label, variants))]
     return [Table("values", "Values", headings, rows)]
 
 
@@ -92,17 +89,15 @@ def _symbols(study: Study, symbols: pd.DataFrame) -> list[Block]:
         [table.text(study.label(v)), *(table.number((fates[v] == f).sum()) for f in schema.FATES)]
         for v in variants
     ]
-    numbers = [Heading(sentence_case(fate), "number") for fate in schema.FATES]
+    numbers = table.numbers(*map(sentence_case, schema.FATES))
     kept = [
         Listing(f"Kept by {study.label(v)}", "\n".join(fates.index[fates[v] == "kept"]), open=False)
         for v in variants
     ]
-    headings = [Heading("Symbol", "code"), *(Heading(study.label(v)) for v in variants)]
+    headings: Headings = [Heading("Symbol", "code"), *map(study.label, variants)]
     every = [list(map(table.text, row)) for row in fates.itertuples()]
     return [
-        Table(
-            "symbol-counts", "What became of the symbols", [Heading("Variant"), *numbers], counts
-        ),
+        Table("symbol-counts", "What became of the symbols", ["Variant", *numbers], counts),
         *kept,
         Table("symbols", "Every symbol", headings, every),
     ]

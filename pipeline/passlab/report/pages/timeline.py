@@ -1,52 +1,22 @@
-"""An experiment's history page: each metric by commit.
+"""An experiment's history page: each metric by commit."""
 
-A line joins two commits only if they measured the same programs and, for a metric that is not
-exact, on the same hosts. Only a change along a line counts as a step.
-"""
-
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+import math
+from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from passlab.analysis.trends import Line, lines
 from passlab.report import table, wording
 from passlab.report.blocks import Gallery, Page, Plot, Section
 from passlab.report.pages import common
 from passlab.report.plots import canvas
 from passlab.report.study import Study
-from passlab.report.table import Cell, Heading, Table
+from passlab.report.table import Cell, Headings, Table
 from passlab.results.history import Commit
 
 _MOST_VARIANTS = 6
-
-
-@dataclass(frozen=True)
-class Line:
-    variant: str
-    host: str  # empty for an exact metric
-    points: dict[int, float]  # by the commit's place in the history
-
-    def steps(self) -> Iterator[tuple[int, float, float]]:
-        for (_, before), (place, after) in pairwise(self.points.items()):
-            if before != after:
-                yield place, before, after
-
-
-def lines(commits: Sequence[Commit], experiment: str, *, exact: bool) -> dict[str, list[Line]]:
-    found: dict[str, dict[tuple[str, ...], Line]] = {}
-    for place, commit in enumerate(commits):
-        for summary in commit.summaries:
-            if summary.experiment != experiment:
-                continue
-            host, placement = ("", "") if exact else (summary.host, summary.placement)
-            key = (summary.variant, summary.programs, host, placement)
-            for metric, value in (summary.totals if exact else summary.means).items():
-                line = found.setdefault(metric, {}).setdefault(key, Line(summary.variant, host, {}))
-                line.points[place] = value
-    return {metric: list(by_key.values()) for metric, by_key in found.items()}
 
 
 def page(study: Study, history: Sequence[Commit]) -> Page | None:
@@ -75,14 +45,8 @@ def page(study: Study, history: Sequence[Commit]) -> Page | None:
             steady and f"These never stepped, so they are not plotted: {steady}.",
         ),
     ]
-    trail = [common.HOME, (study.label(study.name), study.folder)]
-    return Page(
-        f"{study.folder}/history",
-        "history",
-        f"{study.label(study.name)} over time",
-        sections,
-        trail,
-    )
+    title = f"{study.label(study.name)} over time"
+    return Page(f"{study.folder}/history", "history", title, sections, common.trail(study))
 
 
 def _plot(
@@ -144,11 +108,7 @@ def _steps(study: Study, commits: Sequence[Commit], stepped: dict[str, list[Line
         ]
         for (place, before, after), metric, line in sorted(steps, key=lambda step: -step[0][0])
     ]
-    headings = [
-        *map(Heading, ("Commit", "Metric", "Variant")),
-        Heading("Before", "number"),
-        Heading("After", "number"),
-    ]
+    headings: Headings = ["Commit", "Metric", "Variant", *table.numbers("Before", "After")]
     return Table("steps", "Where an exact metric stepped", headings, rows)
 
 
@@ -156,24 +116,18 @@ def _values(study: Study, commits: Sequence[Commit], metrics: list[str]) -> Tabl
     rows = [
         [
             _commit(commit),
-            *map(
-                table.text, (f"{commit.time:%Y-%m-%d}", study.label(summary.variant), summary.host)
-            ),
-            *(
-                table.number((summary.totals | summary.means).get(m, float("nan")), m)
-                for m in metrics
-            ),
+            *map(table.text, (f"{commit.time:%Y-%m-%d}", study.label(one.variant), one.host)),
+            *(table.number((one.totals | one.means).get(m, math.nan), m) for m in metrics),
         ]
         for commit in reversed(commits)
-        for summary in commit.summaries
-        if summary.experiment == study.name
+        for one in commit.summaries
+        if one.experiment == study.name
     ]
-    numbers = [
-        Heading(wording.sentence_case(study.metric_label(m)), "number", (m,)) for m in metrics
+    headings: Headings = [
+        "Commit",
+        "Date",
+        "Variant",
+        "Host",
+        *common.metric_headings(study, metrics),
     ]
-    return Table(
-        "commits",
-        "Every summary",
-        [*map(Heading, ("Commit", "Date", "Variant", "Host")), *numbers],
-        rows,
-    )
+    return Table("commits", "Every summary", headings, rows)

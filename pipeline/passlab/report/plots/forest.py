@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from passlab.model import schema
+from passlab.model.effect import Effect
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
 from passlab.report.study import Study
-from passlab.report.wording import Effect, sentence_case
+from passlab.report.wording import sentence_case, stated
 
 _MARKS: dict[str, dict[str, Any]] = {
     "better": {"color": canvas.BETTER, "marker": "v", "markersize": 5.5},
@@ -90,7 +91,7 @@ def draw(rows: Sequence[Row], axis_label: str) -> Figure:
 
 
 def _text(effect: Effect) -> str:
-    return f"{effect}{' *' * effect.slow_runs}"
+    return f"{stated(effect)}{' *' * effect.slow_runs}"
 
 
 def _annotate(axes: Axes, y: int, row: Row) -> None:

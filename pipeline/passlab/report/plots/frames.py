@@ -6,13 +6,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from passlab.model.effect import Effect
+from passlab.model.metrics import TIME
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
-from passlab.report.study import JULIA, TIME, Study
-from passlab.report.wording import Effect, count, sentence_case
-
-# The upper ends of a histogram's bins; one more bin takes the rest.
-_BINS = {"root_slots": (0, 1, 2, 4, 8, 16, 32), "stack_bytes": (8, 32, 64, 128, 256, 512)}
+from passlab.report.study import JULIA, Study
+from passlab.report.wording import count, sentence_case
 
 
 def shown_note(study: Study, shown: Sequence[str]) -> str:
@@ -32,7 +31,7 @@ def distribution(study: Study, column: str) -> Plot | None:
     groups = {variant: sizes for variant, sizes in groups.items() if len(sizes)}
     if not groups:
         return None
-    ends, label = _BINS[column], study.metric_label(column)
+    ends, label = study.figures[column].bins, study.metric_label(column)
 
     def draw() -> Figure:
         looks: list[canvas.Look] = [
@@ -126,14 +125,8 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
         points, counts = np.unique(pairs, axis=0, return_counts=True)
         top = max(int(pairs.max()), 4) * 1.4
         axes.plot([0, top], [0, top], color=canvas.MUTED, linewidth=0.8)
-        axes.scatter(
-            points[:, 0],
-            points[:, 1],
-            s=20 * np.sqrt(counts),
-            color=canvas.SERIES[1],
-            alpha=0.6,
-            lw=0,
-        )
+        areas = 20 * np.sqrt(counts)
+        axes.scatter(points[:, 0], points[:, 1], s=areas, color=canvas.SERIES[1], alpha=0.6, lw=0)
         axes.set_xscale("function", functions=(np.arcsinh, np.sinh))
         axes.set_yscale("function", functions=(np.arcsinh, np.sinh))
         axes.set(xlim=(-0.4, top), ylim=(-0.4, top))

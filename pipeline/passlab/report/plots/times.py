@@ -1,33 +1,35 @@
 """Plots of where time goes: in the collector, in its pauses, in the compiler, and run by run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from passlab.analysis import typical
 from passlab.model import schema
+from passlab.model.metrics import ROWS, TIME
 from passlab.report import wording
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
 from passlab.report.plots.frames import shown_note
-from passlab.report.study import TIME, Study
+from passlab.report.study import Study
 
 _MOST_ROWS = 30
-_PAUSES = {"pause_median_s": "median", "pause_p99_s": "99th percentile", "pause_max_s": "longest"}
+_PAUSES = {row.name: row.label.removesuffix(" pause") for row in ROWS if row.plot == "pauses"}
 
 
 def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[float]]], str]:
     """Rows for each program under its name, or if those are too many, medians over programs."""
     if len(values) + values.index.get_level_values("program").nunique() > _MOST_ROWS:
         wide = values.unstack("variant").dropna()
-        medians = pd.DataFrame(wide).median().to_dict()
+        medians = typical.over_programs(pd.DataFrame(wide)).to_dict()
         rows = [
-            (
-                study.label(variant),
-                [medians[column, variant] for column in values.columns],
-            )
+            (study.label(variant), [medians[column, variant] for column in values.columns])
             for variant in study.variants
             if len(wide) and (values.columns[0], variant) in wide
         ]
@@ -44,10 +46,16 @@ def _present(study: Study, columns: list[str]) -> pd.DataFrame:
     return study.values.reindex(columns=columns).dropna()
 
 
-def _head_groups(axes: Axes, rows: list[tuple[str, list[float]]]) -> None:
+def _headed(
+    rows: list[tuple[str, list[float]]], legend: Sequence[tuple[str, Artist]], right: float = 0.25
+) -> tuple[Figure, Axes, "np.typing.NDArray[np.float64]"]:
+    """Axes for grouped rows, and the places and each of the values of those that are no heading."""
+    labels = [label if values else "" for label, values in rows]
+    figure, axes = canvas.rows(labels, right=right, step=0.195, legend=legend)
     for y, (label, values) in enumerate(rows):
         if not values:
             canvas.heading(axes, y, label)
+    return figure, axes, np.array([(y, *values) for y, (_, values) in enumerate(rows) if values]).T
 
 
 def mutator_and_gc(study: Study) -> Plot | None:
@@ -57,19 +65,10 @@ def mutator_and_gc(study: Study) -> Plot | None:
 
     def draw() -> Figure:
         mutator: canvas.Look = {"facecolor": canvas.SERIES[1], "linewidth": 0}
-        gc: canvas.Look = {
-            "facecolor": canvas.SERIES[2],
-            "edgecolor": canvas.PAPER,
-            "hatch": "////",
-            "linewidth": 0,
-        }
+        gc: canvas.Look = {**mutator, "facecolor": canvas.SERIES[2], "hatch": "////"}
+        gc["edgecolor"] = canvas.PAPER
         legend = [("mutator", Patch(**mutator)), ("GC", Patch(**gc))]
-        labels = [label if values else "" for label, values in rows]
-        figure, axes = canvas.rows(labels, right=0.7, step=0.195, legend=legend)
-        _head_groups(axes, rows)
-        ys, totals, pauses = np.array(
-            [(y, *values) for y, (_, values) in enumerate(rows) if values]
-        ).T
+        figure, axes, (ys, totals, pauses) = _headed(rows, legend, right=0.7)
         axes.barh(ys, totals - pauses, 0.66, **mutator)
         axes.barh(ys, pauses, 0.66, left=totals - pauses, **gc)
         for y, share in zip(ys, pauses / totals, strict=True):
@@ -97,10 +96,7 @@ def pauses(study: Study) -> Plot | None:
             (name, Line2D([], [], linestyle="none", **look))
             for name, look in zip(_PAUSES.values(), looks, strict=True)
         ]
-        labels = [label if values else "" for label, values in rows]
-        figure, axes = canvas.rows(labels, step=0.195, legend=legend)
-        _head_groups(axes, rows)
-        ys, *quantiles = np.array([(y, *values) for y, (_, values) in enumerate(rows) if values]).T
+        figure, axes, (ys, *quantiles) = _headed(rows, legend)
         axes.hlines(ys, quantiles[0], quantiles[-1], color=canvas.MUTED, linewidth=0.8)
         for lengths, look in zip(quantiles, looks, strict=True):
             axes.plot(lengths, ys, linestyle="none", **look)
@@ -170,7 +166,7 @@ def _heap_curve(study: Study, points: pd.DataFrame, column: str, scope: str) -> 
     for name, line in points[points[column] > 0].groupby("line", sort=False):
         wide = line.pivot_table(column, index="program", columns="multiple").dropna()
         if len(wide):
-            lines[str(name)] = wide.map(np.log).mean().map(np.exp)
+            lines[str(name)] = typical.over_programs(wide, geometric=True)
     if not lines:
         return None
     label = study.metric_label(column)
