@@ -2,6 +2,7 @@
 
 stored/results must never be made again: it shows that today's passlab reads what an older one
 wrote. To keep it small, the details and the largest IR of its internalize experiment were deleted.
+The same holds for stored/comparison, which `compare --report` wrote from two pyperf files.
 """
 
 import csv
@@ -185,7 +186,7 @@ def test_another_baseline_inverts_ratios_and_keeps_the_noise_floor():
 def test_a_comparison_that_the_first_release_stored_is_drawn_whole(tmp_path, programs):
     old = HERE / "stored/comparison"
     page = report.render(old, output=tmp_path / "out", programs=programs).read_text()
-    assert page.count("Outcome: FAILED: 1 worse past the threshold.") == 1
+    assert page.count("base is before.json; head is after.json.") == 1
     assert page.count("gone in pyperf: only in BASE") == 1
     effects = redraw.narrowed(passlab.load(old), [], programs).effects
     assert effects.set_index("program").verdict["slower"] == "worse"

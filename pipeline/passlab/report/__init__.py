@@ -23,7 +23,7 @@ def render(
     from passlab.results.reader import load
 
     results = load(results_dir)
-    # The first release wrote a comparison's outcome among its warnings, and no settings.
+    # The first release stored too little to judge again, and its warnings say all this already.
     if "settings" in results.manifest.get("comparison", ()):
         results.manifest["warnings"] = gate_output.as_sentences(results)
     names = redraw.read_labels(labels, results.manifest)
