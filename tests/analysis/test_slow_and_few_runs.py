@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from passlab.analysis import verdicts
-from passlab.model import schema
+from passlab.model import metrics, schema
 from passlab.model.sampling import Sampling
 from tests.analysis.simulation import Suite
 
 TIME = schema.METRICS["wall_s"]
-SCORE = schema.Column("score", "float", "", "", "higher")
+SCORE = metrics.reported("score", "higher")
 either_way = pytest.mark.parametrize("paired", [True, False])
 
 
@@ -23,7 +23,7 @@ def rows(base, head, paired, others=0, metric=TIME, noise=0.004, changed=1):
         )
         for n, two in enumerate(sides)
     ]
-    return verdicts.judge(comparisons, Sampling(), {"v": [c.program for c in comparisons]})
+    return verdicts.judge(comparisons, Sampling(), {"": [c.program for c in comparisons]})
 
 
 def runs(count, slow=0, factor=3):

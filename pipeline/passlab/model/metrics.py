@@ -12,8 +12,8 @@ TIME = "wall_s"
 ANY_AXIS = "*"
 
 Direction = Literal["lower", "higher"]
-Unit = Literal["seconds", "memory", "size", "count"]
-"""Memory and size are both bytes: the one a peak, shown in MiB, the other exact to the byte."""
+Unit = Literal["seconds", "memory", "size", "count", "number"]
+"""Memory is a peak, shown in MiB, and a size is shown in bytes. A count is a whole number."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Metric:
 
     @property
     def type(self) -> Literal["int", "float"]:
-        return "float" if self.unit == "seconds" or self.group == REPORTED else "int"
+        return "float" if self.unit in ("seconds", "number") or self.group == REPORTED else "int"
 
 
 COLLECTOR, SIZES, FRAMES = "Collector", "Code and data", "Frames"
@@ -194,6 +194,6 @@ RANKED = sorted((row for row in FIGURES.values() if row.rank), key=lambda row: r
 def reported(name: str, better: Direction = "lower", *, exact: bool = False) -> Metric:
     """A metric that a program reports itself. The end of its name gives its unit."""
     is_memory = name.endswith(("rss_bytes", "heap_bytes", "limit_bytes"))
-    unit: Unit = "seconds" if name.endswith("_s") else "memory" if is_memory else "count"
+    unit: Unit = "seconds" if name.endswith("_s") else "memory" if is_memory else "number"
     row = (_exact if exact else _noisy)("samples", name, unit, name, "reported by the program")
     return replace(row, better=better, gate="threshold", leads=(ANY_AXIS,), rank=0, group=REPORTED)

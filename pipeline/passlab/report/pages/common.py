@@ -76,10 +76,8 @@ def summary(study: Study, *, exact: bool, program: str | None = None) -> list[Ta
         if first or not program:
             base = [table.number(first.baseline_value, metric)] if program and first else []
             rows.append([table.text(study.metric_label(metric)), *base, *cells])
-    headings: Headings = [
-        "Metric",
-        *(table.numbers(study.label(study.baseline)) if program else []),
-    ]
+    headings: Headings = ["Metric"]
+    headings += table.numbers(study.label(study.baseline)) if program else []
     for label in map(study.label, study.others):
         headings.append(Heading(label, "effect", tuple(f"{label} {f}" for f in EFFECT_FIELDS)))
     name, title = ("exact", "Counts and sizes") if exact else ("measured", "Times and memory")

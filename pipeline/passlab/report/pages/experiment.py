@@ -84,14 +84,9 @@ def _effects(study: Study, metric: str) -> Table:
             *(table.number(value, metric) for value in (effect.baseline_value, effect.value)),
         ]
 
-    before = Heading("Baseline", "number", (f"baseline {metric}",))
-    headings: Headings = [
-        "Program",
-        "Variant",
-        table.CHANGE,
-        before,
-        Heading("Value", "number", (metric,)),
-    ]
+    before, after = (f"baseline {metric}",), (metric,)
+    values = Heading("Baseline", "number", before), Heading("Value", "number", after)
+    headings: Headings = ["Program", "Variant", table.CHANGE, *values]
     rows = [row(effect) for variant in study.others for effect in study.by_program(metric, variant)]
     means = [study.overall(metric, variant) for variant in [*study.others, schema.CONTROL]]
     footer = [row(e) for e in means if e and (e.is_mean or e.variant == schema.CONTROL)]
