@@ -56,6 +56,7 @@ def test_every_kind_of_import_counts(tmp_path):
         ("stages.pipeline", "target/runtime/marking/slow_paths.S", "../report/"),
         ("stages.pipeline", "frontends/ocaml/inlining.py", "../results/"),
         ("frontends.ocaml.program", "frontends/ocaml/export.ml", "gc/"),
+        ("frontends.ocaml.program", "ir/graphs.py", "llvm/"),
         ("frontends.c.frontend", "cc/flags.py", "frontends/ocaml/"),
     ],
 )

@@ -51,3 +51,13 @@ def test_tool_failures(script, message, transient):
     with pytest.raises(ToolError, match=f"stage: file: sh .*{message}") as caught:
         run_tool(["sh", "-c", script], stage="stage", subject="file", timeout=2)
     assert caught.value.transient == transient
+
+
+def test_a_tools_failure_keeps_its_parts_apart(tmp_path):
+    output = tmp_path / "gone" / "out put"
+    with pytest.raises(ToolError) as failure:
+        argv = ["sh", "-c", "echo To reproduce: no >&2; exit 3", output]
+        run_tool(argv, stage="pass", subject="a.c", outputs=[output])
+    error = failure.value
+    assert (error.stage, error.output) == ("pass", "To reproduce: no\n")
+    assert error.command == "sh -c 'echo To reproduce: no >&2; exit 3' /dev/null"

@@ -43,15 +43,6 @@ def _check_function(reference: str) -> str:
     return reference
 
 
-def function_file(reference: str) -> Path:
-    """The FILE of a `FILE.py:FUNCTION` reference."""
-    return Path(reference.rpartition(":")[0])
-
-
-def _anchor_function(reference: str | None, folder: Path) -> str | None:
-    return reference and f"{_anchor(function_file(reference), folder)}:{reference.split(':')[-1]}"
-
-
 def _anchor(path: Path, folder: Path) -> Path:
     return folder.absolute() / path.expanduser()
 
@@ -68,40 +59,43 @@ class _Model(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Policy(_Model):
+class _UsersCode(_Model):
+    """What policies and passes share: a function, and the files that it depends on."""
+
+    python: FunctionReference | None = None
+    depends: Paths = ()
+
+    def anchored(self, folder: Path) -> Self:
+        """A copy with its relative paths taken from `folder`."""
+        update: dict[str, object] = {k: _anchor(v, folder) for k, v in self if isinstance(v, Path)}
+        update["depends"] = tuple(_anchor(path, folder) for path in self.depends)
+        if self.python:
+            file, _, name = self.python.rpartition(":")
+            update["python"] = f"{_anchor(Path(file), folder)}:{name}"
+        return self.model_copy(update=update)
+
+    def files(self) -> list[Path]:
+        """The files that it is declared to consist of."""
+        named = [path for key, path in self if isinstance(path, Path) and key != "folder"]
+        function = [Path(self.python.rpartition(":")[0])] if self.python else []
+        return [*named, *function, *self.depends]
+
+
+class Policy(_UsersCode):
     """Which symbols stay visible: `main`, and any that one of these rules accepts."""
 
     preserve: Names = ()
     regex: Regexes = ()
     file: Path | None = None
-    python: FunctionReference | None = None
-    depends: Paths = ()
-
-    def anchored(self, folder: Path) -> Self:
-        """This policy with its relative paths taken from `folder`."""
-        return self.model_copy(
-            update={
-                "file": self.file and _anchor(self.file, folder),
-                "python": _anchor_function(self.python, folder),
-                "depends": tuple(_anchor(path, folder) for path in self.depends),
-            }
-        )
-
-    def files(self) -> list[Path]:
-        """The files whose content decides what this policy preserves."""
-        named = [self.file, self.python and function_file(self.python), *self.depends]
-        return [path for path in named if path]
 
 
-class UserPass(_Model):
-    """A user's own pass: a Python function, an `opt` plugin or a command."""
+class UserPass(_UsersCode):
+    """A user's own pass: a Python function, an `opt` plugin, or a command that runs in `folder`."""
 
-    python: FunctionReference | None = None
     plugin: Path | None = None
     pipeline: str | None = None
     command: Words = ()
     when: Literal["before", "after"] = "before"
-    depends: Paths = ()
     time_limit_s: float = Field(600, gt=0, le=86400)
     folder: Path = Path()
 
@@ -112,22 +106,6 @@ class UserPass(_Model):
         if bool(self.plugin) != bool(self.pipeline):
             raise ValueError("`plugin` and `pipeline` (the passes of it to run) go together")
         return self
-
-    def anchored(self, folder: Path) -> Self:
-        """This pass with its relative paths taken from `folder`, where its command also runs."""
-        return self.model_copy(
-            update={
-                "python": _anchor_function(self.python, folder),
-                "plugin": self.plugin and _anchor(self.plugin, folder),
-                "depends": tuple(_anchor(path, folder) for path in self.depends),
-                "folder": _anchor(self.folder, folder),
-            }
-        )
-
-    def files(self) -> list[Path]:
-        """The files that this pass is declared to consist of."""
-        named = [self.plugin, self.python and function_file(self.python), *self.depends]
-        return [path for path in named if path]
 
 
 class BuildRequest(_Model):

@@ -121,7 +121,7 @@ def test_symbols():
         ("g", "function", "external", []),
     ]
     first, function = module.symbols['a b"'], module.function("f")
-    assert (first.visibility, first.section, first.comdat) == ("hidden", "s", "shared")
+    assert (first.section, first.comdat) == ("s", "shared")
     assert '"key"="a value"' in module.attributes(function.signature.attributes)
     assert "cold" in module.call_attributes(next(function.instructions()))
     assert module.metadata_operands("!0") == ['!"x, y"', "!0"]

@@ -96,10 +96,6 @@ class Symbol(Entity):
         return next((word for word in self.keywords if word in LINKAGES), "external")
 
     @property
-    def visibility(self) -> str:
-        return next((w for w in self.keywords if w in ("hidden", "protected")), "default")
-
-    @property
     def is_declaration(self) -> bool:
         return self.kind == "variable" and not {"external", "extern_weak"}.isdisjoint(self.keywords)
 

@@ -10,13 +10,13 @@ from passlab.support.errors import Finding
 _VIOLATIONS_SHOWN = 10
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
+def run(build: Compilation, out: Path) -> Facts:
     from passlab.compiler.gc import checker
 
-    violations = checker.check(compilation.text(), str(compilation.current))
+    violations = checker.check(build.text(), str(build.current))
     if violations:
-        lines = [f"check: {compilation.task('check').subject}: the placement of roots is unsound"]
+        lines = [f"check: {build.task('check').subject}: the placement of roots is unsound"]
         lines += map(str, violations[:_VIOLATIONS_SHOWN])
-        command = shlex.join(["passlab", "check", str(compilation.current)])
+        command = shlex.join(["passlab", "check", str(build.current)])
         raise Finding("\n".join(lines), command=command)
     return Facts()

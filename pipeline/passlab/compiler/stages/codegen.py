@@ -9,13 +9,13 @@ from passlab.compiler.stages.compilation import OBJECT, Compilation
 from passlab.support.errors import PasslabError
 
 
-def key(compilation: Compilation) -> object:
-    return [compilation.backend.identity, compilation.facts["frontend"].pic]
+def key(build: Compilation) -> object:
+    return [build.backend.identity, build.facts["frontend"].pic]
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
-    task = compilation.task("codegen")
-    module = inputs.parse(compilation.text(), task)
+def run(build: Compilation, out: Path) -> Facts:
+    task = build.task("codegen")
+    module = inputs.parse(build.text(), task)
     functions = [f for f in module.definitions if f.linkage != "available_externally"]
     sections = []  # one for each function, so that the linker can put them in any order
     for number, function in enumerate(functions):
@@ -23,8 +23,8 @@ def run(compilation: Compilation, out: Path) -> Facts:
             sections.append(f".text.{number}")
             add_clause(function, "section", sections[-1])
     source = inputs.stash(str(module), "module.ll")
-    pic = compilation.facts["frontend"].pic
-    usage, frames = compilation.backend.codegen(source, out / OBJECT, task, pic=pic)
+    pic = build.facts["frontend"].pic
+    usage, frames = build.backend.codegen(source, out / OBJECT, task, pic=pic)
     stack_bytes = {f.name: frames.get(f.name, frames.get(f.name.lstrip("\x01"))) for f in functions}
     for name, size in stack_bytes.items():
         # Its remarks cannot name a function that has only a number, or a name that is not text.

@@ -17,31 +17,29 @@ LINKABLE = "linkable"
 _TABLES_NOT_DATA = (".eh_frame", ".interp", ".got")
 
 
-def _link_line(compilation: Compilation) -> LinkLine:
+def _link_line(build: Compilation) -> LinkLine:
     """The libraries, with passlab's runtime if the program does not bring all it needs of one."""
-    if compilation.request.runtime == "own":
-        return compilation.libraries
-    return compilation.libraries.with_runtime(
-        compilation.runtime, [compilation.folders["codegen"] / OBJECT]
-    )
+    if build.request.runtime == "own":
+        return build.libraries
+    return build.libraries.with_runtime(build.runtime, [build.folders["codegen"] / OBJECT])
 
 
-def key(compilation: Compilation) -> object:
-    program = reads.content(compilation.folders["codegen"] / OBJECT)
-    return [program, _link_line(compilation).identity, reads.state(reads.compiler("cc"))]
+def key(build: Compilation) -> object:
+    program = reads.content(build.folders["codegen"] / OBJECT)
+    return [program, _link_line(build).identity, reads.state(reads.compiler("cc"))]
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
-    program, others = compilation.folders["codegen"] / OBJECT, _link_line(compilation)
-    sections, exported = compilation.facts["codegen"].sections, objects.defined(program)
+def run(build: Compilation, out: Path) -> Facts:
+    program, others = build.folders["codegen"] / OBJECT, _link_line(build)
+    sections, exported = build.facts["codegen"].sections, objects.defined(program)
 
     def gather(folder: Path) -> None:
         linkable.assemble(folder, program, sections, exported, others)
 
     # An entry of its own, so that it is still there for the command of a link that fails.
-    own = [cache.code_digest(__name__), axes.reaching("executable", compilation.settings)]
-    folder = cache.cached("linkable", [key(compilation), own], gather)
-    read = linkable.link(folder, out / EXECUTABLE, compilation.task("executable"))
+    own = [cache.code_digest(__name__), axes.reaching("executable", build.settings)]
+    folder = cache.cached("linkable", [key(build), own], gather)
+    read = linkable.link(folder, out / EXECUTABLE, build.task("executable"))
     shutil.copytree(folder, out / LINKABLE)
     return Facts({**sizes(out / EXECUTABLE)}, reads=read)
 

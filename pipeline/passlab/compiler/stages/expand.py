@@ -7,9 +7,7 @@ from passlab.compiler.gc import collectors
 from passlab.compiler.stages.compilation import IR, Compilation
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
-    text = collectors.expand(
-        compilation.text(), compilation.settings, compilation.text_name("expand")
-    )
+def run(build: Compilation, out: Path) -> Facts:
+    text = collectors.expand(build.text(), build.settings, build.text_name("expand"))
     (out / IR).write_text(text, encoding="utf-8")
     return Facts()

@@ -8,18 +8,18 @@ from passlab.compiler.stages.compilation import Compilation
 from passlab.model import axes
 
 
-def translate(compilation: Compilation) -> None:
-    request, total = compilation.request, Facts()
+def translate(build: Compilation) -> None:
+    request, total = build.request, Facts()
     # Another language's axis must not cost this one its cached work.
     applicable = languages.applicable_axes(request.sources)
     settings = axes.resolve() | {name: request.settings[name] for name in applicable}
     request = request.model_copy(update={"settings": settings})
     for language, sources in itertools.groupby(request.sources, languages.of_file):
         for modules, facts in language.translate(request, list(sources)):
-            compilation.modules += modules
-            compilation.written_in += [language] * len(modules)
+            build.modules += modules
+            build.written_in += [language] * len(modules)
             _add(total, facts)
-    compilation.facts["frontend"] = total
+    build.facts["frontend"] = total
 
 
 def _add(total: Facts, part: Facts) -> None:

@@ -11,30 +11,30 @@ from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.support.cache.reads import Read
 
 
-def _outside_symbols(compilation: Compilation) -> list[str] | None:
+def _outside_symbols(build: Compilation) -> list[str] | None:
     """The names that the runtime and the libraries use; None if they may use any."""
-    if compilation.libraries.exports_everything:
+    if build.libraries.exports_everything:
         return None
     # Later stages call into the runtime, so a program's own version of any of it must stay too.
-    runtime = compilation.runtime.undefined() | compilation.runtime.defined(found=False)
+    runtime = build.runtime.undefined() | build.runtime.defined(found=False)
     # The collector walks the section of global roots, but needs none that the program does not.
     runtime.discard("__start_passlab_roots")
     # Where a library defines a name too, the linker chooses: the program's may be weak.
-    return sorted(compilation.libraries.undefined() | compilation.libraries.defined() | runtime)
+    return sorted(build.libraries.undefined() | build.libraries.defined() | runtime)
 
 
-def key(compilation: Compilation) -> object:
-    policy = compilation.policy
-    return policy and [user_code.identity(policy), _outside_symbols(compilation)]
+def key(build: Compilation) -> object:
+    policy = build.policy
+    return policy and [user_code.identity(policy), _outside_symbols(build)]
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
-    task, text = compilation.task("internalize"), compilation.text()
+def run(build: Compilation, out: Path) -> Facts:
+    task, text = build.task("internalize"), build.text()
     module = inputs.parse(text, task)
     visible = linkage.visible_definitions(module)
     hidden: set[str] = set()
     read: list[Read] = []
-    if (policy := compilation.policy) and (outside := _outside_symbols(compilation)) is not None:
+    if (policy := build.policy) and (outside := _outside_symbols(build)) is not None:
         preserved, read = user_code.preserved_by(policy, visible, task)
         preserved |= needed_symbols(module, text, outside)
         hidden.update(linkage.internalize(module, preserved.__contains__))

@@ -9,13 +9,11 @@ from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.model import axes
 
 
-def key(compilation: Compilation) -> object:
-    return axes.reaching("expand", compilation.settings)
+def key(build: Compilation) -> object:
+    return axes.reaching("expand", build.settings)
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
-    text = lower(
-        compilation.text(), collectors.target(compilation.settings), compilation.text_name("lower")
-    )
+def run(build: Compilation, out: Path) -> Facts:
+    text = lower(build.text(), collectors.target(build.settings), build.text_name("lower"))
     (out / IR).write_text(text, encoding="utf-8")
     return Facts()

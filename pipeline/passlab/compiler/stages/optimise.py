@@ -14,22 +14,22 @@ _POINTER_CAST = re.compile(r" = (?:addrspacecast |inttoptr |ptrtoint |bitcast .*
 _DEAD_ARGUMENT_CRASH_FIXED = 17
 
 
-def key(compilation: Compilation) -> object:
-    return compilation.backend.identity
+def key(build: Compilation) -> object:
+    return build.backend.identity
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
-    task, text, source = compilation.task("optimise"), compilation.text(), compilation.current
+def run(build: Compilation, out: Path) -> Facts:
+    task, text, source = build.task("optimise"), build.text(), build.current
     metrics = {
         "ir_instructions": len(_INSTRUCTION.findall(text)),
         "ir_casts": len(_POINTER_CAST.findall(text)),
     }
     shielded: list[str] = []
-    if compilation.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text:
+    if build.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text:
         module = inputs.parse(text, task)
         if shielded := _shield(module):
             source = inputs.stash(str(module), IR)
-    usage = compilation.backend.optimise(source, out / IR, compilation.settings["opt"], task)
+    usage = build.backend.optimise(source, out / IR, build.settings["opt"], task)
     if shielded:
         module = inputs.parse((out / IR).read_text(encoding="utf-8"), task)
         for name in module.symbols.keys() & shielded:

@@ -36,7 +36,7 @@ def check_request(request: BuildRequest) -> None:
     for source in request.sources:
         if not source.is_file():
             raise PasslabError(f"{source}: {'not a file' if source.exists() else 'no such file'}")
-    compilation = start(request)
+    build = start(request)
     for axis in filter(lambda axis: axis.section, axes.AXES.values()):
         valid = [*axis.values, *getattr(request, axis.section)]
         if (name := request.settings[axis.name]) not in valid:
@@ -44,33 +44,33 @@ def check_request(request: BuildRequest) -> None:
                 f"'{name}' is not a value of {axis.name}, nor a name under `{axis.section}:` in "
                 f"the config: {suggest(name, valid)}"
             )
-    compilation.backend.check_pipeline(request.settings["opt"])
+    build.backend.check_pipeline(request.settings["opt"])
     languages.cc_flags(request)
-    _user_code(compilation)  # reads each of its files
-    if compilation.user_pass and compilation.user_pass.plugin:
-        user_code.require_install(compilation.backend)
+    _user_code(build)  # reads each of its files
+    if build.user_pass and build.user_pass.plugin:
+        user_code.require_install(build.backend)
     if axes.DIALECT in languages.features(request.sources):
-        collectors.check_settings(compilation.settings)
+        collectors.check_settings(build.settings)
     for language, sources in languages.parts(request.sources).items():
         language.check(request, sources)
 
 
-def _user_code(compilation: Compilation) -> object:
-    policy, own = compilation.policy, compilation.user_pass
+def _user_code(build: Compilation) -> object:
+    policy, own = build.policy, build.user_pass
     return [policy and user_code.identity(policy), own and user_code.identity(own)]
 
 
 def toolchains_needed(request: BuildRequest) -> list[str]:
     """The names, for `toolchains.prefix`, of what the build will use."""
-    compilation, names = start(request), []
-    if isinstance(compilation.backend, Install) and compilation.backend.toolchain:
-        names.append(compilation.backend.toolchain)
+    build, names = start(request), []
+    if isinstance(build.backend, Install) and build.backend.toolchain:
+        names.append(build.backend.toolchain)
     for language in languages.parts(request.sources):
         names += language.toolchains(request)
     if axes.DIALECT in languages.features(request.sources):
-        if roots.needs_helper(compilation):
+        if roots.needs_helper(build):
             names.append(roots.HELPER)
-        names += collectors.target(compilation.settings).toolchains
+        names += collectors.target(build.settings).toolchains
     return names
 
 

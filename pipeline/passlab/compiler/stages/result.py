@@ -35,28 +35,24 @@ class Build:
     slots: Path | None
 
 
-def gather(compilation: Compilation) -> Build:
+def gather(build: Compilation) -> Build:
     """The result of a compilation that has been through every stage."""
-    _check_declared(compilation.facts)
-    rows = _function_rows(compilation)
-    figures = {k: v for facts in compilation.facts.values() for k, v in facts.metrics.items()}
+    _check_declared(build.facts)
+    rows = _function_rows(build)
+    figures = {k: v for facts in build.facts.values() for k, v in facts.metrics.items()}
     figures["functions"] = len(rows)
     for column in metrics.SUMMED:
         if counts := [count for row in rows if isinstance(count := row.get(column), int | float)]:
             figures[column] = sum(counts)
     return Build(
-        executable=compilation.folders["executable"] / EXECUTABLE,
-        linkable=compilation.folders["executable"] / LINKABLE,
+        executable=build.folders["executable"] / EXECUTABLE,
+        linkable=build.folders["executable"] / LINKABLE,
         metrics=figures,
         functions=rows,
-        symbols=compilation.facts["internalize"].fates,
-        ir={
-            name: folder / IR
-            for name, folder in compilation.folders.items()
-            if (folder / IR).exists()
-        },
-        libraries=[*compilation.libraries.found, *compilation.runtime.found],
-        slots=next((f / SLOTS for f in compilation.folders.values() if (f / SLOTS).exists()), None),
+        symbols=build.facts["internalize"].fates,
+        ir={name: folder / IR for name, folder in build.folders.items() if (folder / IR).exists()},
+        libraries=[*build.libraries.found, *build.runtime.found],
+        slots=next((f / SLOTS for f in build.folders.values() if (f / SLOTS).exists()), None),
     )
 
 
@@ -71,11 +67,11 @@ def _check_declared(reported: dict[str, Facts]) -> None:
             raise PasslabError(cause, stage=stage)
 
 
-def _function_rows(compilation: Compilation) -> list[FunctionRow]:
+def _function_rows(build: Compilation) -> list[FunctionRow]:
     rows: dict[str, FunctionRow] = {
-        name: {"function": name} for name in compilation.facts["codegen"].functions
+        name: {"function": name} for name in build.facts["codegen"].functions
     }
-    for facts in compilation.facts.values():
+    for facts in build.facts.values():
         for name in rows.keys() & facts.functions.keys():
             rows[name] |= facts.functions[name]
     return list(rows.values())

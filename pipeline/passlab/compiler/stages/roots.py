@@ -16,31 +16,27 @@ HELPER = f"llvm{LLVMLITE}"
 SLOTS = "slots.json.gz"
 
 
-def key(compilation: Compilation) -> object:
+def key(build: Compilation) -> object:
     """The other strategies lower the module too, and one of them runs LLVM."""
-    if compilation.settings["rooting"] == "late":
+    if build.settings["rooting"] == "late":
         return None
-    helper = toolchains.identity(HELPER) if needs_helper(compilation) else None
-    return [axes.reaching("expand", compilation.settings), compilation.backend.identity, helper]
+    helper = toolchains.identity(HELPER) if needs_helper(build) else None
+    return [axes.reaching("expand", build.settings), build.backend.identity, helper]
 
 
-def needs_helper(compilation: Compilation) -> bool:
+def needs_helper(build: Compilation) -> bool:
     """llvmlite cannot make statepoints, so an `opt` of its version does."""
-    return compilation.settings["rooting"] == "statepoint" and not isinstance(
-        compilation.backend, Install
-    )
+    return build.settings["rooting"] == "statepoint" and not isinstance(build.backend, Install)
 
 
-def run(compilation: Compilation, out: Path) -> Facts:
+def run(build: Compilation, out: Path) -> Facts:
     from passlab.compiler.gc import strategies
 
     start = time.thread_time()
-    placement = strategies.apply(
-        compilation.text(), compilation.settings, compilation.text_name("roots")
-    )
+    placement = strategies.apply(build.text(), build.settings, build.text_name("roots"))
     (out / IR).write_text(placement.text, encoding="utf-8")
     metrics = {}
-    if isinstance(placement, Placement) and compilation.settings["rooting"] == "late":
+    if isinstance(placement, Placement) and build.settings["rooting"] == "late":
         metrics["roots_s"] = round(time.thread_time() - start - placement.explaining_s, 6)
         pictures = {one.stats.function: _picture(one) for one in placement.explanations}
         (out / SLOTS).write_bytes(gzip.compress(json.dumps(pictures).encode(), 1, mtime=0))

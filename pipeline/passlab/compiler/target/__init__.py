@@ -6,7 +6,6 @@ No other source names its instructions or registers. `runtime/` has the runtime'
 import re
 
 TRIPLE = "x86_64-unknown-linux-gnu"
-CPU = "x86-64"
 FIXED_CPU = "haswell"  # one with vectors, for code that must not depend on the host
 WORD_BYTES = 8
 

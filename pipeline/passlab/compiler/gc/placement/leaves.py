@@ -2,6 +2,7 @@
 
 from passlab.compiler.gc.dialect import LEAF, Dialect, roots_own_arguments
 from passlab.compiler.ir import Module
+from passlab.compiler.ir.graphs import reachable
 from passlab.compiler.ir.heads import add_attribute
 
 _EXACT_LINKAGES = ("private", "internal", "external")
@@ -20,11 +21,7 @@ def mark_leaves(module: Module) -> None:
         for instruction in function.instructions():
             if instruction.is_call and dialect.is_safepoint(instruction):
                 callers.setdefault(instruction.callee, []).append(name)
-    collecting = [callee for callee in callers if callee not in candidates]
-    while collecting:
-        for caller in callers.pop(collecting.pop(), ()):
-            if candidates.pop(caller, None):
-                collecting.append(caller)
-    for function in candidates.values():
-        if LEAF not in module.attributes(function.signature.attributes):
+    collecting = reachable(callers.keys() - candidates.keys(), callers.get)
+    for name, function in candidates.items():
+        if name not in collecting and LEAF not in module.attributes(function.signature.attributes):
             add_attribute(function, LEAF)
