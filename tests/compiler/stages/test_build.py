@@ -102,7 +102,7 @@ def test_metrics_and_rows_fit_the_tables_and_roots_are_empty_for_c():
     assert result.metrics.keys() <= {column.name for column in TABLES["builds"]}
     assert "root_slots" not in result.metrics
     assert "roots_s" not in result.metrics
-    assert {stage.name for stage in pipeline.STAGES} == STAGES.keys()
+    assert {stage.name for stage in pipeline.STAGES} == set(STAGES)
     (row,) = (row for row in result.functions if row["function"] == "enter")
     assert row.keys() <= {column.name for column in TABLES["functions"]}
     assert row["file"] == "match.c"

@@ -268,7 +268,8 @@ def test_a_cached_build_only_asks_cc_what_it_is(tmp_path, monkeypatch):
     assert {argv[1].partition("=")[0] for argv in started} == {"-###", "-print-prog-name"}
 
 
-OBJECTS = """from passlab import axes, runtime
+OBJECTS = """from passlab.compiler import runtime
+from passlab.model import axes
 words = runtime.link_arguments(axes.resolve())
 print(*(word for word in words if word[0] == "/"), sep="\\n")
 """
@@ -288,7 +289,7 @@ def test_the_runtime_is_shared_between_copies_and_follows_what_it_reads(tmp_path
         shutil.copytree(passlab.__path__[0], tmp_path / copy / "passlab", ignore=ignored)
     shared = objects("a")
     assert objects("b") == shared
-    folder = tmp_path / "b" / "passlab" / "runtime"
+    folder = tmp_path / "b" / "passlab" / "compiler" / "runtime"
     text = (folder / "stats.c").read_text() + '#include "own.inc"\n#include <outside.h>\n'
     write(folder, {"stats.c": text, "own.inc": ""})
     (outside,) = write(tmp_path, {"include/outside.h": ""})
