@@ -85,7 +85,7 @@ def test_a_metric_may_be_one_that_should_rise(project, cli):
 
 def test_a_changed_tool_builds_the_program_again(project):
     def digest():
-        return building.fingerprint(make_plan(config.load(project, {})).cells[0].recipe)
+        return building.fingerprint(make_plan(config.load(project)).recipes["p (default)"])
 
     before = digest()
     write(project, {"compiler": compiler(11)})

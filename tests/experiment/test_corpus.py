@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from passlab.experiment.corpus import load_corpus, load_program
-from passlab.experiment.running import source_digest
+from passlab.experiment.workloads import source_digest
 from passlab.support.errors import PasslabError
 from tests.workflow.projects import HELLO_C, HELLO_ML, REPOSITORY, write
 

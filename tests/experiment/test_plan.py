@@ -14,7 +14,7 @@ from passlab.experiment.plan import make_plan
 from passlab.model import axes
 from passlab.support.errors import PasslabError
 from passlab.workflow import layout
-from passlab.workflow.graph import make_graph
+from passlab.workflow.graph import of_run
 from tests.workflow.projects import HELLO_C, HELLO_ML, REPOSITORY, planned, write
 
 CONFIG = """\
@@ -47,11 +47,11 @@ def with_experiment(project, text, **overrides):
 
 
 def programs(plan):
-    return sorted({cell.program.name for cell in plan.cells})
+    return sorted({cell.program for cell in plan.cells})
 
 
 def jobs(folder, **overrides):
-    return set(make_graph(planned(folder, **overrides)).index.nodes)
+    return set(of_run(config.load(folder, overrides)).index.nodes)
 
 
 def kinds(records):
@@ -61,7 +61,7 @@ def kinds(records):
 
 def test_variants_come_in_order_and_equal_ones_share_a_build(project):
     plan = planned(project)
-    names = [cell.variant for cell in plan.cells if cell.program.name == "one"]
+    names = [cell.variant for cell in plan.cells if cell.program == "one"]
     assert names[:4] == ["coloring=on", "coloring=off", "pointers=opaque", "pointers=typed"]
     assert len(names) == 7
     assert len([job for job in jobs(project) if job.startswith("work/build/one/")]) == 6
@@ -190,7 +190,7 @@ def test_an_axis_that_cannot_affect_a_program_is_not_varied(project):
         "vary": {"coloring": ["on", "off"], "opt": ["O2", "O0"]},
     }
     write(project, {"config.yaml": yaml.dump({"experiments": {"e": experiment}})})
-    variants = [cell.variant for cell in planned(project).cells if cell.program.name == "plain"]
+    variants = [cell.variant for cell in planned(project).cells if cell.program == "plain"]
     assert variants == ["coloring=on,opt=O2", "coloring=on,opt=O0"]
 
 

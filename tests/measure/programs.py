@@ -2,7 +2,7 @@
 
 import subprocess
 
-from passlab.model.runs import Variant
+from passlab.model.runs import Subject
 
 
 def compiled(folder, name, source, *flags):
@@ -12,4 +12,4 @@ def compiled(folder, name, source, *flags):
 
 
 def shell(name, script, **options):
-    return Variant(name, command=("sh", "-c", script), **{"build_id": name, **options})
+    return Subject(name, command=("sh", "-c", script), **{"build_id": name, **options})

@@ -9,7 +9,7 @@ from passlab.experiment.peers import ocamlopt
 from passlab.measure import counters, heap
 from passlab.measure.interleave import measure
 from passlab.model import axes
-from passlab.model.runs import RunSpec, Variant
+from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.support.errors import PasslabError
 from tests.measure.programs import shell
@@ -36,7 +36,7 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def ours(source):
     build = pipeline.build(pipeline.BuildRequest(sources=(source,), settings=axes.resolve()))
-    return Variant("ours", build.executable)
+    return Subject("ours", build.executable)
 
 
 def by_variant(rows):
@@ -44,7 +44,7 @@ def by_variant(rows):
 
 
 def test_ocamlopts_counters_fill_the_same_columns(source, ours):
-    peer = Variant(
+    peer = Subject(
         "peer", ocamlopt.build_with_ocamlopt([source], []).executable, counters="ocamlopt"
     )
     rows = by_variant(measure(SPEC, {"e": [peer, ours]}, ONCE).samples)
@@ -68,7 +68,7 @@ def test_ocamlopts_counters_fill_the_same_columns(source, ours):
 def test_ocamlopts_counters_whatever_the_program_does_with_standard_error(tmp_path, code, counted):
     (tmp_path / "main.ml").write_text(f"let () = {code}")
     executable = ocamlopt.build_with_ocamlopt([tmp_path / "main.ml"], []).executable
-    result = measure(SPEC, {"e": [Variant("peer", executable, counters="ocamlopt")]}, ONCE)
+    result = measure(SPEC, {"e": [Subject("peer", executable, counters="ocamlopt")]}, ONCE)
     assert ["allocated_words" in row for row in result.samples] == [counted] * 2
 
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from passlab.measure import oracle
 from passlab.measure.interleave import measure
 from passlab.measure.workspace import Workspace
-from passlab.model.runs import RunSpec, Variant
+from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.support import trees
 from tests.measure.programs import shell
@@ -75,7 +75,7 @@ def test_a_write_through_mmap_in_memory_backed_folders_is_undone(base, monkeypat
         "import mmap; f = open('data', 'r+b'); m = mmap.mmap(f.fileno(), 0); print(m[0]); m[0] = 1"
     )
     monkeypatch.setattr(tempfile, "tempdir", "/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
-    variant = Variant("a", command=(sys.executable, "-c", code), cwd=base)
+    variant = Subject("a", command=(sys.executable, "-c", code), cwd=base)
     assert measure(SPEC, {"e": [variant]}, TWO).failures == []
 
 
@@ -108,7 +108,7 @@ def test_python_compiles_once_and_keeps_nothing_else(tmp_path):
         open("__pycache__/helper.answer", "x")
     """
     base = write(tmp_path / "base", {"main.py": main, "helper.py": ""})
-    variant = Variant("a", command=(sys.executable, "main.py"), cwd=base)
+    variant = Subject("a", command=(sys.executable, "main.py"), cwd=base)
     assert measure(SPEC, {"e": [variant]}, TWO).failures == []
     assert log.read_text().split() == ["False"] * 2 + ["True"] * 4
 
@@ -129,11 +129,11 @@ def test_files_are_held_to_the_baselines_unless_ignored(tmp_path, base, first, s
     (tmp_path / "expected").touch()
     spec = RunSpec("p", expected_output=tmp_path / "expected", tolerance=0.1)
     variants = {"e": [shell("a", first, cwd=base), shell("b", second, cwd=base)]}
-    [failure] = measure(spec, variants, TWO, timed=False).failures
+    [failure] = measure(spec, variants, TWO, controls=()).failures
     assert (failure.variant, failure.status) == ("b", "wrong-output")
     assert f"'{name}'" in failure.message
     assert "`ignore_files`" in failure.message
-    assert measure(replace(spec, ignore_files=(name,)), variants, TWO, timed=False).failures == []
+    assert measure(replace(spec, ignore_files=(name,)), variants, TWO, controls=()).failures == []
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_files_are_held_to_the_baselines_unless_ignored(tmp_path, base, first, s
 )
 def test_patterns_of_ignored_files(pattern, ignored):
     variants = [shell(name, f"mkdir -p a/b; echo {name} > a/b/x.log") for name in "ab"]
-    result = measure(RunSpec("p", ignore_files=(pattern,)), {"e": variants}, TWO, timed=False)
+    result = measure(RunSpec("p", ignore_files=(pattern,)), {"e": variants}, TWO, controls=())
     assert bool(result.failures) != ignored
 
 

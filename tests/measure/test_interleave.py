@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from passlab.measure import counters, oracle, schedule
 from passlab.measure.interleave import measure
-from passlab.model.runs import Limits, Measurement, RunSpec, Variant
+from passlab.model.runs import Limits, Measurement, RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.results import pyperf_files
 from passlab.support.errors import PasslabError, ToolError
@@ -65,7 +65,7 @@ def test_each_round_runs_a_fresh_layout(tmp_path):
         path.chmod(0o755)
 
     relink(-1, tmp_path / "exe")
-    variant = Variant("a", tmp_path / "exe", relink)
+    variant = Subject("a", tmp_path / "exe", relink)
     seeds = [row["layout_seed"] for row in measure(SPEC, {"e": [variant]}, THREE).samples]
     assert list(map(int, (tmp_path / "log").read_text().split())) == [-1, -1, *seeds]
     assert len(set(seeds)) == 6
@@ -129,7 +129,7 @@ def test_wrong_output_in_a_late_round_discards_the_variant(tmp_path):
 
 def test_without_an_expected_output_the_baseline_decides():
     variants = [shell(n, f"echo {n[0]}; echo took {n}") for n in ("a1", "a2", "b")]
-    result = measure(RunSpec("p", ignore_lines=("^took",)), {"e": variants}, THREE, timed=False)
+    result = measure(RunSpec("p", ignore_lines=("^took",)), {"e": variants}, THREE, controls=())
     assert [(f.variant, f.status) for f in result.failures] == [("b", "wrong-output")]
     assert result.samples == []
 
@@ -209,7 +209,7 @@ def test_cachegrind_counts_instructions(tmp_path, tool):
     tool("valgrind")
     source = "int main(void) { for (volatile int i = 0; i < N; i++); }"
     variants = [
-        Variant(f"n{n}", compiled(tmp_path, f"n{n}", source, f"-DN={n}")) for n in (0, 10**5)
+        Subject(f"n{n}", compiled(tmp_path, f"n{n}", source, f"-DN={n}")) for n in (0, 10**5)
     ]
     result = measure(SPEC, {"e": variants}, Sampling(rounds=1, instructions="cachegrind"))
     counted = {row["variant"]: row["instructions"] for row in result.samples}
@@ -228,7 +228,7 @@ def interrupted_at(tmp_path, link_number):
 
     (tmp_path / "exe").write_text("#!/bin/sh\n")
     (tmp_path / "exe").chmod(0o755)
-    return Variant("a", tmp_path / "exe", relink)
+    return Subject("a", tmp_path / "exe", relink)
 
 
 @pytest.mark.parametrize("rebuilt", [False, True])

@@ -24,7 +24,7 @@ from passlab.analysis.sides import Entry, Key, Side, Sides
 from passlab.compiler.stages import pipeline
 from passlab.measure import interleave
 from passlab.model import axes
-from passlab.model.runs import RunSpec, Variant
+from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
 
 FUNCTIONS = 64
@@ -56,7 +56,7 @@ def built(folder, steps):
     path.parent.mkdir()
     path.write_text(source(steps))
     build = pipeline.build(pipeline.BuildRequest(sources=(path,), settings=axes.resolve()))
-    return Variant("", build.executable, functools.partial(pipeline.relink, build.linkable))
+    return Subject("", build.executable, functools.partial(pipeline.relink, build.linkable))
 
 
 def in_layout(variant, name, seed, folder):

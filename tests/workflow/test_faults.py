@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from passlab.workflow.layout import JOURNAL
+from passlab.experiment.timing import JOURNAL
 from tests.workflow.projects import (
     HELLO_ML,
     processes_of,

@@ -203,7 +203,7 @@ def test_clean_shows_sizes_and_frees_only_what_is_named(project, run, cli, own_c
         parts = {
             "stages": own_cache.glob("stages/*/*"),
             "builds": records(results, "build"),
-            "measurements": [*records(results, "measure"), *records(results, "kept")],
+            "measurements": [*records(results, "measure"), *results.glob("work/kept/*")],
             "runs": earlier.runs(results),
         }
         return [part for part, found in parts.items() if list(found)]

@@ -1,10 +1,11 @@
 """Runs that could measure the wrong thing, through `passlab run`."""
 
 import sys
+from dataclasses import replace
 
 import pytest
 
-from passlab.experiment import building, running
+from passlab.experiment import building, timing
 from passlab.model.sampling import Sampling
 from tests.workflow.projects import planned, table, write
 
@@ -98,7 +99,7 @@ def test_record_refuses_a_program_that_dies_and_says_how(project, cli):
     assert not (project / "bench/plain/dies/expected.txt").exists()
 
 
-def test_each_entrant_is_held_to_its_own_oracle_and_to_the_first(tmp_path):
+def test_each_cell_is_held_to_its_own_oracle_and_to_the_first(tmp_path):
     """The axis gives a build's name, what it prints, and its exit status."""
     values = ["first 1 0", "wrong 9 0", "other 2 0", "lost 1 0", "o1 1 0", "o2 2 0", "o3 1 3"]
     bench = f"""\
@@ -107,21 +108,18 @@ def test_each_entrant_is_held_to_its_own_oracle_and_to_the_first(tmp_path):
     """
     config = f"experiments: {{e: {{corpus: c, vary: {{does: {values}}}}}}}"
     write(tmp_path, {"config.yaml": config, "bench/c/p/bench.yaml": bench})
-    named = {}
-    for cell in planned(tmp_path).cells:
+    plan, named = planned(tmp_path), {}
+    for cell in plan.cells:
         name = cell.settings["does"].split()[0]
-        built = building.build(cell.recipe, tmp_path / name)
+        built = building.build(plan.recipes[cell.build], tmp_path / name)
         write(tmp_path / name, {"1.json": built.model_dump_json()})
-        named[name] = running.Entrant(
-            experiment="e", variant=name, heap="auto", recipe=cell.recipe, built=f"{name}/1.json"
-        )
+        update = {"variant": name, "build": f"{name}/1.json"}
+        named[name] = cell.model_copy(update=update | {"subject": replace(cell.subject, name=name)})
     oracles = {"first": "o1", "wrong": "o1", "other": "o2", "lost": "o3"}
-    entrants = [named[n].model_copy(update={"oracle": named[o]}) for n, o in oracles.items()]
-    job = running.MeasureJob(
-        program=cell.program, size="default", sampling=Sampling(rounds=1), entrants=entrants
-    )
-    job = running.MeasureJob.model_validate_json(job.model_dump_json())
-    result = running.measure(job, tmp_path, tmp_path / "journal")
+    cells = [named[n].model_copy(update={"oracle": named[o]}) for n, o in oracles.items()]
+    job = timing.TimingJob(cells=cells, sampling=Sampling(rounds=1), controls=["e"])
+    job = timing.TimingJob.model_validate_json(job.model_dump_json())
+    result = timing.measure(job, tmp_path, tmp_path / "kept")
     failures = {failure.variant: failure.message for failure in result.failures}
     assert failures.keys() == {"wrong", "other", "lost"}
     assert "the reference build" in failures["wrong"]

@@ -1,6 +1,5 @@
 """`passlab clean`: what the cache and earlier runs hold. It frees only what an option names."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -69,29 +68,32 @@ def _results_here() -> Path:
 
 def _cached(part: str) -> list[Path]:
     patterns = {"stages": "stages/*/*", "toolchains": "toolchains/*/", "downloads": "downloads"}
+    patterns["measurements"] = "compare/*/"  # interrupted comparisons
     return sorted(cache.root().glob(patterns[part])) if part in patterns else []
 
 
-def _paths(part: str, results: Path) -> list[Path]:
-    if not (results / layout.INDEX).is_file():
-        return _cached(part)
+def _ours(part: str, results: Path) -> list[Path]:
     work = results / layout.WORK
     own = {
         "builds": [work / "build"],
         "measurements": [work / "measure", work / "julia", results / layout.KEPT],
         "runs": earlier.runs(results),
     }
-    return own.get(part) or _cached(part)
+    return own.get(part, []) if (results / layout.INDEX).is_file() else []
+
+
+def _paths(part: str, results: Path) -> list[Path]:
+    return _cached(part) + _ours(part, results)
 
 
 def _remove(part: str, results: Path) -> None:
-    if part == "stages":
-        space.evict(0)
-        return
-    is_ours = part not in ("toolchains", "downloads") and (results / layout.INDEX).is_file()
     try:
-        with FileLock(results / layout.LOCK, timeout=2) if is_ours else nullcontext():
-            for path in _paths(part, results):
-                trees.remove(path) if is_ours else space.remove(path)
+        for path in _ours(part, results):
+            with FileLock(results / layout.LOCK, timeout=2):
+                trees.remove(path)
     except Timeout:
         raise PasslabError(f"a run is writing to {results}") from None
+    if part == "stages":
+        space.evict(0)
+    for path in _cached(part):
+        space.remove(path)

@@ -13,8 +13,8 @@ from passlab.model.sampling import Sampling
 from passlab.support.errors import Finding, PasslabError
 
 if TYPE_CHECKING:
-    from passlab.analysis.sides import Sides
-    from passlab.workflow.refs import Request
+    from passlab.results.reader import Results
+    from passlab.workflow.comparison import Judging, Request
 
 _SIDE = "A git ref (`.` is uncommitted work), a results folder or a pyperf file."
 _REFS = "For git refs"
@@ -29,6 +29,7 @@ class Format(StrEnum):
 def command(
     base: Annotated[str, typer.Argument(help=_SIDE)],
     head: Annotated[str, typer.Argument(help="Another of the same kind.")],
+    snakemake: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
     format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.text,
     report: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write tables and the HTML report.")
@@ -70,34 +71,43 @@ def command(
         typer.Option(metavar="SECONDS", help="Of timing for each program.", rich_help_panel=_REFS),
     ] = None,
 ) -> None:
-    """Compare two git refs, results folders or pyperf files. Exits 1 on a regression."""
-    from passlab.analysis import gate
-    from passlab.report import gate_output
-    from passlab.workflow import compared
-    from passlab.workflow.refs import Request
+    """Compare two git refs, results folders or pyperf files. Exits 1 on a regression.
 
-    chosen = {"experiments": experiment, "programs": programs, "preset": preset}
-    overrides = {key: value for key, value in chosen.items() if value}
-    sampling = {k: v for k, v in {"rounds": rounds, "budget_s": budget}.items() if v is not None}
-    _with_options(Sampling(), threshold or [], sampling)
+    For refs, options after -- go to Snakemake.
+    """
+    from passlab.analysis import gate, stored_sides
+    from passlab.report import details, gate_output, render
+    from passlab.results import writer
+    from passlab.results.reader import load
+    from passlab.workflow import comparison, earlier, launch
+
+    extra, options = launch.passed_on(snakemake)
+    if extra:
+        raise PasslabError(f"{extra[0]}: give only BASE and HEAD; Snakemake's options follow --")
+    chosen = {"experiments": experiment, "programs": programs, "preset": preset, "static": static}
+    timing = {k: v for k, v in {"rounds": rounds, "budget_s": budget}.items() if v is not None}
+    request = comparison.Request(
+        base, head, merge_base, {k: v for k, v in chosen.items() if v}, timing
+    )
+    judging = comparison.Judging(_thresholds(threshold or [], timing), accept or [], fail_on_unsure)
     if report:
-        compared.check_free(report)
-    sides = _sides(Request(base, head, merge_base, static, overrides, sampling))
-    sides.base.sampling = _with_options(sides.base.sampling, threshold or [], sampling)
-    judgement = gate.judge(sides, accept or [], fail_on_unsure)
-    writers = {
-        "text": gate_output.as_text,
-        "markdown": gate_output.as_markdown,
-        "json": gate_output.as_json,
-    }
-    print(writers[format](judgement), flush=True)
+        writer.check_free(report)
+    if results := _stored(request, judging, bool(options)):
+        if report:
+            stored_sides.store(results, report)
+    else:
+        with comparison.measured(request, judging, options) as folder:
+            results = load(folder)
+            if report:
+                report.mkdir(parents=True, exist_ok=True)
+                earlier.copy(folder, report)
+    judgement = gate.judge(results)
+    print(getattr(gate_output, f"as_{format}")(judgement), flush=True)
     if format != Format.text:
         for warning in judgement.warnings:
             print(f"passlab: warning: {warning}", file=sys.stderr)
     if report:
-        from passlab.report import render
-
-        compared.write(judgement, report)
+        details.store(report)
         print(f"Report: {render(report)}", file=sys.stderr)
     if judgement.is_empty:
         raise PasslabError("nothing could be judged")
@@ -105,13 +115,13 @@ def command(
         raise typer.Exit(Finding.exit_status)
 
 
-def _sides(request: "Request") -> "Sides":
+def _stored(request: "Request", judging: "Judging", has_options: bool) -> "Results | None":
+    """The comparison of two stored results; None if the request is for refs."""
     from passlab.analysis import stored_sides
-    from passlab.workflow import refs
 
     kinds = _kinds(request)
     if kinds == ("a git ref", "a git ref"):
-        return refs.build_and_time(request)
+        return None
     if kinds[0] != kinds[1]:
         stored_one, other = (request.base, request.head)[:: -1 if kinds[0] == "a git ref" else 1]
         problem = "is not" if Path(other).exists() else "does not exist as a file or folder"
@@ -119,14 +129,16 @@ def _sides(request: "Request") -> "Sides":
             f"{stored_one} is {_kind(stored_one)}, and {other} {problem}: "
             "BASE and HEAD must be of one kind"
         )
-    if request != refs.Request(request.base, request.head):
+    if has_options or request != type(request)(request.base, request.head):
         raise PasslabError("options that choose what to build and time are for git refs only")
-    read = (
-        stored_sides.results_folders
-        if kinds[0] == "a results folder"
-        else stored_sides.pyperf_files
-    )
-    return read(Path(request.base), Path(request.head))
+    is_folder = kinds[0] == "a results folder"
+    read = stored_sides.of_folders if is_folder else stored_sides.of_pyperf_files
+    results = read(Path(request.base), Path(request.head))
+    config, settings = results.manifest["config"], results.manifest["comparison"]
+    sampling = Sampling.model_validate(config["sampling"]).overlaid(judging.thresholds)
+    config["sampling"], results.manifest["threshold"] = sampling.model_dump(), sampling.threshold
+    settings["accept"], settings["fail_on_unsure"] = judging.accept, judging.fail_on_unsure
+    return results
 
 
 def _kinds(request: "Request") -> tuple[str, str]:
@@ -157,17 +169,15 @@ def _kind(argument: str) -> str:
     return "a pyperf file" if Path(argument).is_file() else "a git ref"
 
 
-def _with_options(sampling: Sampling, thresholds: list[str], others: dict[str, Any]) -> Sampling:
-    settings = sampling.model_dump() | others
-    for given in thresholds:
-        metric, _, size = given.rpartition("=")
-        if metric:
-            settings["thresholds"][metric] = size
-        else:
-            settings["threshold"] = size
+def _thresholds(options: list[str], others: dict[str, Any]) -> dict[str, Any]:
+    """The sampling settings that --threshold gives, which are checked along with `others`."""
+    settings: dict[str, Any] = {"thresholds": {}}
+    for metric, _, size in (option.rpartition("=") for option in options):
+        (settings["thresholds"] if metric else settings)[metric or "threshold"] = size
     try:
-        return Sampling.model_validate(settings)
+        Sampling.model_validate(settings | others)
     except ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ")
         raise PasslabError(f"{first['loc'][0]}: {reason}") from None
+    return settings

@@ -11,7 +11,7 @@ import typer
 
 from passlab.experiment import config
 from passlab.measure import host, interleave
-from passlab.model.runs import RunSpec, Variant
+from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.support import cache, toolchains
 from passlab.support.errors import Finding, PasslabError
@@ -76,7 +76,7 @@ def _noise() -> str:
     """Time a short loop against itself, as a run's control would."""
     from passlab.analysis import intervals
 
-    loop = Variant("loop", command=(sys.executable, "-IS", "-c", "for _ in range(500_000): pass"))
+    loop = Subject("loop", command=(sys.executable, "-IS", "-c", "for _ in range(500_000): pass"))
     result = interleave.measure(RunSpec("loop"), {"doctor": [loop]}, Sampling(rounds=_ROUNDS))
     if result.failures:
         raise Finding(f"the test program failed: {result.failures[0].log}")

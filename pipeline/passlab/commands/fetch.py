@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from passlab.experiment import config
-from passlab.experiment.plan import make_plan
 from passlab.support import toolchains
-from passlab.workflow.fetching import fetch
-from passlab.workflow.graph import make_graph
+from passlab.workflow.graph import of_run
 
 
 def command(
@@ -21,7 +19,9 @@ def command(
     """Fetch all that the config needs, by conda's mirror and proxy, so that runs work offline."""
     chosen = {"experiments": experiments, "preset": preset}
     project = config.load(Path.cwd(), {key: value for key, value in chosen.items() if value})
-    names = fetch(make_graph(make_plan(project)).specs.values())
+    names = sorted(
+        {name for node in of_run(project).index.nodes.values() for name in node.toolchains}
+    )
     for name in names:
         print(f"{name}: {toolchains.prefix(name)}")
     if not names:

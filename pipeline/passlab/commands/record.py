@@ -9,12 +9,11 @@ from typing import Annotated
 
 import typer
 
-from passlab.experiment import building, config, corpus, plan, running
+from passlab.experiment import building, config, corpus, plan, timing, workloads
 from passlab.experiment.corpus import Program
 from passlab.measure import oracle
-from passlab.measure.subject import RunFailed
-from passlab.model import schema
-from passlab.model.runs import Variant
+from passlab.measure.runner import RunFailed
+from passlab.model.runs import RunSpec
 from passlab.support.errors import Finding, PasslabError
 from passlab.support.files import write_atomic
 
@@ -30,19 +29,18 @@ def command(
         recipe = plan.reference_recipe(program)
         with tempfile.TemporaryDirectory(prefix="passlab-") as scratch:
             built = building.build(recipe, Path(scratch))
-            if built.status != schema.OK:
-                raise PasslabError(built.log)
-            variant = running.variant(building.label(recipe), recipe, Path(scratch), built)
-            for name in [size] if size else program.workloads:
-                _record(program, name, variant)
+            if built.failure:
+                raise PasslabError(built.failure.log)
+            for number, name in enumerate([size] if size else program.workloads):
+                spec = workloads.run_spec(program, name)
+                subject = timing.placed(workloads.subject(recipe, spec), Path(scratch), built)
+                held = oracle.held_to(spec, subject, Path(scratch, f"{number}.answer"))
+                _record(program, name, held)
 
 
-def _record(program: Program, size: str, variant: Variant) -> None:
-    workload = program.workload(size)
-    with tempfile.TemporaryDirectory(prefix="passlab-") as scratch:
-        held = oracle.held_to(running.run_spec(program, size), variant, Path(scratch, "answer"))
-        if isinstance(held, RunFailed):
-            raise Finding(f"{program.name} ({size}): nothing was recorded: {held.log.rstrip()}")
-        assert held.expected_output
-        write_atomic(workload.expected, held.expected_output.read_bytes())
-    print(f"Wrote {workload.expected}")
+def _record(program: Program, size: str, held: RunSpec | RunFailed) -> None:
+    if isinstance(held, RunFailed):
+        raise Finding(f"{program.name} ({size}): nothing was recorded: {held.log.rstrip()}")
+    assert held.expected_output
+    write_atomic(program.workload(size).expected, held.expected_output.read_bytes())
+    print(f"Wrote {program.workload(size).expected}")

@@ -3,7 +3,6 @@
 A build that fails is a record too, so that it stops no other program.
 """
 
-import errno
 import os
 import re
 import shlex
@@ -11,7 +10,6 @@ import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
@@ -19,41 +17,22 @@ from passlab.compiler.llvm.backend import select
 from passlab.compiler.stages import pipeline
 from passlab.compiler.stages.executable import sizes
 from passlab.experiment import own_commands
-from passlab.experiment.own_commands import environment, expand
 from passlab.experiment.peers import ordinary_c
-from passlab.experiment.plan import Recipe
-from passlab.model import axes, schema
-from passlab.results.writer import store_ir
+from passlab.experiment.recipe import Recipe
+from passlab.model import axes
+from passlab.model.cells import EXECUTABLE, LINKABLE, WORKING_COPY, BuildFailure, Built
+from passlab.results.writer import store_ir, store_slots
 from passlab.support import cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
 
-EXECUTABLE = "program"
-LINKABLE = "linkable"
-WORKING_COPY = "copy"
 _VERSIONED = {"ocaml": "ocamlopt", "llvm": "llc", "clang": "clang"}
 
 
-class Built(BaseModel):
-    """What a build job leaves. `transient` marks a failure that is not the program's fault.
-
-    `live` has the states of the files that running or relinking it reads where they lie, and
-    `identity` covers those and all that was built. `peer` says how a peer was configured.
-    """
-
-    status: str = schema.OK
-    log: str = ""
-    transient: bool = False
-    digest: str = ""
-    metrics: dict[str, int | float] = {}
-    functions: list[dict[str, Any]] = []
-    symbols: dict[str, str] = {}
-    ir: str | None = None
-    tools: dict[str, str] = {}
-    peer: dict[str, str] = {}
-    live: dict[str, str] = {}
-    identity: str = ""
+class BuildJob(BaseModel):
+    recipe: Recipe
+    fingerprint: str
 
 
 def fingerprint(recipe: Recipe) -> str:
@@ -78,14 +57,6 @@ def _given(recipe: Recipe) -> object:
     return [files, program.contents.shape(), bench.build, bench.run, bench.env, recipe.settings]
 
 
-def label(recipe: Recipe) -> str:
-    """What tells this recipe from the program's others."""
-    settings = ",".join(f"{axis}={value}" for axis, value in recipe.settings.items())
-    if recipe.builder == "ordinary":
-        return " ".join(filter(None, ["clang", settings]))
-    return "ocamlopt" if recipe.builder == "ocamlopt" else settings or "default"
-
-
 def toolchains_needed(recipe: Recipe) -> list[str]:
     if recipe.request:
         return pipeline.toolchains_needed(recipe.request)
@@ -93,7 +64,7 @@ def toolchains_needed(recipe: Recipe) -> list[str]:
 
 
 def build(recipe: Recipe, folder: Path) -> Built:
-    """Fill `folder` with what `running.variant` needs to run the recipe's program."""
+    """Fill `folder` with all that is needed to run the recipe's program."""
     builders = {
         "passlab": _with_passlab,
         "ordinary": _with_clang,
@@ -109,11 +80,13 @@ def build(recipe: Recipe, folder: Path) -> Built:
         built.identity = cache.digest([built.digest, made, list(built.live.values())])
         return built
     except PasslabError as error:
-        transient = isinstance(error, ToolError) and error.transient
-        return Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
+        return failed(error)
     except OSError as error:
-        transient = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.ENOMEM, None)
-        return Built(status=schema.BUILD_FAILED, log=str(error), transient=transient)
+        return Built(failure=BuildFailure(cause=str(error)))
+
+
+def failed(error: PasslabError) -> Built:
+    return Built(failure=BuildFailure(cause=error.cause, stage=error.stage, command=error.command))
 
 
 def _with_passlab(recipe: Recipe, folder: Path) -> Built:
@@ -129,6 +102,7 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
         tools=_tools(recipe),
         live=_states(made.libraries),
         ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
+        slots=store_slots(folder, made.slots) if made.slots else None,
     )
 
 
@@ -152,7 +126,7 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
         metrics=dict(sizes(reference.executable)),
         functions=[{"function": f, "stack_bytes": size} for f, size in frames.items()],
         tools=_tools(recipe),
-        peer=configuration() | {"flags": shlex.join(flags)},
+        peers={recipe.builder: configuration() | {"flags": shlex.join(flags)}},
     )
 
 
@@ -162,8 +136,8 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     digest = cache.digest([_given(recipe), tools])
     program.contents.copy_to(program.folder, copy)
     if program.bench.build:
-        argv = ["sh", "-ec", expand(program.bench.build, recipe)]
-        run_tool(argv, stage="build", subject=program.name, cwd=copy, env=environment(recipe))
+        argv = ["sh", "-ec", recipe.expand(program.bench.build)]
+        run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
     return Built(digest=digest, live=_states(own_commands.read_in_place(recipe)))
 
 
@@ -193,20 +167,3 @@ def _tools(recipe: Recipe) -> dict[str, str]:
             printed = run_tool([*words, "--version"], stage="version", subject=name).stdout
             tools[name] = found[0] if (found := re.search(r"\d+\.\d+\.\w+", printed)) else "unknown"
     return dict(sorted(tools.items()))
-
-
-def build_command(recipe: Recipe) -> str:
-    """A shell command that builds the recipe again, as ./program unless it has its own command."""
-    program = recipe.program
-    if recipe.builder == "command":
-        return expand(program.bench.build or "", recipe)
-    if recipe.builder == "ocamlopt":
-        sources = shlex.join(map(_from_here, program.sources))
-        flags = shlex.join(["ocamlopt", *program.bench.flags, "-I", _from_here(program.folder)])
-        return f"{flags} $(ocamldep -sort {sources}) -o {EXECUTABLE}"
-    settings = [word for item in recipe.settings.items() for word in ("--set", "=".join(item))]
-    return shlex.join(["passlab", "build", _from_here(program.folder), "-o", EXECUTABLE, *settings])
-
-
-def _from_here(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -4,36 +4,48 @@ import datetime
 import importlib.metadata
 import platform
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+from pydantic import BaseModel
 
 from passlab.experiment.peers import julia_methods
 from passlab.experiment.plan import Plan
 from passlab.experiment.variants import Variant
 from passlab.model import axes, schema
+from passlab.model.schema import Manifest
 
 _PACKAGES = ("llvmlite", "snakemake", "pyperf")
 
 
-def outline(plan: Plan) -> dict[str, Any]:
-    """The manifest's keys that the plan decides."""
-    config = plan.project.config
+class Outline(BaseModel):
+    """The part of a manifest that the plan decides. `folder` is the project's, in a run."""
+
+    config: dict[str, Any]
+    axes: list[str]
+    experiments: dict[str, schema.Experiment]
+    folder: Path | None = None
+    comparison: schema.Comparison | None = None
+    warnings: list[str] = []
+
+
+def outline(plan: Plan) -> Outline:
     programs: dict[str, dict[str, None]] = {name: {} for name in plan.variants}
     builders: dict[str, set[str]] = {name: set() for name in plan.variants}
     for cell in plan.cells:
-        programs[cell.experiment][cell.program.name] = None
-        builders[cell.experiment].add(cell.recipe.builder)
+        programs[cell.experiment][cell.program] = None
+        builders[cell.experiment].add(plan.recipes[cell.build].builder)
     experiments = {
         name: _experiment(list(programs[name]) or [julia_methods.PROGRAM], variants, builders[name])
         for name, variants in plan.variants.items()
     }
-    return {
-        "config": config.model_dump(mode="json"),
-        "threshold": config.sampling.threshold,
-        "axes": list(dict.fromkeys([*axes.AXES, *(a for c in plan.cells for a in c.settings)])),
-        "experiments": experiments,
-    }
+    return Outline(
+        config=plan.project.config.model_dump(mode="json"),
+        axes=list(dict.fromkeys([*axes.AXES, *(a for c in plan.cells for a in c.settings)])),
+        experiments=experiments,
+        folder=plan.project.folder,
+    )
 
 
 def _experiment(
@@ -50,29 +62,28 @@ def _experiment(
     }
 
 
-def complete(
-    outline: Mapping[str, Any],
-    folder: Path,
-    hosts: Mapping[str, Mapping[str, Any]],
-    tools: Mapping[str, str],
-) -> dict[str, Any]:
-    """The whole manifest. `hosts` has the facts of each machine that timed a program."""
+def complete(planned: Outline, hosts: dict[str, dict[str, Any]], tools: dict[str, str]) -> Manifest:
+    """`hosts` has the facts of each machine that timed a program."""
     first = next(iter(hosts.values()), {"hostname": platform.node()})
-    warnings = [sentence for host in hosts.values() for sentence in host.get("warnings", ())]
+    warnings = [*planned.warnings, *(text for host in hosts.values() for text in host["warnings"])]
     if len(hosts) > 1:
         warnings.append(f"Programs were timed on {', '.join(hosts)}; no ratio mixes hosts.")
     packages = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    return {
+    whole = {
         "format": schema.FORMAT,
         "passlab": importlib.metadata.version("passlab"),
         "created": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        **commit(folder),
+        **(commit(planned.folder) if planned.folder else {"commit": None}),
         "tools": {"python": platform.python_version(), **packages, **tools},
         "host": {fact: value for fact, value in first.items() if fact != "warnings"},
         "hosts": hosts,
+        "threshold": planned.config["sampling"]["threshold"],
+        **planned.model_dump(
+            exclude={"folder"} if planned.comparison else {"folder", "comparison"}
+        ),
         "warnings": list(dict.fromkeys(warnings)),
-        **outline,
     }
+    return cast(Manifest, whole)
 
 
 def commit(folder: Path) -> dict[str, Any]:

@@ -7,24 +7,26 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from passlab.experiment import own_commands
-from passlab.experiment.config import Project
-from passlab.experiment.plan import Cell
+from passlab.experiment.plan import Plan
+from passlab.model.cells import Cell
 from passlab.support import cache
 
 
-def outside(project: Project, cell: Cell) -> list[str]:
+def outside(plan: Plan) -> list[str]:
     """The exported trees lie in the cache, so whatever lies elsewhere is the same for both."""
-    paths = (path.resolve() for path in _named(project, cell) if os.path.exists(path))  # noqa: PTH110
+    named = {path for cell in plan.cells for path in _named(plan, cell)}
+    paths = (path.resolve() for path in named if os.path.exists(path))  # noqa: PTH110
     trees = cache.root().resolve()
     return sorted({str(path) for path in paths if not path.is_relative_to(trees)})
 
 
-def _named(project: Project, cell: Cell) -> Iterator[Path]:
-    program, request = cell.program, cell.recipe.request
+def _named(plan: Plan, cell: Cell) -> Iterator[Path]:
+    project, recipe = plan.project, plan.recipes[cell.build]
+    program, request = recipe.program, recipe.request
     workload = program.workload(cell.size)
     yield from (*program.sources, *program.tools, *workload.inputs)
     yield from filter(None, [workload.stdin])
-    words = [*own_commands.words(cell.recipe), *workload.args]
+    words = [*own_commands.words(recipe), *workload.args]
     words += [*program.bench.flags, *program.libraries]
     if request:
         yield from map(project.path, project.config.toolchains.values())

@@ -1,4 +1,4 @@
-"""Programs with `build` and `run` commands of their own: their words, environment and tools."""
+"""What a program's own `build` and `run` commands depend on."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from passlab.experiment.plan import Recipe
+from passlab.experiment.recipe import Recipe
 from passlab.support.cache import reads
 
 # A build command inherits these, and they choose its tools and where those search.
@@ -17,26 +17,11 @@ _BUILD_VARIABLES = (
 )
 
 
-def expand(command: str, recipe: Recipe) -> str:
-    """A `build` or `run` command with `{folder}` and each `{axis}` as one shell word."""
-    words = {"folder": str(recipe.program.folder)} | recipe.settings
-
-    def word(match: re.Match[str]) -> str:
-        return shlex.quote(words[match[1]]) if match[1] in words else match[0]
-
-    return re.sub(r"(?<!\$)\{(\w+)\}", word, command.strip())
-
-
-def environment(recipe: Recipe) -> dict[str, str]:
-    own = recipe.settings if recipe.builder == "command" else {}
-    return recipe.program.bench.env | {f"PASSLAB_AXIS_{a.upper()}": v for a, v in own.items()}
-
-
 def words(recipe: Recipe) -> list[str]:
     """The words of the commands and of the values that they are given."""
     bench = recipe.program.bench
-    lines = [expand(command or "", recipe) for command in (bench.build, bench.run)]
-    found = list(environment(recipe).values())
+    lines = [recipe.expand(command) for command in (bench.build, bench.run)]
+    found = list(recipe.environment.values())
     for line in [*lines, *found]:
         lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
         lexer.whitespace_split = True

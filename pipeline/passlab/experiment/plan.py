@@ -7,20 +7,20 @@ that cannot affect a program is not varied for it.
 import fnmatch
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
-from pydantic import BaseModel
-
+from passlab.compiler.frontends import languages
 from passlab.compiler.stages import pipeline
-from passlab.experiment import corpus
+from passlab.experiment import corpus, workloads
 from passlab.experiment.config import Config, Experiment, Project
 from passlab.experiment.corpus import Program
 from passlab.experiment.peers import ordinary_c
+from passlab.experiment.recipe import Recipe
 from passlab.experiment.variants import Variant, variants_of
 from passlab.model import axes, schema
 from passlab.model.axes import Settings
+from passlab.model.cells import Cell
 from passlab.model.request import BuildRequest
 from passlab.support.errors import PasslabError, suggest
 from passlab.support.yamlfile import Document, Where
@@ -28,70 +28,37 @@ from passlab.support.yamlfile import Document, Where
 CORPORA_DIR = "bench"
 
 
-class Recipe(BaseModel, frozen=True):
-    """How to make one executable. `settings` are those that differ from the defaults."""
-
-    program: Program
-    builder: Literal["passlab", "ordinary", "ocamlopt", "command"]
-    settings: Settings = {}
-    request: BuildRequest | None = None
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One variant of one program in one experiment. `settings` are its axis columns."""
-
-    experiment: str
-    variant: str
-    settings: Settings
-    size: str
-    recipe: Recipe
-
-    @property
-    def program(self) -> Program:
-        return self.recipe.program
-
-    @property
-    def oracle(self) -> Recipe | None:
-        """The build whose output and files stand in for an expected output that is missing."""
-        return None if self.program.workload(self.size).expected.is_file() else _oracle(self.recipe)
-
-    @property
-    def heap(self) -> str:
-        applies = self.recipe.request and "heap" in _defaults(self.program)
-        return self.settings["heap"] if applies else axes.AXES["heap"].default
-
-
 @dataclass(frozen=True)
 class Plan:
     """Within an experiment, the first cell of each program is its baseline."""
 
     project: Project
-    variants: dict[str, list[Variant]]
-    cells: list[Cell]
+    variants: dict[str, list[Variant]] = field(default_factory=dict)
+    cells: list[Cell] = field(default_factory=list)
+    recipes: dict[str, Recipe] = field(default_factory=dict)  # by name
 
 
 def make_plan(project: Project) -> Plan:
     project.use_toolchains()
     library = _Library(project)
-    variants: dict[str, list[Variant]] = {}
-    cells: list[Cell] = []
+    plan = Plan(project)
     for name, experiment in project.config.experiments.items():
         programs = library.programs_of(name)
         ours = variants_of(project, name, programs)
         chosen = _selected(project, experiment, programs)
-        cells += (cell for program in chosen for cell in _cells(project, name, program, ours))
+        for program in chosen:
+            _add_cells(plan, name, program, ours)
         narrowed = project.config.programs or project.config.tags
         if not narrowed:
             _check_tags(project, ("experiments", name, "tags"), experiment.tags, programs)
         if chosen or (experiment.peer == "julia" and not narrowed):
-            variants[name] = ours
+            plan.variants[name] = ours
         elif not narrowed:
             raise project.document.error(("experiments", name), f"{name} has no program to run")
     library.check_patterns(project.config.programs, project.config.tags)
-    if not variants:
+    if not plan.variants:
         raise PasslabError("no program of these experiments has both such a name and such a tag")
-    return Plan(project, variants, cells)
+    return plan
 
 
 class _Library:
@@ -114,7 +81,7 @@ class _Library:
             if problem := _unmatched(pattern, programs):
                 raise self._project.document.error(("experiments", name, "programs"), problem)
         if experiment.peer == "ocamlopt":
-            programs = [program for program in programs if program.language == "ocaml"]
+            programs = [program for program in programs if _reference(program) == "ocamlopt"]
         return [program for program in programs if _named(program, experiment.programs)]
 
     def check_patterns(self, patterns: Sequence[str], tags: Sequence[str]) -> None:
@@ -177,18 +144,41 @@ def _selected(project: Project, experiment: Experiment, programs: list[Program])
     ]
 
 
-def _cells(
-    project: Project, name: str, program: Program, variants: Sequence[Variant]
-) -> Iterator[Cell]:
-    size = project.config.experiments[name].size
-    program.workload(size)
-    if not project.config.static:
+def _add_cells(plan: Plan, name: str, program: Program, variants: Sequence[Variant]) -> None:
+    config = plan.project.config
+    size = config.experiments[name].size
+    spec, given = workloads.run_spec(program, size), workloads.given(program, size)
+    if not config.static:
         program.check_expected(size)
+
+    def cell(variant: str, recipe: Recipe, heap: str = "auto") -> Cell:
+        plan.recipes[recipe.name] = recipe
+        subject = workloads.subject(recipe, spec, heap)
+        names = {"experiment": name, "program": program.name, "variant": variant, "size": size}
+        return Cell.model_validate(names | {"build": recipe.name, "subject": subject})
+
+    for variant, settings, recipe, heap in _applied(plan.project, name, program, variants):
+        plan.cells.append(new := cell(variant, recipe, heap))
+        new.settings, new.given = settings, given
+        new.columns = {
+            "language": program.language,
+            "source_digest": spec.version,
+            "build_command": recipe.build_command(),
+            "run_command": recipe.run_command(size),
+        }
+        if not (spec.expected_output or config.static) and (trusted := _oracle(recipe)):
+            new.oracle = cell(trusted.label, trusted)
+
+
+def _applied(
+    project: Project, name: str, program: Program, variants: Sequence[Variant]
+) -> Iterator[tuple[str, Settings, Recipe, str]]:
+    """The name, axis columns, recipe and heap of each variant that differs for this program."""
     defaults = _defaults(program)
     seen = set()
     for variant in variants:
         if variant.given is None:
-            yield Cell(name, variant.name, {}, size, reference_recipe(program))
+            yield variant.name, {}, reference_recipe(program), "auto"
             continue
         effective = defaults | {a: value for a, value in variant.given.items() if a in defaults}
         if (key := tuple(effective.values())) in seen:
@@ -199,13 +189,24 @@ def _cells(
         except PasslabError as error:
             message = f"{program.name} cannot be built as {variant.name}: {error}"
             raise project.document.error(("experiments", name), message) from None
-        shown = effective if program.language == "external" else axes.resolve() | variant.given
-        yield Cell(name, variant.name, shown, size, recipe)
+        if recipe.request:
+            yield (
+                variant.name,
+                axes.resolve() | variant.given,
+                recipe,
+                effective.get("heap", "auto"),
+            )
+        else:
+            yield variant.name, effective, recipe, "auto"
+
+
+def _reference(program: Program) -> str | None:
+    return languages.named(program.language).reference
 
 
 def _defaults(program: Program) -> Settings:
     """The axes that can affect the program, each with its default."""
-    if program.language == "external":
+    if program.bench.run:
         return {axis: values[0] for axis, values in program.bench.axes.items()}
     applicable = pipeline.applicable_axes(program.sources, program.bench.runtime)
     return {axis: value for axis, value in axes.resolve().items() if axis in applicable}
@@ -213,7 +214,7 @@ def _defaults(program: Program) -> Settings:
 
 def reference_recipe(program: Program) -> Recipe:
     """The build whose output is taken to be right: another compiler's, or else the default one."""
-    if program.language == "ocaml":
+    if _reference(program) == "ocamlopt":
         return Recipe(program=program, builder="ocamlopt")
     project = Project(program.folder, Config(), Document(program.folder))
     default = _recipe(project, program, _defaults(program))
@@ -222,9 +223,9 @@ def reference_recipe(program: Program) -> Recipe:
 
 def _oracle(recipe: Recipe) -> Recipe | None:
     program = recipe.program
-    if program.language == "ocaml":
+    if _reference(program) == "ocamlopt":
         return Recipe(program=program, builder="ocamlopt")
-    if program.language != "c" or not recipe.request:
+    if _reference(program) != "ordinary" or not recipe.request:
         return None
     request = ordinary_c.simplified(recipe.request)
     settings = {
@@ -234,7 +235,7 @@ def _oracle(recipe: Recipe) -> Recipe | None:
 
 
 def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
-    if program.language == "external":
+    if program.bench.run:
         for axis, value in effective.items():
             if value not in program.bench.axes[axis]:
                 raise PasslabError(f"its {corpus.BENCH_FILE} has no value {value!r} of {axis}")

@@ -1,15 +1,18 @@
-"""What differs between the two sides' exported files, and whether a comparison could see it."""
+"""Revisions as a dimension of the plan: their cells in pairs, and how their files differ."""
 
 import filecmp
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from passlab.analysis.sides import Key, Sides
-from passlab.model.runs import Variant
+from passlab.model import schema
+from passlab.model.axes import Settings
+from passlab.model.cells import Cell
 from passlab.support.errors import PasslabError
+
+ROLES = ("base", "head")
 
 
 @dataclass(frozen=True)
@@ -34,25 +37,13 @@ class Trees:
                         "command, start it with {folder}/"
                     )
 
-    def identical(
-        self, sides: Sides, base: Mapping[Key, Variant], head: Mapping[Key, Variant]
-    ) -> bool:
-        """Whether nothing that is built or run differs. The variants are those that were built."""
-        keys = sides.base.entries.keys() | sides.head.entries.keys()
-        return keys == base.keys() == head.keys() and all(
-            not sides.changed(key) and self._run_alike(base[key], head[key]) for key in keys
-        )
-
-    def _run_alike(self, base: Variant, head: Variant) -> bool:
-        """Whether the variants run one build in one way, and name no file that differs."""
+    def run_alike(self, base: Cell, head: Cell) -> bool:
+        """Whether two cells run their builds in one way, and name no file that differs."""
         first, second = _words(base), _words(head)
         inside = re.compile(re.escape(str(self.base)) + r"""'?([^\s'":;|&<>()]*)""")
         named = (os.path.normpath(f"./{rest}") for word in first for rest in inside.findall(word))
-        return (
-            [word.replace(str(self.base), str(self.head)) for word in first] == second
-            and (base.build_id, base.heap_multiple) == (head.build_id, head.heap_multiple)
-            and not any(any(self._differences(Path(name))) for name in named)
-        )
+        same = [word.replace(str(self.base), str(self.head)) for word in first] == second
+        return same and not any(any(self._differences(Path(name))) for name in named)
 
     def _differences(self, name: Path) -> Iterator[Path]:
         first, second = self.base / name, self.head / name
@@ -69,5 +60,40 @@ class Trees:
             yield name
 
 
-def _words(variant: Variant) -> list[str]:
-    return [*variant.command, *map("=".join, sorted(variant.environment.items()))]
+def _words(cell: Cell) -> list[str]:
+    assert cell.subject
+    how = [cell.columns["source_digest"], str(cell.subject.heap_multiple), *cell.subject.command]
+    return [*how, *map("=".join, sorted(cell.subject.environment.items()))]
+
+
+def paired(
+    base: Sequence[Cell], head: Sequence[Cell]
+) -> tuple[list[Cell], dict[str, schema.Experiment], dict[str, list[str]]]:
+    """The cells of a comparison, its experiments, and the experiment and variant behind each.
+
+    Each setting that is compared becomes an experiment, whose variants are the revisions.
+    """
+    cells: list[Cell] = []
+    settings: dict[str, list[str]] = {}
+    programs: dict[str, dict[str, None]] = {}
+    chosen: dict[tuple[str, str], Settings] = {}
+    sizes: dict[tuple[str, str], str] = {}
+    for role, side in zip(ROLES, (base, head), strict=True):
+        for cell in side:
+            name = f"{cell.experiment}/{cell.variant}"
+            settings[name] = [cell.experiment, cell.variant]
+            programs.setdefault(name, {})[cell.program] = None
+            chosen[name, role] = cell.settings | chosen.get((name, role), {})
+            size = sizes.setdefault((name, cell.program), cell.size)  # to be timed together
+            cells.append(
+                cell.model_copy(update={"experiment": name, "variant": role, "size": size})
+            )
+    experiments: dict[str, schema.Experiment] = {
+        name: {
+            "programs": list(programs[name]),
+            "variants": [{"name": r, "settings": chosen.get((name, r), {})} for r in ROLES],
+            "vary": [],
+        }
+        for name in settings
+    }
+    return cells, experiments, settings

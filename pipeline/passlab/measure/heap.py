@@ -6,7 +6,7 @@ The size returned is one at which the program was seen to finish with the right 
 from dataclasses import replace
 
 from passlab.measure.cores import Cores
-from passlab.measure.subject import RunFailed, Subject
+from passlab.measure.runner import RunFailed, Runner
 
 GRANULE_BYTES = 32 << 10
 OUT_OF_HEAP = 86
@@ -16,23 +16,23 @@ _THRASHING_SLOWDOWN = 20
 _LEAST_PATIENCE_S = 2.0
 
 
-def smallest(subject: Subject, cores: Cores) -> int:
+def smallest(runner: Runner, cores: Cores) -> int:
     """The smallest heap that fits, to within 2%. Leaves the subject with no heap limit."""
-    subject.heap_bytes = None
-    free = subject.run(cores=cores)
+    runner.heap_bytes = None
+    free = runner.run(cores=cores)
     if not free.get("peak_heap_bytes"):
         raise RunFailed("bad-metrics", "the `heap` axis needs a program that uses our runtime")
-    limits = subject.spec.limits
+    limits = runner.spec.limits
     patience = max(_LEAST_PATIENCE_S, _THRASHING_SLOWDOWN * float(free["wall_s"] or 0))
     hurried = replace(limits, time_s=min(limits.time_s, patience))
 
     def fits(granules: int) -> bool:
-        subject.heap_bytes = granules * GRANULE_BYTES
-        outcome = subject.launch(cores=cores, limits=hurried)
-        subject.heap_bytes = None
+        runner.heap_bytes = granules * GRANULE_BYTES
+        outcome = runner.launch(cores=cores, limits=hurried)
+        runner.heap_bytes = None
         if outcome.status == OUT_OF_HEAP or outcome.stopped == "timeout":
             return False
-        subject.check(outcome)
+        runner.check(outcome)
         return True
 
     too_small, enough = 0, -(-int(free["peak_heap_bytes"] or 0) // GRANULE_BYTES)

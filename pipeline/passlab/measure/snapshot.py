@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.model.runs import RunSpec, Variant
+from passlab.model.runs import RunSpec, Subject
 from passlab.support import trees
 from passlab.support.errors import PasslabError
 
@@ -23,10 +23,10 @@ class Snapshot:
             expected_output=spec.expected_output and self._copy(spec.expected_output),
         )
 
-    def of_variant(self, variant: Variant, spec: RunSpec) -> Variant:
+    def of_subject(self, subject: Subject, spec: RunSpec) -> Subject:
         """The variant with a spec of its own: `spec`, unless it had one."""
-        cwd = variant.cwd and self._copy(variant.cwd)
-        return replace(variant, cwd=cwd, spec=self.of_spec(variant.spec or spec))
+        cwd = subject.cwd and self._copy(subject.cwd)
+        return replace(subject, cwd=cwd, spec=self.of_spec(subject.spec or spec))
 
     def digest(self, path: Path | None) -> str | None:
         """Of a file or folder that does not change. Each is read once."""

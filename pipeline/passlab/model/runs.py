@@ -57,7 +57,7 @@ class RunSpec:
 
 
 @dataclass(frozen=True)
-class Variant:
+class Subject:
     """One way to run a program: an `executable`, or a `command` for a program built elsewhere.
 
     `relink(seed, path)` writes the executable in a seeded function order, and may be called from

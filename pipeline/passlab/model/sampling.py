@@ -1,6 +1,6 @@
 """How long to measure, and how to judge."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -60,6 +60,11 @@ class Sampling(BaseModel):
         return self.model_dump(
             exclude={"confidence", "threshold", "thresholds", "higher_is_better"}
         )
+
+    def overlaid(self, settings: Mapping[str, Any]) -> Self:
+        """With these settings in place of its own. Thresholds join those that it has."""
+        thresholds = self.thresholds | settings.get("thresholds", {})
+        return self.model_validate({**self.model_dump(), **settings, "thresholds": thresholds})
 
     def threshold_of(self, metric: str, default: float) -> float:
         chosen = self.thresholds.get(metric, default)

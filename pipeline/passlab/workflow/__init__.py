@@ -4,10 +4,6 @@ from pathlib import Path
 
 RULES = str(Path(__file__).with_name("rules.smk"))
 
-# Snakemake reinterprets a plain value of --config, so `passlab run` nests its own under one key.
-COMMAND_LINE = "passlab_run"
-PROJECT = "passlab_project"  # the project's folder, where Snakemake has to work in another
-
 
 def starter() -> Path:
     """The folder with the Snakefile, config, profiles and corpus that a new project starts from.

@@ -7,6 +7,7 @@ import uuid
 from pathlib import Path
 
 from passlab.model import schema
+from passlab.support import trees
 from passlab.support.cache import reads
 from passlab.workflow import layout
 
@@ -16,6 +17,14 @@ _NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
 def runs(results: Path) -> list[Path]:
     """The runs that were kept, oldest first."""
     return sorted(p for p in (results / layout.RUNS).glob("*") if _NAME.fullmatch(p.name))
+
+
+def copy(results: Path, to: Path) -> None:
+    """Put all that a report is drawn from in `to`, in place of what is there."""
+    for name in layout.STORED:
+        trees.remove(to / name)
+        if (results / name).exists():
+            trees.copy(results / name, to / name)
 
 
 def keep(results: Path) -> Path | None:
@@ -33,9 +42,7 @@ def keep(results: Path) -> Path | None:
     scratch = folder.with_name(f".{uuid.uuid4().hex}")
     scratch.mkdir(parents=True)
     try:
-        for part in (results / name for name in layout.STORED):
-            if part.exists():
-                (shutil.copytree if part.is_dir() else shutil.copy2)(part, scratch / part.name)
+        copy(results, scratch)
         shutil.rmtree(folder, ignore_errors=True)  # a damaged copy of the same run
         scratch.rename(folder)
     finally:

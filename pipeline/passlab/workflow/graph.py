@@ -9,31 +9,33 @@ meet.
 import functools
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from passlab.experiment import building, manifest, running
+from passlab.experiment import building, manifest
+from passlab.experiment.config import Project
+from passlab.experiment.gathering import TablesJob
 from passlab.experiment.peers import julia_methods
-from passlab.experiment.plan import Cell, Plan, Recipe
-from passlab.experiment.running import Entrant, MeasureJob
+from passlab.experiment.plan import Plan, make_plan
+from passlab.experiment.timing import TimingJob
+from passlab.model.cells import Cell
 from passlab.model.sampling import Sampling
 from passlab.support import cache
 from passlab.support.cache import reads
-from passlab.workflow import keeping, records
-from passlab.workflow.layout import JOB, WORK, Index, Node
-from passlab.workflow.specs import BuildJob, Entry, ReportJob, TablesJob
+from passlab.support.files import write_atomic
+from passlab.workflow import records
+from passlab.workflow.layout import JOB, SPEC, WORK, Index, Node, ReportJob
 
 
 @dataclass
 class Graph:
     """`specs` holds, by record, what each job is to do."""
 
-    plan: Plan
     results: Path
-    index: Index = field(default_factory=Index)
+    index: Index = field(default_factory=lambda: Index(code=cache.code_digest(JOB)))
     specs: dict[str, BaseModel] = field(default_factory=dict)
 
     def add(self, slot: Sequence[str], key: object, spec: BaseModel, node: Node) -> str:
@@ -43,117 +45,84 @@ class Graph:
         self.index.nodes[record] = node
         return record
 
+    def add_builds(self, plan: Plan, *revision: str) -> None:
+        """A job for each recipe. The plan's cells then name the records of those jobs."""
+        built = {}
+        for name, recipe in plan.recipes.items():
+            job = building.BuildJob(recipe=recipe, fingerprint=building.fingerprint(recipe))
+            label = " ".join(["build", *revision, name])
+            node = Node(label=label, toolchains=building.toolchains_needed(recipe))
+            slot = ["build", *revision, recipe.program.name, recipe.label]
+            built[name] = self.add(slot, job.fingerprint, job, node)
+        for cell in plan.cells:
+            for one in cell.with_oracle:
+                one.build = built[one.build]
 
-def make_graph(plan: Plan) -> Graph:
-    with reads.recording():  # so that each file and tool is looked at once
-        return _graph(plan)
+    def add_timing(
+        self, cells: Iterable[Cell], sampling: Sampling, controls: Callable[[list[Cell]], list[str]]
+    ) -> list[str]:
+        """A job for each program and size. `controls` picks the experiments of one that get one."""
+        workloads: dict[tuple[str, str], list[Cell]] = {}
+        for cell in cells:
+            workloads.setdefault((cell.program, cell.size), []).append(cell)
+        added = []
+        for (program, size), together in workloads.items():
+            job = TimingJob(cells=together, sampling=sampling, controls=controls(together))
+            limits = [c.subject.spec.limits for c in together if c.subject and c.subject.spec]
+            node = Node(
+                label=f"verify and time {program}",
+                inputs=_unique(job.builds),
+                mem_mb=(max(limit.memory_bytes for limit in limits) >> 20) + 500,
+                runtime=_minutes(sampling, len(together), max(limit.time_s for limit in limits)),
+            )
+            slot = ["measure", program, size, "+".join(_experiments(together))]
+            key = [job.key(), job.builds, [list(cell.given) for cell in together]]
+            added.append(self.add(slot, key, job, node))
+        return added
 
-
-def _graph(plan: Plan) -> Graph:
-    config = plan.project.config
-    graph = Graph(plan, plan.project.path(config.results), Index(code=cache.code_digest(JOB)))
-    workloads: dict[tuple[str, str], list[Cell]] = {}
-    for cell in plan.cells:
-        workloads.setdefault((cell.program.name, cell.size), []).append(cell)
-    entries = [entry for cells in workloads.values() for entry in _add_workload(graph, cells)]
-    harvests = {
-        name: graph.add(
-            ["julia", name], julia_methods.fingerprint(job), job, Node(label=f"harvest {name}")
+    def add_results(self, job: TablesJob, history: Path | None = None) -> None:
+        folder = job.outline.folder
+        commit = manifest.commit(folder) if history and folder else None
+        inputs = _unique([*(cell.build for cell in job.cells), *job.measured])
+        key = [self.index.code, job.model_dump_json(), commit]
+        self.index.tables = self.add(
+            ["tables"], key, job, Node(label="write the tables", inputs=inputs)
         )
-        for name, job in julia_methods.jobs(plan).items()
-    }
-    order = {name: position for position, name in enumerate(plan.variants)}
-    entries.sort(key=lambda entry: order[entry.experiment])
-    _add_results(graph, entries, harvests)
+        key = [self.index.tables, str(history)]
+        node = Node(label="draw the report")
+        self.index.report = self.add(["report"], key, ReportJob(history=history), node)
+
+    def write_specs(self) -> None:
+        for record, spec in self.specs.items():
+            path, text = (self.results / record).with_name(SPEC), spec.model_dump_json().encode()
+            if not path.exists() or path.read_bytes() != text:
+                write_atomic(path, text)
+
+
+def of_run(project: Project) -> Graph:
+    config = project.config
+    with reads.recording():  # so that each file and tool is looked at once
+        plan, graph = make_plan(project), Graph(project.path(config.results))
+        outline, cells = manifest.outline(plan), list(plan.cells)
+        graph.add_builds(plan)
+        measured = [] if config.static else graph.add_timing(cells, config.sampling, _experiments)
+        for name, job in julia_methods.jobs(plan).items():
+            node = Node(label=f"harvest {name}", toolchains=julia_methods.toolchains_needed(job))
+            record = graph.add(["julia", name], julia_methods.fingerprint(job), job, node)
+            cells += julia_methods.cells(name, job, record)
+        history = config.history and project.path(config.history)
+        graph.add_results(TablesJob(outline=outline, cells=cells, measured=measured), history)
     return graph
 
 
-def _add_workload(graph: Graph, cells: Sequence[Cell]) -> list[Entry]:
-    """The builds of one program at one size, and the job that times them all."""
-    program, size = cells[0].program, cells[0].size
-    entrants = [
-        _entrant(graph, cell.experiment, cell.variant, cell.recipe, cell.heap) for cell in cells
-    ]
-    source = running.source_digest(program, size)
-    static = graph.plan.project.config.static
-    measured = None if static else _add_measuring(graph, cells, entrants, source)
-    return [
-        Entry(
-            experiment=cell.experiment,
-            program=program.name,
-            variant=cell.variant,
-            settings=cell.settings,
-            columns={
-                "language": program.language,
-                "source_digest": source,
-                "build_command": building.build_command(cell.recipe),
-                "run_command": running.run_command(cell.recipe, size),
-            },
-            built=entrant.built,
-            measured=measured,
-        )
-        for cell, entrant in zip(cells, entrants, strict=True)
-    ]
-
-
-def _entrant(graph: Graph, experiment: str, variant: str, recipe: Recipe, heap: str) -> Entrant:
-    slot = ["build", recipe.program.name, building.label(recipe)]
-    fingerprint = building.fingerprint(recipe)
-    node = Node(label=f"build {recipe.program.name} ({building.label(recipe)})")
-    built = graph.add(slot, fingerprint, BuildJob(recipe=recipe, fingerprint=fingerprint), node)
-    return Entrant(experiment=experiment, variant=variant, heap=heap, recipe=recipe, built=built)
-
-
-def _add_measuring(
-    graph: Graph, cells: Sequence[Cell], entrants: list[Entrant], source: str
-) -> str:
-    program, size = cells[0].program, cells[0].size
-    sampling = graph.plan.project.config.sampling
-    for cell, entrant in zip(cells, entrants, strict=True):
-        if oracle := cell.oracle:
-            entrant.oracle = _entrant(graph, "", building.label(oracle), oracle, "auto")
-    job = MeasureJob(program=program, size=size, sampling=sampling, entrants=entrants)
-    timing = keeping.timing_job(job, source)
-    builds = keeping.builds_of(job)
-    key = [cache.code_digest(keeping.__name__), timing.key, list(timing.given), builds]
-    experiments = "+".join(_unique(entrant.experiment for entrant in entrants))
-    minutes = _minutes(sampling, len(entrants), program.bench.time_limit_s)
-    node = Node(
-        label=f"verify and time {program.name}",
-        inputs=_unique(builds),
-        mem_mb=program.bench.memory_limit_mb + 500,
-        runtime=minutes,
-    )
-    return graph.add(["measure", program.name, size, experiments], key, timing, node)
+def _experiments(cells: list[Cell]) -> list[str]:
+    return _unique(cell.experiment for cell in cells)
 
 
 def _minutes(sampling: Sampling, variants: int, limit_s: float) -> int:
     """Time to ask a cluster for: the budget, and all runs beyond it at a tenth of their limit."""
     rounds = (sampling.rounds or sampling.min_rounds) + sampling.warmup + 10
     return 10 + math.ceil((2 * sampling.budget_s + rounds * variants * limit_s / 10) / 60)
-
-
-def _add_results(graph: Graph, entries: list[Entry], harvests: dict[str, str]) -> None:
-    project = graph.plan.project
-    history = project.config.history and project.path(project.config.history)
-    job = TablesJob(
-        folder=project.folder,
-        outline=manifest.outline(graph.plan),
-        entries=entries,
-        harvests=harvests,
-    )
-    inputs = [record for entry in entries for record in (entry.built, entry.measured) if record]
-    key = [
-        graph.index.code,
-        job.model_dump_json(),
-        manifest.commit(project.folder) if history else None,
-    ]
-    node = Node(label="write the tables", inputs=_unique([*inputs, *harvests.values()]))
-    graph.index.tables = graph.add(["tables"], key, job, node)
-    node = Node(label="draw the report")
-    graph.index.report = graph.add(
-        ["report"], [graph.index.tables, str(history)], ReportJob(history=history), node
-    )
 
 
 @functools.cache

@@ -5,6 +5,7 @@ and matplotlib out of build jobs.
 """
 
 import fcntl
+import json
 import signal
 import sys
 import traceback
@@ -16,15 +17,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from passlab.experiment import building
-from passlab.experiment.building import Built
 from passlab.model import schema
+from passlab.model.cells import BuildFailure, Built
 from passlab.support import cache
 from passlab.support.cache import reads, space
 from passlab.support.errors import Finding, PasslabError
 from passlab.support.files import read_text
 from passlab.support.supervise import supervised
 from passlab.workflow import layout, records
-from passlab.workflow.specs import BuildJob, Reported, ReportJob, TablesJob, Tabulated
 
 _EDITED = "its sources, or passlab's own, changed during the run; run again"
 
@@ -39,22 +39,24 @@ class _Done:
 
 
 def _build(record: Path, results: Path) -> _Done:
-    job = BuildJob.model_validate_json(_spec(record))
+    job = building.BuildJob.model_validate_json(_spec(record))
     try:
         as_planned = building.fingerprint(job.recipe) == job.fingerprint
     except PasslabError:
         as_planned = False
     try:
         built = building.build(job.recipe, record.parent) if as_planned else _failed(_EDITED)
-    except Exception:  # a fault of ours in one program's build must not cost the others' results
-        built = _failed(f"passlab itself failed\n{traceback.format_exc()}")
-    return _Done(built.model_dump_json(), built.status == schema.OK, records.products(record))
+    except Exception as error:  # a fault of ours in one build must not cost the others' results
+        cause = f"passlab itself failed: {type(error).__name__}: {error}"
+        built = _failed(cause, traceback.format_exc())
+    return _Done(built.model_dump_json(), not built.failure, records.products(record))
 
 
 def _measure(record: Path, results: Path) -> _Done:
-    from passlab.workflow import keeping
+    from passlab.experiment import timing
 
-    measurement = keeping.measure(keeping.TimingJob.model_validate_json(_spec(record)), results)
+    job = timing.TimingJob.model_validate_json(_spec(record))
+    measurement = timing.measure(job, results, results / layout.KEPT)
     return _Done(measurement.to_json(), not measurement.failures)
 
 
@@ -68,9 +70,14 @@ def _julia(record: Path, results: Path) -> _Done:
 
 
 def _tables(record: Path, results: Path) -> _Done:
-    from passlab.workflow import tables
+    from passlab.experiment import gathering
 
-    tabulated = tables.write(TablesJob.model_validate_json(_spec(record)), results)
+    job = gathering.TablesJob.model_validate_json(_spec(record))
+    builds: dict[str, list[Path]] = {}
+    for cell in filter(lambda cell: cell.subject, job.cells):
+        builds.setdefault(cell.program, []).append(results / cell.build)
+    mixed = {program: records.disagreement(built) for program, built in builds.items()}
+    tabulated = gathering.write(job, results, mixed)
     stored = (results / name for name in layout.STORED if name != schema.DETAILS_DIR)
     return _Done(tabulated.model_dump_json(), files=list(stored))
 
@@ -80,18 +87,18 @@ def _report(record: Path, results: Path) -> _Done:
     from passlab.report import details, site
     from passlab.results import history
 
-    job = ReportJob.model_validate_json(_spec(record))
+    job = layout.ReportJob.model_validate_json(_spec(record))
     if job.history:
         history.append(results, job.history)
     details.store(results)
     page = report.render(results, history=job.history)
     page.with_name("figures").mkdir(exist_ok=True)
-    reported = Reported(headlines=read_text(page.with_name(site.HEADLINES)))
+    reported = layout.Reported(headlines=read_text(page.with_name(site.HEADLINES)))
     return _Done(reported.model_dump_json(), files=[results / schema.DETAILS_DIR])
 
 
-def _check(passed: Path, results: Path, index: layout.Index) -> None:
-    if Tabulated.model_validate_json(read_text(results / index.tables)).failures:
+def _check(passed: Path, results: Path) -> None:
+    if json.loads(read_text(results / layout.read_index(results).tables))["failures"]:
         raise Finding("some programs failed")
     passed.touch()
 
@@ -109,18 +116,22 @@ def _spec(record: Path) -> str:
     return read_text(record.with_name(layout.SPEC))
 
 
-def _failed(why: str) -> Built:
-    return Built(status=schema.BUILD_FAILED, log=why)
+def _failed(cause: str, evidence: str = "") -> Built:
+    return Built(failure=BuildFailure(cause=cause, evidence=evidence))
 
 
-def _do(kind: str, record: Path, results: Path, index: layout.Index) -> None:
+def _do(kind: str, record: Path, results: Path) -> None:
     records.clear_the_way(results, record, keep_current=kind == "measure")
+    inputs: list[str] = []
     with reads.recording() as seen:
-        as_planned = cache.code_digest(layout.JOB) == index.code
+        final = True
+        if kind != "build":  # which checks its own plan: the index may be another passlab's
+            index = layout.read_index(results)
+            final = cache.code_digest(layout.JOB) == index.code
+            inputs = index.nodes[str(record.relative_to(results))].inputs
         done = _KINDS[kind](record, results)
-        final = done.final and as_planned and not reads.changed()
-    node = index.nodes.get(str(record.relative_to(results)), layout.Node(label=""))
-    files = [*done.files, *(results / name for name in node.inputs)]
+        final = final and done.final and not reads.changed()
+    files = [*done.files, *(results / name for name in inputs)]
     records.write(results, record, done.text, seen.states if final else None, files)
 
 
@@ -138,14 +149,13 @@ def _machine(results: Path, *, alone: bool) -> Iterator[None]:
 def _work(kind: str, record: Path) -> int:
     results = _results_of(record)
     try:
-        index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
         # A job of a run that was killed may still be ending, here or on a cluster.
         lock = FileLock(record.with_name(layout.JOB_LOCK))
         with lock, _machine(results, alone=kind == "measure"):
             if kind == "check":
-                _check(record, results, index)
+                _check(record, results)
             else:
-                _do(kind, record, results, index)
+                _do(kind, record, results)
     except OSError as error:
         print(f"passlab: {kind}: {error}", flush=True)  # the log may be on a disk that is full
         return 1

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from passlab.model import schema
 from passlab.support.errors import PasslabError
+from passlab.support.files import read_text
 
 JOB = "passlab.workflow.job"  # the module that runs a job
 WORK = "work"
@@ -21,7 +22,6 @@ RUNS = "runs"
 JOB_LOCK = "job.lock"
 SEAL = ".seal"
 SPEC = "job.json"
-JOURNAL = "journal.jsonl"
 LOG = "{attempt}.log"
 RECORD = "{attempt}.json"
 
@@ -37,7 +37,8 @@ class Node(BaseModel):
 
     label: str
     inputs: list[str] = []
-    command: list[str] = []
+    command: list[str] = []  # what runs it, if not this passlab
+    toolchains: list[str] = []
     mem_mb: int = 0
     runtime: int = 0
 
@@ -49,6 +50,20 @@ class Index(BaseModel):
     tables: str = ""
     report: str = ""
     code: str = ""
+
+
+class ReportJob(BaseModel):
+    history: Path | None
+
+
+class Reported(BaseModel):
+    """The report job's record."""
+
+    headlines: str
+
+
+def read_index(results: Path) -> Index:
+    return Index.model_validate_json(read_text(results / INDEX))
 
 
 def check_ours(results: Path) -> None:

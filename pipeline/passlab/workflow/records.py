@@ -84,7 +84,7 @@ def disagreement(records: Iterable[Path]) -> str | None:
     seen: dict[str, str] = {}
     for seal in filter(None, map(_seal, records)):
         for read, state in seal.read.items():
-            matters = not (reads.is_listing(read) or reads.subject(read).startswith(_SYSTEM))
+            matters = reads.is_content(read) and not reads.subject(read).startswith(_SYSTEM)
             if matters and seen.setdefault(read, state) != state:
                 return reads.subject(read)
     return None

@@ -15,17 +15,15 @@ from typing import Any, ClassVar, Self
 from filelock import FileLock, Timeout
 
 from passlab.experiment import config
-from passlab.experiment.plan import make_plan
+from passlab.experiment.gathering import Tabulated
+from passlab.experiment.timing import TimingJob
 from passlab.model import schema
 from passlab.support import toolchains
 from passlab.support.cache import space
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text, write_atomic
-from passlab.workflow import COMMAND_LINE, PROJECT, earlier, layout, progress
-from passlab.workflow.fetching import fetch
-from passlab.workflow.graph import Graph, make_graph
-from passlab.workflow.keeping import TimingJob
-from passlab.workflow.specs import Reported, Tabulated
+from passlab.workflow import earlier, launch, layout, progress
+from passlab.workflow.graph import Graph, of_run
 
 Wildcards = Mapping[str, str]
 
@@ -42,11 +40,13 @@ def _plain_errors() -> Iterator[None]:
 
 class Session:
     latest: ClassVar["Session | None"] = None
+    comparison: ClassVar[Graph | None] = None  # planned before Snakemake starts
     command = (sys.executable, "-P", "-m", layout.JOB)
 
-    def __init__(self, results: Path, index: layout.Index, graph: Graph | None) -> None:
+    def __init__(self, results: Path, graph: Graph | None) -> None:
         if {"{", "}"} & set(str(results)):
             raise PasslabError(f"{results}: Snakemake cannot use a folder with braces in its name")
+        index = graph.index if graph else layout.read_index(results)
         self._results, self._index, self._graph = results, index, graph
         self._lock = FileLock(results / layout.LOCK)
         self._summarised = False
@@ -66,20 +66,18 @@ class Session:
             toolchains.require_supported()
             settings = workflow.config_settings
             given = dict(settings.config)
-            given = dict(given.pop(COMMAND_LINE, {})) | given
-            folder = Path(given.pop(PROJECT, Path.cwd()))
-            project = config.load(folder, given, settings.configfiles)
-            project.use_toolchains()
-            results = Path(os.path.expanduser(project.config.results))  # noqa: PTH111
-            if folder != Path.cwd():
-                results = project.path(results)
-            if workflow.is_main_process:
-                layout.check_ours(results)
-                graph = make_graph(make_plan(project))
-                session = cls(results, graph.index, graph)
+            given = dict(given.pop(launch.COMMAND_LINE, {})) | given
+            if launch.COMPARISON in given:
+                results, graph = Path(given[launch.COMPARISON]), cls.comparison
             else:
-                index = layout.Index.model_validate_json(read_text(results / layout.INDEX))
-                session = cls(results, index, None)
+                folder = Path(given.pop(launch.PROJECT, Path.cwd()))
+                project = config.load(folder, given, settings.configfiles)
+                project.use_toolchains()
+                results = Path(os.path.expanduser(project.config.results))  # noqa: PTH111
+                results = results if folder == Path.cwd() else project.path(results)
+                layout.check_ours(results)
+                graph = of_run(project) if workflow.is_main_process else None
+            session = cls(results, graph)
         Session.latest = session
         return session
 
@@ -105,25 +103,27 @@ class Session:
         """Take the results folder, fetch the toolchains, and tell each job what to do."""
         assert self._graph
         outputs = {str(path): job for job in workflow.dag.needrun_jobs() for path in job.output}
-        waiting = [record for record in self._graph.specs if self._path(record) in outputs]
+        nodes = {self._path(record): node for record, node in self._index.nodes.items()}
+        waiting = {path: node for path, node in nodes.items() if path in outputs}
         with _plain_errors():
             try:
                 self._lock.acquire(timeout=2)
             except Timeout:
                 raise PasslabError(f"another run is writing to {self._results}") from None
-            fetch(self._graph.specs[record] for record in waiting)
+            for name in sorted({name for node in waiting.values() for name in node.toolchains}):
+                toolchains.prefix(name)
             if self.tables_record in outputs:
                 self._replaced = earlier.keep(self._results)
             for record, spec in self._graph.specs.items():
                 if isinstance(spec, TimingJob) and (job := outputs.get(self._path(record))):
                     spec.afresh = job.rule in workflow.dag.forcerules
-                _write_if_changed((self._results / record).with_name(layout.SPEC), spec)
+            self._graph.write_specs()
             if workflow.local_exec:
                 (self._results / layout.MACHINE).touch()
             else:
                 (self._results / layout.MACHINE).unlink(missing_ok=True)
             write_atomic(self._results / layout.INDEX, self._index.model_dump_json())
-        progress.show({self._path(record): self._index.nodes[record].label for record in waiting})
+        progress.show({path: node.label for path, node in waiting.items()})
         atexit.register(self.summarise)
         atexit.register(space.release)
 
@@ -137,7 +137,7 @@ class Session:
             return
         self._summarised = True
         tabulated = Tabulated.model_validate_json(read_text(Path(self.tables_record)))
-        reported = Reported.model_validate_json(read_text(Path(self.report_record)))
+        reported = layout.Reported.model_validate_json(read_text(Path(self.report_record)))
         print(f"\n{reported.headlines.strip()}\n")
         for warning in tabulated.warnings:
             print(f"passlab: warning: {warning}", file=sys.stderr)
@@ -159,9 +159,3 @@ class Session:
 
 def _in_work(kind: str, file: str) -> str:
     return f"{layout.WORK}/{kind}/{{slot}}/{{digest}}/{file}"
-
-
-def _write_if_changed(path: Path, spec: Any) -> None:
-    text = spec.model_dump_json().encode()
-    if not path.exists() or path.read_bytes() != text:
-        write_atomic(path, text)

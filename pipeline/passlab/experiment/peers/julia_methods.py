@@ -7,21 +7,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from passlab.experiment.building import Built
+from passlab.experiment import building
 from passlab.experiment.config import Harvest
 from passlab.experiment.plan import Plan
-from passlab.model import axes, schema
+from passlab.model import axes, metrics
 from passlab.model.axes import Settings
+from passlab.model.cells import Built, Cell
 from passlab.support import cache
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
 
 PEER = "julia"
 PROGRAM = "methods"
-_SUMMED = (
-    *("root_slots", "root_stores", "clearing_stores", "safepoints"),
-    *("frame_words", "lower_bound", "stack_bytes"),
-)
 
 
 class JuliaJob(BaseModel):
@@ -35,7 +32,7 @@ class Harvested(BaseModel):
 
     @property
     def failed(self) -> bool:
-        return any(built.status != schema.OK for built in self.variants.values())
+        return any(built.failure for built in self.variants.values())
 
 
 def jobs(plan: Plan) -> dict[str, JuliaJob]:
@@ -54,6 +51,12 @@ def jobs(plan: Plan) -> dict[str, JuliaJob]:
                 variants={v.name: axes.resolve(v.given) for v in variants if v.given is not None},
             )
     return found
+
+
+def cells(name: str, job: JuliaJob, record: str) -> list[Cell]:
+    same = {"experiment": name, "program": PROGRAM, "build": record, "columns": {"language": PEER}}
+    sides = {PEER: {}, **job.variants}
+    return [Cell.model_validate(same | {"variant": v, "settings": s}) for v, s in sides.items()]
 
 
 def fingerprint(job: JuliaJob) -> str:
@@ -78,10 +81,9 @@ def run(job: JuliaJob) -> Harvested:
             job.julia, harvest.methods, harvest.seed, harvest.script, job.variants
         )
     except PasslabError as error:
-        failed = Built(status=schema.BUILD_FAILED, log=str(error))
-        return Harvested(variants=dict.fromkeys([PEER, *job.variants], failed))
+        return Harvested(variants=dict.fromkeys([PEER, *job.variants], building.failed(error)))
     variants = {name: _summed(functions) for name, functions in rows.items()}
-    variants[PEER].tools, variants[PEER].peer = tools, peer
+    variants[PEER].tools, variants[PEER].peers = tools, {PEER: peer}
     return Harvested(variants=variants)
 
 
@@ -90,7 +92,7 @@ def _summed(functions: list[dict[str, Any]]) -> Built:
         values = [row.get(column) for row in functions]
         return {} if None in values else {column: sum(filter(None, values))}
 
-    metrics = {name: value for column in _SUMMED for name, value in total(column).items()}
+    sums = {name: value for column in metrics.SUMMED for name, value in total(column).items()}
     if seconds := total("pass_s"):
-        metrics["roots_s"] = seconds["pass_s"]
-    return Built(metrics=metrics | {"functions": len(functions)}, functions=functions)
+        sums["roots_s"] = seconds["pass_s"]
+    return Built(metrics=sums | {"functions": len(functions)}, functions=functions)

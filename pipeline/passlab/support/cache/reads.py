@@ -69,8 +69,9 @@ def subject(read: Read) -> str:
     return read.partition(" ")[2]
 
 
-def is_listing(read: Read) -> bool:
-    return read.startswith("listing ")
+def is_content(read: Read) -> bool:
+    """Whether it asks what a file or tool is, and not only where to look for one."""
+    return not read.startswith(("listing ", "variable "))
 
 
 class ChangedError(ToolError):
@@ -252,7 +253,7 @@ def _variable(name: str) -> str:
 
 def _command(word: str) -> str:
     found = shutil.which(word)
-    return digest([os.path.realpath(found), _content(found)]) if found else ABSENT
+    return _content(found) if found else ABSENT
 
 
 def _compiler(line: str) -> str:

@@ -20,7 +20,7 @@ from passlab.measure.launcher import Outcome, launch
 from passlab.measure.output import Difference
 from passlab.measure.workspace import Workspace
 from passlab.measure.written import Written
-from passlab.model.runs import Limits, Row, Variant
+from passlab.model.runs import Limits, Row, Subject
 from passlab.support import cache, trees
 from passlab.support.errors import PasslabError, ToolError
 
@@ -39,37 +39,37 @@ class RunFailed(Exception):
         self.status, self.message, self.log = status, message, log or message
 
 
-class Subject:
+class Runner:
     """The variant comes from a `Snapshot`. `first` is the answer of its first right run."""
 
-    def __init__(self, variant: Variant, folder: Path) -> None:
-        assert variant.spec
-        self.spec, self.variant = variant.spec, variant
-        executable = variant.executable
-        self.digest = cache.file_digest(executable) if executable else variant.build_id
+    def __init__(self, subject: Subject, folder: Path) -> None:
+        assert subject.spec
+        self.spec, self.subject = subject.spec, subject
+        executable = subject.executable
+        self.digest = cache.file_digest(executable) if executable else subject.build_id
         self.heap_bytes: int | None = None
         self.first: Answer | None = None
         self.reported: set[str] | None = None
         self.parallel = False
         self._folder, self._aside = folder / "run", folder
         self._stage = folder.with_name("run")
-        self._argv = [*(variant.command or ["../program"]), *self.spec.args]
+        self._argv = [*(subject.command or ["../program"]), *self.spec.args]
         self._folder.mkdir(parents=True)
-        self._workspace = Workspace(self._folder / "work", folder, variant.cwd, self.spec.inputs)
+        self._workspace = Workspace(self._folder / "work", folder, subject.cwd, self.spec.inputs)
 
     def link(self, layout_seed: int | None = None) -> None:
         """Write the executable anew even without a seed: where its pages lie in memory matters."""
         program = self._folder / "program"
         program.unlink(missing_ok=True)
-        if self.variant.relink and layout_seed is not None:
+        if self.subject.relink and layout_seed is not None:
             try:
-                self.variant.relink(layout_seed, program)
+                self.subject.relink(layout_seed, program)
             except ToolError as error:
                 if error.transient:
                     raise
                 raise RunFailed("relink-failed", str(error).splitlines()[0], str(error)) from None
-        elif self.variant.executable:
-            shutil.copyfile(self.variant.executable, program)
+        elif self.subject.executable:
+            shutil.copyfile(self.subject.executable, program)
             program.chmod(0o755)
 
     def run(
@@ -203,14 +203,14 @@ class Subject:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(self._stage / "tmp")}
         environment |= {"XDG_CACHE_HOME": str(self._stage / "cache")}
-        environment |= self.variant.environment
+        environment |= self.subject.environment
 
         def add(name: str, word: str) -> None:
             environment[name] = ",".join(filter(None, [environment.get(name), word]))
 
-        if self.variant.counters == "ocamlopt":
+        if self.subject.counters == "ocamlopt":
             add("OCAMLRUNPARAM", counters.OCAML_STATISTICS)
-        if self.variant.counters == "passlab":
+        if self.subject.counters == "passlab":
             add("PASSLAB_GC", f"stats={self._stage / 'stats'}")
         if self.heap_bytes:
             add("PASSLAB_GC", f"heap={self.heap_bytes}")
@@ -219,8 +219,8 @@ class Subject:
     def _counters(self) -> Row:
         try:
             row = counters.of_passlab(self._folder / "stats")
-            if self.variant.counters == "ocamlopt":
-                row |= counters.of_ocamlopt(self._tail("stderr"), self.variant.executable)
+            if self.subject.counters == "ocamlopt":
+                row |= counters.of_ocamlopt(self._tail("stderr"), self.subject.executable)
             if self.spec.metrics_file:
                 row |= counters.of_program(self._workspace.folder / self.spec.metrics_file)
         except (PasslabError, ValueError) as error:

@@ -1,0 +1,71 @@
+"""How one executable is made, and the words of a program's own `build` and `run` commands."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from passlab.experiment.corpus import Program
+from passlab.model.axes import Settings
+from passlab.model.cells import EXECUTABLE
+from passlab.model.request import BuildRequest
+
+
+class Recipe(BaseModel, frozen=True):
+    """`settings` are those that differ from the defaults, or all of a program's own axes."""
+
+    program: Program
+    builder: Literal["passlab", "ordinary", "ocamlopt", "command"]
+    settings: Settings = {}
+    request: BuildRequest | None = None
+
+    @property
+    def label(self) -> str:
+        """What tells this recipe from the program's others."""
+        peer = {"ordinary": "clang", "ocamlopt": "ocamlopt"}.get(self.builder)
+        settings = ",".join(f"{axis}={value}" for axis, value in self.settings.items())
+        return " ".join(filter(None, [peer, settings])) or "default"
+
+    @property
+    def name(self) -> str:
+        return f"{self.program.name} ({self.label})"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        own = self.settings if self.builder == "command" else {}
+        return self.program.bench.env | {f"PASSLAB_AXIS_{a.upper()}": v for a, v in own.items()}
+
+    def expand(self, command: str | None) -> str:
+        """A `build` or `run` command with `{folder}` and each `{axis}` as one shell word."""
+        words = {"folder": str(self.program.folder)} | self.settings
+
+        def word(match: re.Match[str]) -> str:
+            return shlex.quote(words[match[1]]) if match[1] in words else match[0]
+
+        return re.sub(r"(?<!\$)\{(\w+)\}", word, (command or "").strip())
+
+    def build_command(self) -> str:
+        """A shell command that builds it again, as ./program unless it has its own command."""
+        program, folder = self.program, _from_here(self.program.folder)
+        if self.builder == "command":
+            return self.expand(program.bench.build)
+        if self.builder == "ocamlopt":
+            sources = shlex.join(map(_from_here, program.sources))
+            flags = shlex.join(["ocamlopt", *program.bench.flags, "-I", folder])
+            return f"{flags} $(ocamldep -sort {sources}) -o {EXECUTABLE}"
+        settings = [word for item in self.settings.items() for word in ("--set", "=".join(item))]
+        return shlex.join(["passlab", "build", folder, "-o", EXECUTABLE, *settings])
+
+    def run_command(self, size: str) -> str:
+        """A shell command that runs what `build_command` builds."""
+        workload = self.program.workload(size)
+        settings = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
+        program = self.expand(self.program.bench.run or f"./{EXECUTABLE}")
+        stdin = ["<", shlex.quote(str(workload.stdin))] if workload.stdin else []
+        return " ".join([*settings, program, *map(shlex.quote, workload.args), *stdin])
+
+
+def _from_here(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

@@ -1,0 +1,68 @@
+"""How a program is run at one of its sizes, and what it is given."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from passlab.experiment import contents
+from passlab.experiment.corpus import Program, input_name
+from passlab.experiment.recipe import Recipe
+from passlab.model.cells import EXECUTABLE, WORKING_COPY
+from passlab.model.runs import Limits, RunSpec, Subject
+from passlab.support import cache
+from passlab.support.cache import reads
+
+
+def run_spec(program: Program, size: str) -> RunSpec:
+    workload, bench = program.workload(size), program.bench
+    inputs = {input_name(program.folder, path): path for path in workload.inputs}
+    return RunSpec(
+        program=program.name,
+        args=workload.args,
+        stdin=workload.stdin,
+        inputs={name: path for name, path in inputs.items() if not program.contents.holds(name)},
+        expected_output=workload.expected if workload.expected.is_file() else None,
+        expected_status=workload.exit_status,
+        ignore_lines=bench.ignore_lines,
+        ignore_files=bench.ignore_files,
+        tolerance=bench.tolerance,
+        metrics_file=bench.metrics,
+        version=source_digest(program, size),
+        limits=Limits(time_s=bench.time_limit_s, memory_bytes=bench.memory_limit_mb << 20),
+    )
+
+
+def source_digest(program: Program, size: str) -> str:
+    """A digest of what the program is and is given, whoever builds it and wherever it lies."""
+    workload = program.workload(size)
+    files = [*program.sources, *workload.inputs, *filter(None, [workload.stdin])]
+    described = [contents.described(_relative(program, path), path) for path in files]
+    given = [*described, *program.contents.shape()]
+    return cache.digest([given, workload.args, program.bench.env, program.bench.run])
+
+
+def _relative(program: Program, path: Path) -> str:
+    """A file that `bench.yaml` names by an absolute path has no place relative to the folder."""
+    folder = program.folder
+    return str(path.relative_to(folder)) if path.is_relative_to(folder) else path.name
+
+
+def given(program: Program, size: str) -> dict[str, str]:
+    workload = program.workload(size)
+    files = [*workload.inputs, *filter(None, [workload.stdin]), workload.expected]
+    return {read: reads.state(read) for read in map(reads.file, files)}
+
+
+def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto") -> Subject:
+    """How to run the recipe's build, with paths that start in its folder."""
+    common = Subject(recipe.label, environment=recipe.environment, counters="none", spec=spec)
+    if recipe.builder == "command":
+        line = recipe.expand(recipe.program.bench.run)
+        if any(workload.args for workload in recipe.program.workloads.values()):
+            line += ' "$@"'
+        return replace(common, command=("sh", "-ec", line, "sh"), cwd=Path(WORKING_COPY))
+    return replace(
+        common,
+        executable=Path(EXECUTABLE),
+        counters="none" if recipe.builder == "ordinary" else recipe.builder,
+        heap_multiple=None if heap == "auto" else float(heap),
+    )

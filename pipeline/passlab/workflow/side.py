@@ -1,0 +1,107 @@
+"""One side of a comparison: its tree, and the part of the plan that its own passlab makes.
+
+A tree that holds passlab's source is planned, built and relinked by that; any other by this one.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from passlab.compiler.linker import linkable
+from passlab.experiment import config, named_paths
+from passlab.experiment.plan import make_plan
+from passlab.model.cells import PROTOCOL, Cell
+from passlab.support import cache, toolchains
+from passlab.support.cache import reads
+from passlab.support.errors import PasslabError, ToolError
+from passlab.support.files import read_text, write_atomic
+from passlab.support.process import run_tool
+from passlab.workflow import layout
+from passlab.workflow.graph import Graph
+
+_SOURCE_ROOT = "pipeline"
+_REVISION = "passlab.workflow.revision"
+_APART = (
+    "Run `passlab run -o DIR` in a checkout of each, with its own passlab, and compare the two "
+    "folders; or rebase onto a commit whose passlab is as new as this one"
+)
+
+
+class Side(BaseModel):
+    """`environment` is what its jobs need, and `relinker` a digest of the code that relinks."""
+
+    protocol: int = PROTOCOL
+    package: Path
+    cells: list[Cell]
+    nodes: dict[str, layout.Node]
+    sampling: dict[str, Any]
+    static: bool
+    skipped: list[str]
+    outside: list[str]
+    environment: dict[str, str]
+    relinker: str
+
+
+def plan_here(results: Path, role: str, overrides: Mapping[str, Any]) -> None:
+    project, graph = config.load(Path.cwd(), overrides), Graph(results)
+    with reads.recording():
+        plan = make_plan(project)
+        outside = named_paths.outside(plan)
+        graph.add_builds(plan, role)
+    graph.write_specs()
+    side = Side(
+        package=Path(__file__).parents[1],
+        cells=plan.cells,
+        nodes=graph.index.nodes,
+        sampling=project.config.sampling.model_dump(),
+        static=project.config.static,
+        skipped=sorted(set(plan.variants) - {cell.experiment for cell in plan.cells}),
+        outside=outside,
+        environment={v: os.environ[v] for v in map(toolchains.variable, project.config.toolchains)},
+        relinker=cache.code_digest(linkable.__name__),
+    )
+    for node in side.nodes.values():  # its pins may not be those of the passlab that compares
+        while node.toolchains:
+            toolchains.prefix(node.toolchains.pop())
+    write_atomic(results / f"{role}.json", side.model_dump_json())
+
+
+def planned(label: str, tree: Path, project: Path, results: Path, overrides: object) -> Side:
+    """The plan of the project in `tree`, whose name is its role, with the commands of its jobs."""
+    package = tree / _SOURCE_ROOT / "passlab"
+    if not (project / config.CONFIG_FILE).is_file():
+        raise PasslabError(f"{label} has no {project.relative_to(tree) / config.CONFIG_FILE}")
+    if package.is_dir() and not (package / "workflow" / "revision.py").is_file():
+        raise PasslabError(
+            f"{label}: its passlab is too old to be compared with this one. {_APART}"
+        )
+    python = ["env", "-C", str(project), f"PASSLAB_CACHE={cache.root()}"]
+    if package.is_dir():  # ahead of an editable install, which would give both sides the same code
+        search = filter(None, [str(package.parent), os.environ.get("PYTHONPATH")])
+        python.append(f"PYTHONPATH={os.pathsep.join(search)}")
+    module = [sys.executable, "-P", "-m"]
+    argv = [*python, *module, _REVISION, "plan", str(results), tree.name, json.dumps(overrides)]
+    try:
+        fetching = run_tool(argv, stage="plan", subject=label).stderr
+    except ToolError as error:
+        cause = (error.output or error.cause).strip().replace(f"{tree}/", "")
+        raise PasslabError(f"{label}: {cause}") from None
+    print(fetching, end="", file=sys.stderr)
+    answer = json.loads(read_text(results / f"{tree.name}.json"))
+    if answer["protocol"] != PROTOCOL:
+        raise PasslabError(f"{label}: its passlab is too far in version from this one. {_APART}")
+    side = Side.model_validate(answer)
+    if package.is_dir() and side.package.resolve() != package.resolve():
+        raise PasslabError(f"{label}: Python ran {side.package}, not this side's code")
+    python += [*map("=".join, side.environment.items()), *module]
+    for node in side.nodes.values():
+        node.command = [*python, layout.JOB]
+    if side.relinker != cache.code_digest(linkable.__name__):
+        for cell in side.cells:
+            cell.relinker = (*python, _REVISION, "relink")
+    return side
