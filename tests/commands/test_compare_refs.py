@@ -17,6 +17,7 @@ from passlab.support.errors import PasslabError
 from passlab.support.git import Repository
 from tests.commands.repositories import commit, copy_passlab, git, write
 from tests.measure.test_launcher import eventually
+from tests.workflow.projects import REPOSITORY
 
 CONFIG = "experiments: {e: {corpus: own}}\nsampling: {rounds: 8, threshold: 50%%, thresholds: {%s}}"
 UNTIMED = "wall_s: off, cpu_s: off, max_rss_bytes: off"
@@ -108,12 +109,12 @@ def test_after_kill_9_the_same_command_finishes_the_work(project, cli, tmp_path)
         assert eventually(stall.exists)
         family = psutil.Process(first.pid).children(recursive=True)
         os.kill(first.pid, signal.SIGKILL)
-    assert len(family) >= 6
+    assert len(family) >= 4
     assert eventually(lambda: not any(map(running, family)))
     log.write_text("\n" * 100)
     assert cli(*argv[3:], cwd=project).returncode == 0
-    # Each program is verified again; p had all 8 of its rounds, and q had 2.
-    assert len(log.read_text().split()) == 2 + 6
+    # One program was done. The other is verified again, and had 2 of its 8 rounds.
+    assert len(log.read_text().split()) == 1 + 6
 
 
 def running(process):
@@ -208,3 +209,75 @@ def test_a_side_that_did_not_change_is_timed_once(tmp_path, cli):
     done = cli("compare", "main", ".", "--format", "json", cwd=tmp_path / "user")
     assert {(e["ratio"], e["verdict"]) for e in json.loads(done.stdout)["effects"]} == {(1, "same")}
     assert done.returncode == 0
+
+
+def test_an_exception_in_a_branchs_pass_fails_only_its_program(tmp_path, cli):
+    """The report has each side's slots as that side's own code placed them."""
+    repository = tmp_path / "passlab"
+    copy_passlab(repository)
+    ir = REPOSITORY / "bench/ir"
+    sources = f"sources: [{ir / 'leftist/leftist.ll'}, {ir / 'start.ll'}]\nargs: 30"
+    files = {"config.yaml": CONFIG % UNTIMED, "bench/own/p/p.c": PROGRAM, ".gitignore": "*.pyc"}
+    commit(repository, files | {"bench/own/gc/bench.yaml": sources})
+    package = repository / "pipeline/passlab/compiler"
+    edits = {
+        "gc/placement/plan.py": ('settings["coloring"] == "on"', "False"),
+        "stages/optimise.py": (
+            "    shielded: list",
+            '    1 / ("p.c" not in text)\n    shielded: list',
+        ),
+        "linker/linkable.py": (
+            "Random(seed)",
+            f"Random(open({str(tmp_path / 'relinked')!r}, 'a').write('x') + seed)",
+        ),
+    }
+    for name, (old, new) in edits.items():
+        assert old in (package / name).read_text()
+        (package / name).write_text((package / name).read_text().replace(old, new))
+    done = cli(
+        "compare", "main", ".", "--format", "json", "--report", tmp_path / "out", cwd=repository
+    )
+    document = json.loads(done.stdout)
+    (failure,) = document["not_judged"]
+    assert (failure["program"], failure["gate"], done.returncode) == ("p", "fail", 1)
+    assert "ZeroDivisionError" in failure["reason"]
+    assert (tmp_path / "relinked").read_text() == "x" * 8
+
+    (slots,) = [effect for effect in document["effects"] if effect["metric"] == "root_slots"]
+    grown = slots["grew"][0]
+    shown = cli("explain", tmp_path / "out", grown["function"]).stdout
+    assert f"base: {grown['base']} slot" in shown
+    assert f"head: {grown['head']} slot" in shown
+    assert list((tmp_path / "out/report").rglob("functions/*"))
+
+
+def test_a_base_from_before_this_workflow_is_refused_with_what_to_do(project, cli):
+    commit(project, {"pipeline/passlab/compare/builder.py": ""})
+    done = cli("compare", "main", ".", cwd=project)
+    assert done.returncode == 2
+    assert "too old" in done.stderr
+    assert "passlab run -o DIR" in done.stderr
+
+
+def test_options_after_two_dashes_go_to_snakemake(project, cli):
+    done = cli("compare", "main", ".", "--", "--dry-run", cwd=project)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "rule measure" in done.stderr
+    assert cli("compare", "main", ".", "third", cwd=project).returncode == 2
+
+
+@pytest.mark.parametrize("how", ["CPATH", "include", "script"])
+def test_a_tracked_file_that_both_sides_would_share_is_refused(tmp_path, cli, how):
+    project = tmp_path / "project"
+    files = {
+        "CPATH": {"p.c": "#include <t.h>\nint main(void) { return 0; }"},
+        "include": {"p.c": f'#include "{project}/inc/t.h"\nint main(void) {{ return 0; }}'},
+        "script": {"bench.yaml": "run: sh go.sh", "go.sh": f"cat {project}/inc/t.h"},
+    }
+    files = {f"bench/own/p/{name}": text for name, text in files[how].items()}
+    commit(project, files | {"config.yaml": CONFIG % UNTIMED, "inc/t.h": "int fast;"})
+    write(project, {"inc/t.h": "int slow;"})
+    env = os.environ | ({"CPATH": str(project / "inc")} if how == "CPATH" else {})
+    done = cli("compare", "main", ".", "--static", cwd=project, env=env)
+    assert done.returncode == 2
+    assert "inc/t.h differs between BASE and HEAD" in done.stderr

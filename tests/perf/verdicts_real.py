@@ -19,8 +19,9 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.analysis import gate
 from passlab.analysis.sides import Entry, Key, Side, Sides
+
+from passlab.analysis import gate
 from passlab.compiler.stages import pipeline
 from passlab.measure import interleave
 from passlab.model import axes

@@ -280,3 +280,27 @@ def test_a_read_only_project_runs_with_its_results_elsewhere(project, tmp_path, 
     assert "read-only" in refused.stderr
     assert done.returncode == 0, done.stderr
     assert table(tmp_path / "out", "builds")[0]["status"] == "ok"
+
+
+def test_files_that_a_command_names_count_unless_it_writes_them(project, run, tmp_path):
+    benches = {
+        "word": "run: sh {folder}/../../../lib/answer.sh",
+        "argument": f"run: sh\nargs: [{project}/lib/answer.sh]",
+        "variable": f"run: sh $LIB/answer.sh\nenv: {{LIB: {project}/lib}}",
+        "built": "build: cp -r {folder}/../../../lib .\nrun: sh lib/answer.sh",
+        "logging": f"run: echo 1 | tee -a {tmp_path}/log",
+    }
+    (tmp_path / "log").touch()
+    for name, bench in benches.items():
+        write(project / "bench/mine" / name, {"bench.yaml": bench, "expected.txt": "1"})
+    write(project, {"lib/answer.sh": "echo 1"})
+    assert {row["status"] for row in run().values()} == {"ok"}
+    runs = (tmp_path / "log").read_text()
+    write(project, {"lib/answer.sh": "echo 2"})
+    assert [name for name, row in run().items() if row["status"] == "ok"] == ["logging"]
+    assert (tmp_path / "log").read_text() == runs
+
+
+def test_a_childs_file_past_the_limit_is_named(project, run):
+    write(project, {"bench/mine/a/bench.yaml": "run: head -c 80000000 /dev/zero >$TMPDIR/x; true"})
+    assert "more than 64 MiB" in run()["a"]["message"]

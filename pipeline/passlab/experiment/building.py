@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from passlab.compiler.llvm.backend import select
 from passlab.compiler.stages import pipeline
 from passlab.compiler.stages.executable import sizes
-from passlab.experiment import own_commands
+from passlab.experiment import named_paths, own_commands
 from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
@@ -73,11 +73,19 @@ def build(recipe: Recipe, folder: Path) -> Built:
     }
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with reads.recording():
+        with reads.recording() as seen:
             built = builders[recipe.builder](recipe, folder)
             reads.check_unchanged()
         made = [reads.tree_digest(folder / name) for name in (EXECUTABLE, LINKABLE, WORKING_COPY)]
         built.identity = cache.digest([built.digest, made, list(built.live.values())])
+        files = (
+            reads.subject(read) for read in seen.states if read == reads.file(reads.subject(read))
+        )
+        built.read = [
+            file
+            for file in files
+            if not file.startswith(("/usr/include/", "/usr/lib/", str(cache.root())))
+        ]
         return built
     except PasslabError as error:
         return failed(error)
@@ -133,11 +141,14 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
 def _with_command(recipe: Recipe, folder: Path) -> Built:
     program, copy = recipe.program, folder / WORKING_COPY
     tools = [reads.state(read) for read in own_commands.tools(recipe)]
-    digest = cache.digest([_given(recipe), tools])
+    given = _given(recipe)
     program.contents.copy_to(program.folder, copy)
-    if program.bench.build:
-        argv = ["sh", "-ec", recipe.expand(program.bench.build)]
-        run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
+    named = named_paths.files(own_commands.words(recipe, program.bench.build), recipe.project)
+    with reads.unless_written(named if program.bench.build else []) as read:
+        if program.bench.build:
+            argv = ["sh", "-ec", recipe.expand(program.bench.build)]
+            run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
+    digest = cache.digest([given, tools, list(read.values())])
     return Built(digest=digest, live=_states(own_commands.read_in_place(recipe)))
 
 

@@ -124,7 +124,7 @@ class _Records:
     def function_rows(self) -> Iterator[AnyRow]:
         for cell in self._job.cells:
             keys = _keys(cell)
-            yield from (keys | row for row in self._built(cell).functions)
+            yield from ({**keys, **row} for row in self._built(cell).functions)
 
     def symbol_rows(self) -> Iterator[AnyRow]:
         for cell in self._job.cells:

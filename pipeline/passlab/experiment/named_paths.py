@@ -1,42 +1,54 @@
-"""The files and folders that a side's config names outside its own tree, and so shares."""
+"""The files and folders that a recipe names by absolute paths, in its settings or its commands."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from passlab.experiment import own_commands
-from passlab.experiment.plan import Plan
-from passlab.model.cells import Cell
+from passlab.experiment import contents, own_commands
+from passlab.experiment.config import Project
+from passlab.experiment.recipe import Recipe
 from passlab.support import cache
 
 
-def outside(plan: Plan) -> list[str]:
-    """The exported trees lie in the cache, so whatever lies elsewhere is the same for both."""
-    named = {path for cell in plan.cells for path in _named(plan, cell)}
-    paths = (path.resolve() for path in named if os.path.exists(path))  # noqa: PTH110
-    trees = cache.root().resolve()
-    return sorted({str(path) for path in paths if not path.is_relative_to(trees)})
-
-
-def _named(plan: Plan, cell: Cell) -> Iterator[Path]:
-    project, recipe = plan.project, plan.recipes[cell.build]
-    program, request = recipe.program, recipe.request
-    workload = program.workload(cell.size)
-    yield from (*program.sources, *program.tools, *workload.inputs)
-    yield from filter(None, [workload.stdin])
-    words = [*own_commands.words(recipe), *workload.args]
-    words += [*program.bench.flags, *program.libraries]
-    if request:
-        yield from map(project.path, project.config.toolchains.values())
-        yield from (file for policy in request.policies.values() for file in policy.files())
-        yield from (file for own in request.passes.values() for file in own.files())
-        words += [word for own in request.passes.values() for word in own.command]
-        words.append(request.settings["llvm"])
+def in_words(words: Iterable[str]) -> Iterator[Path]:
+    """Those that exist, alone or as in `-I/path`, `--key=/path` and `/one:/other`."""
     for word in words:
         for piece in {word, *re.split("[=,:]", re.sub("^(?:-[A-Za-z]+|@)(?=/)", "", word))}:
-            if piece.startswith(("/", "~")):
-                yield project.path(piece)
-            elif "/" not in piece and (found := shutil.which(piece)):
-                yield Path(found)
+            path = Path(os.path.expanduser(piece))  # noqa: PTH111, which raises for no such user
+            if path.is_absolute() and os.path.exists(path):  # noqa: PTH110, likewise for a long name
+                yield path
+
+
+def files(words: Iterable[str], project: Path) -> list[Path]:
+    """The files that words name, and those in the project's folders that they name."""
+    found: set[Path] = set()
+    for path in map(Path.resolve, in_words(words)):
+        if path.is_file() and not path.is_relative_to("/proc") and not path.is_relative_to("/sys"):
+            found.add(path)
+        elif project.resolve() in path.parents and path.is_dir():
+            found.update(path / name for name in contents.of_folder(path).files)
+    return sorted(found)
+
+
+def outside(project: Project, recipe: Recipe) -> set[str]:
+    """What a side of a comparison shares with the other: all but its tree, in the cache."""
+    program, bench, request = recipe.program, recipe.program.bench, recipe.request
+    paths = [*program.sources, *program.tools]
+    words = own_commands.words(recipe, bench.build) + own_commands.words(recipe, bench.run)
+    words += [*bench.flags, *program.libraries]
+    for workload in program.workloads.values():
+        paths += [*workload.inputs, *filter(None, [workload.stdin])]
+        words += workload.args
+    inherited = (os.environ.get(name, "") for name in own_commands.BUILD_VARIABLES)
+    words += (word for value in inherited for word in (value, *value.split()))
+    if request:
+        paths += map(project.path, project.config.toolchains.values())
+        paths += (file for policy in request.policies.values() for file in policy.files())
+        paths += (file for own in request.passes.values() for file in own.files())
+        words += [word for own in request.passes.values() for word in own.command]
+        words.append(request.settings["llvm"])
+    paths += in_words([*words, *filter(None, (shutil.which(w) for w in words if "/" not in w))])
+    real = {path.resolve() for path in paths if not (path / "passlab" / "__main__.py").is_file()}
+    return {str(path) for path in real if not path.is_relative_to(cache.root().resolve())}

@@ -1,5 +1,6 @@
 """What a program's own `build` and `run` commands depend on."""
 
+import itertools
 import os
 import re
 import shlex
@@ -10,38 +11,36 @@ from passlab.experiment.recipe import Recipe
 from passlab.support.cache import reads
 
 # A build command inherits these, and they choose its tools and where those search.
-_BUILD_VARIABLES = (
+BUILD_VARIABLES = (
     *("CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS", "CPATH"),
     *("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "LD_RUN_PATH"),
     *("PKG_CONFIG_PATH", "PYTHONPATH", "OCAMLPATH", "OCAMLLIB", "OCAMLPARAM"),
 )
 
 
-def words(recipe: Recipe) -> list[str]:
-    """The words of the commands and of the values that they are given."""
-    bench = recipe.program.bench
-    lines = [recipe.expand(command) for command in (bench.build, bench.run)]
+def words(recipe: Recipe, command: str | None) -> list[str]:
+    """The words of a command and of the values that it is given, but for those it redirects to."""
     found = list(recipe.environment.values())
-    for line in [*lines, *found]:
+    for line in [recipe.expand(command), *found]:
         lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
         lexer.whitespace_split = True
         try:
             found += lexer
         except ValueError:
             found += line.split()  # the shell will say what is wrong with it
-    return list(dict.fromkeys(found))
+    written = {word for before, word in itertools.pairwise(found) if before in (">", ">>")}
+    return [word for word in dict.fromkeys(found) if word not in written]
 
 
 def tools(recipe: Recipe) -> Iterator[reads.Read]:
     """What the shell finds for the commands' words. It reports nothing, so `tools` has the rest."""
     yield reads.variable("PATH")
-    for word in words(recipe):
-        if re.fullmatch(r"\w[\w.+-]*", word) or (
-            Path(word).is_absolute() and os.access(word, os.X_OK)
-        ):
+    bench = recipe.program.bench
+    for word in words(recipe, bench.build) + words(recipe, bench.run):
+        if re.fullmatch(r"\w[\w.+-]*", word):
             yield reads.command(word)
-    if recipe.program.bench.build:
-        yield from map(reads.variable, _BUILD_VARIABLES)
+    if bench.build:
+        yield from map(reads.variable, BUILD_VARIABLES)
         yield from map(reads.compiler, dict.fromkeys(["cc", os.environ.get("CC") or "cc"]))
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from passlab.compiler.frontends import languages
 from passlab.compiler.stages import pipeline
-from passlab.experiment import corpus, workloads
+from passlab.experiment import corpus, named_paths, own_commands, workloads
 from passlab.experiment.config import Config, Experiment, Project
 from passlab.experiment.corpus import Program
 from passlab.experiment.peers import ordinary_c
@@ -160,6 +160,8 @@ def _add_cells(plan: Plan, name: str, program: Program, variants: Sequence[Varia
     for variant, settings, recipe, heap in _applied(plan.project, name, program, variants):
         plan.cells.append(new := cell(variant, recipe, heap))
         new.settings, new.given = settings, given
+        words = [*own_commands.words(recipe, program.bench.run), *spec.args]
+        new.named = named_paths.files(words, plan.project.folder)
         new.columns = {
             "language": program.language,
             "source_digest": spec.version,
@@ -239,7 +241,9 @@ def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
         for axis, value in effective.items():
             if value not in program.bench.axes[axis]:
                 raise PasslabError(f"its {corpus.BENCH_FILE} has no value {value!r} of {axis}")
-        return Recipe(program=program, builder="command", settings=effective)
+        return Recipe(
+            program=program, builder="command", settings=effective, project=project.folder
+        )
     settings = axes.resolve({a: v for a, v in effective.items() if axes.AXES[a].stage != "run"})
     changed = {axis: value for axis, value in settings.items() if value != axes.AXES[axis].default}
     if "/" in settings["llvm"]:

@@ -13,6 +13,8 @@ from passlab.model.cells import Cell
 from passlab.support.errors import PasslabError
 
 ROLES = ("base", "head")
+_SCRIPT_BYTES = 1 << 20
+_PROSE = (".md", ".rst")
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,19 @@ class Trees:
                     continue
                 if changed := next(self._differences(path.relative_to(self.top)), None):
                     raise PasslabError(
-                        f"{named} is named by its absolute path, so both sides would use the one "
-                        f"that is there now, but {changed} differs between BASE and HEAD. Name it "
-                        "by a path relative to the program or the config, in both refs: in a "
-                        "command, start it with {folder}/"
+                        f"both sides would use {named} as it is now, but {changed} differs between "
+                        "BASE and HEAD. It is reached by an absolute path, or through a variable "
+                        "such as PATH or CPATH. In both refs, name it by a path relative to the "
+                        "program: under `flags`, `libraries`, `sources` or `tools`, or from "
+                        "{folder}/ in the `build` or `run` command, which can also set variables"
                     )
+
+    def named_in(self, scripts: Iterable[Path]) -> Iterator[str]:
+        """The paths within the repository that these files spell out."""
+        inside = re.compile(re.escape(os.fsencode(self.top)) + rb"/[^\s'\":;|&<>()\0]+")
+        for script in scripts:
+            if script.stat().st_size < _SCRIPT_BYTES and script.suffix not in _PROSE:
+                yield from map(os.fsdecode, inside.findall(script.read_bytes()))
 
     def run_alike(self, base: Cell, head: Cell) -> bool:
         """Whether two cells run their builds in one way, and name no file that differs."""

@@ -6,6 +6,7 @@ reused whole; its journal stays, and spares the variants that worked.
 """
 
 import functools
+import json
 import os
 import shutil
 import tempfile
@@ -72,16 +73,20 @@ def measure(job: TimingJob, results: Path, kept: Path) -> Measurement:
         trees.remove(folder)
     for file in folder.glob("*.json"):
         if file.stem == cache.digest(text := file.read_text(errors="replace")):
-            return Measurement.from_json(text)
-    folder.mkdir(parents=True, exist_ok=True)
-    with _scratch(folder / JOURNAL) as scratch:
-        measured = _Bench(results, builds, scratch).measure(job, folder / JOURNAL)
+            named, measurement = json.loads(text)
+            if reads.hold(named):
+                return Measurement.from_json(measurement)
+    with reads.unless_written(path for cell in job.cells for path in cell.named) as named:
+        journal = folder / cache.digest(sorted(named.values())) / JOURNAL
+        with _scratch(journal) as scratch:
+            measured = _Bench(results, builds, scratch).measure(job, journal)
     if changed := [path for path in reads.changed() if reads.file(path) in planned]:
         trees.remove(folder)
         return _all_failed(job, f"{changed[0]} changed while it was in use; run again")
     if not measured.failures:
-        write_atomic(folder / f"{cache.digest(text := measured.to_json())}.json", text)
-        (folder / JOURNAL).unlink(missing_ok=True)
+        text = json.dumps([named, measured.to_json()])
+        write_atomic(folder / f"{cache.digest(text)}.json", text)
+        trees.remove(journal.parent)
     return measured
 
 

@@ -140,8 +140,10 @@ class Runner:
             "memory-limit": f"used more than {limits.memory_bytes / 2**20:g} MiB of memory",
             "output-limit": f"wrote more than {limits.output_bytes / 2**20:g} MiB to one file",
         }
-        if outcome.stopped in passed:
-            raise self._failure(outcome.stopped, passed[outcome.stopped])
+        # A shell passes on the signal that the limit sent to its child.
+        by_child = outcome.status == 128 + signal.SIGXFSZ != self.spec.expected_status
+        if (cap := "output-limit" if by_child else outcome.stopped) in passed:
+            raise self._failure(cap, passed[cap])
         if outcome.status < 0:
             number = -outcome.status
             message = f"was killed by signal {number} ({signal.strsignal(number)})"

@@ -4,10 +4,13 @@ In a comparison these records pass between two versions of passlab, so a field m
 default, and any other change needs a new PROTOCOL.
 """
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
 from pydantic import BaseModel
 
 from passlab.model import schema
-from passlab.model.runs import Row, Subject
+from passlab.model.runs import Subject
 
 PROTOCOL = 2
 
@@ -24,6 +27,7 @@ class Cell(BaseModel):
     settings  its axis columns; `columns` has the others that the plan decides
     subject   how to run it, with paths that start in its build's folder; None if it is not run
     given     the states of the files that its runs are given
+    named     other files that its command, arguments and environment name
     oracle    the build whose output and files stand in for a missing expected output
     relinker  the command that relinks it, if that takes another passlab than the one that times it
     """
@@ -37,6 +41,7 @@ class Cell(BaseModel):
     columns: dict[str, str] = {}
     subject: Subject | None = None
     given: dict[str, str] = {}
+    named: list[Path] = []
     oracle: "Cell | None" = None
     relinker: tuple[str, ...] = ()
 
@@ -67,13 +72,14 @@ class Built(BaseModel):
     """What a build job leaves. `ir` and `slots` name files in its folder.
 
     `live` has the states of the files that running or relinking it reads where they lie, and
-    `identity` covers those and all that was built. `peers` says how a peer was configured.
+    `identity` covers those and all that was built. `peers` says how a peer was configured, and
+    `read` lists the files that its tools read outside the cache.
     """
 
     failure: BuildFailure | None = None
     digest: str = ""
     metrics: dict[str, int | float] = {}
-    functions: list[Row] = []
+    functions: Sequence[Mapping[str, str | int | float | None]] = []
     symbols: dict[str, str] = {}
     ir: str | None = None
     slots: str | None = None
@@ -81,6 +87,7 @@ class Built(BaseModel):
     peers: dict[str, dict[str, str]] = {}
     live: dict[str, str] = {}
     identity: str = ""
+    read: list[str] = []
 
     @property
     def status(self) -> str:

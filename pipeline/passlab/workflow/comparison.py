@@ -20,11 +20,12 @@ from passlab.experiment.gathering import TablesJob
 from passlab.experiment.manifest import Outline
 from passlab.experiment.revisions import ROLES, Trees
 from passlab.model import schema
-from passlab.model.cells import Cell
+from passlab.model.cells import Built, Cell
 from passlab.model.sampling import Sampling
 from passlab.support import cache, toolchains, trees
 from passlab.support.cache import space
 from passlab.support.errors import PasslabError
+from passlab.support.files import read_text
 from passlab.support.git import Repository
 from passlab.workflow import launch, side
 from passlab.workflow.graph import Graph
@@ -79,13 +80,19 @@ def measured(request: Request, judging: Judging, options: Sequence[str]) -> Iter
         with ThreadPoolExecutor() as pool:
             base, head = pool.map(plan, ROLES, labels, commits)
         exported = Trees(repository.top, *(work / role for role in ROLES))
-        exported.refuse_shared([*base.outside, *head.outside])
+        exported.refuse_shared(
+            [*base.outside, *head.outside, *exported.named_in(base.scripts + head.scripts)]
+        )
         others = {cell.key: cell for cell in head.cells}
         alike = others.keys() == {cell.key for cell in base.cells} and all(
             exported.run_alike(cell, others[cell.key]) for cell in base.cells
         )
         _add_jobs(graph, base, head, request, judging, labels, alike)
         _run(graph, work, options)
+        for record in base.nodes | head.nodes:  # only the tools know all that a build reads
+            exported.refuse_shared(
+                Built.model_validate_json(read_text(graph.results / record)).read
+            )
         yield graph.results
         trees.remove(work)
 

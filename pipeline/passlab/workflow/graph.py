@@ -76,7 +76,12 @@ class Graph:
                 runtime=_minutes(sampling, len(together), max(limit.time_s for limit in limits)),
             )
             slot = ["measure", program, size, "+".join(_experiments(together))]
-            key = [job.key(), job.builds, [list(cell.given) for cell in together]]
+            key = [
+                job.key(),
+                job.builds,
+                [list(cell.given) for cell in together],
+                str(self.results),
+            ]
             added.append(self.add(slot, key, job, node))
         return added
 

@@ -33,7 +33,10 @@ _APART = (
 
 
 class Side(BaseModel):
-    """`environment` is what its jobs need, and `relinker` a digest of the code that relinks."""
+    """`outside` is what it names outside its tree, and `scripts` are files that may name more.
+
+    `environment` is what its jobs need, and `relinker` a digest of the code that relinks.
+    """
 
     protocol: int = PROTOCOL
     package: Path
@@ -43,6 +46,7 @@ class Side(BaseModel):
     static: bool
     skipped: list[str]
     outside: list[str]
+    scripts: list[Path]
     environment: dict[str, str]
     relinker: str
 
@@ -51,9 +55,9 @@ def plan_here(results: Path, role: str, overrides: Mapping[str, Any]) -> None:
     project, graph = config.load(Path.cwd(), overrides), Graph(results)
     with reads.recording():
         plan = make_plan(project)
-        outside = named_paths.outside(plan)
         graph.add_builds(plan, role)
     graph.write_specs()
+    recipes = plan.recipes.values()
     side = Side(
         package=Path(__file__).parents[1],
         cells=plan.cells,
@@ -61,7 +65,12 @@ def plan_here(results: Path, role: str, overrides: Mapping[str, Any]) -> None:
         sampling=project.config.sampling.model_dump(),
         static=project.config.static,
         skipped=sorted(set(plan.variants) - {cell.experiment for cell in plan.cells}),
-        outside=outside,
+        outside=sorted(
+            {path for recipe in recipes for path in named_paths.outside(project, recipe)}
+        ),
+        scripts=sorted(
+            {f for r in recipes if not r.request for f in r.program.sources + r.program.tools}
+        ),
         environment={v: os.environ[v] for v in map(toolchains.variable, project.config.toolchains)},
         relinker=cache.code_digest(linkable.__name__),
     )

@@ -160,6 +160,17 @@ def check_unchanged() -> None:
         raise ChangedError(path)
 
 
+@contextmanager
+def unless_written(files: Iterable[Path]) -> Iterator[dict[Read, str]]:
+    """Read the files that the block leaves alone; the others are its outputs. Yields their states:
+    within the block of all, and after it of those that were read."""
+    stamps = {str(path): _stamp(path) for path in files}
+    states = {file(path): _content(path) for path in stamps}
+    yield states
+    states.clear()
+    states |= {file(p): state(file(p)) for p, stamp in stamps.items() if _stamp(p) == stamp}
+
+
 def tree_digest(path: Path) -> str:
     """A digest of a file or folder that we wrote ourselves. It is not a read."""
     if path.is_symlink():
