@@ -5,7 +5,9 @@ that build and timing jobs can use it. A metric that does not apply is empty, ne
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict  # which pydantic can read on Python 3.11
 
 from passlab.model.metrics import FIGURES, ROWS, Direction, Metric, reported
 
