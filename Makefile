@@ -14,6 +14,7 @@ lint: $(READY)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/snakefmt --check Snakefile pipeline/passlab/workflow
 	$(BIN)/snakemake --lint
 

@@ -84,12 +84,12 @@ def _tables(record: Path, results: Path) -> _Done:
 
 def _report(record: Path, results: Path) -> _Done:
     from passlab import report
+    from passlab.analysis import trends
     from passlab.report import details, site
-    from passlab.results import history
 
     job = layout.ReportJob.model_validate_json(_spec(record))
     if job.history:
-        history.append(results, job.history)
+        trends.append(results, job.history)
     details.store(results)
     page = report.render(results, history=job.history)
     page.with_name("figures").mkdir(exist_ok=True)
