@@ -87,7 +87,7 @@ def test_an_axis_is_a_row_and_a_line_of_a_pass(copy):
     copy.results("before", "variants: {only: {}}")
     copy.edit("model/axes.py", '("off", "on"), "roots"', '("on", "off"), "roots"')
     copy.results("after", "variants: {only: {}}")
-    assert "root slots" in copy.passlab("compare", "before", "after", status=1)
+    assert "root_slots" in copy.passlab("compare", "before", "after", status=1)
 
 
 def test_a_language_is_a_file_and_a_row(copy):
@@ -107,7 +107,7 @@ def test_a_language_is_a_file_and_a_row(copy):
     )
     copy.edit("compiler/frontends/number.py", 'f"declare', 'f"declare i32 @getpid()\\ndeclare')
     copy.results("after", "vary: {opt: [O2, O0]}")
-    assert "code size" in copy.passlab("compare", "before", "after", status=1)
+    assert "text_bytes" in copy.passlab("compare", "before", "after", status=1)
 
 
 def test_a_row_puts_an_axis_in_the_key_of_any_stage(tmp_path, monkeypatch):

@@ -6,7 +6,9 @@ import subprocess
 
 import pytest
 
+from passlab.experiment import building
 from passlab.experiment.corpus import load_corpus, load_program
+from passlab.experiment.recipe import Recipe
 from passlab.experiment.workloads import source_digest
 from passlab.support.errors import PasslabError
 from tests.workflow.projects import HELLO_C, HELLO_ML, REPOSITORY, write
@@ -93,7 +95,9 @@ def linked(tmp_path):
 
 def digests(folder):
     loaded = load_program(folder)
-    return source_digest(loaded, "default"), loaded.contents.digest(folder)
+    return source_digest(loaded, "default"), building.fingerprint(
+        Recipe(program=loaded, builder="command")
+    )
 
 
 def test_what_is_copied_is_what_counts_as_source(linked, tmp_path):

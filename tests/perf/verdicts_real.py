@@ -19,14 +19,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.analysis.sides import Entry, Key, Side, Sides
+import pandas as pd
 
-from passlab.analysis import gate
+from passlab.analysis.effects import effect_rows
+from passlab.compiler.linker.linkable import relink
 from passlab.compiler.stages import pipeline
 from passlab.measure import interleave
 from passlab.model import axes
+from passlab.model.request import BuildRequest
 from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
+from passlab.results.reader import completed
 
 FUNCTIONS = 64
 LOAD = "block = bytearray(32 << 20)\nwhile True: bytes(block)"
@@ -56,8 +59,8 @@ def built(folder, steps):
     path = folder / str(steps) / "work.c"
     path.parent.mkdir()
     path.write_text(source(steps))
-    build = pipeline.build(pipeline.BuildRequest(sources=(path,), settings=axes.resolve()))
-    return Subject("", build.executable, functools.partial(pipeline.relink, build.linkable))
+    build = pipeline.build(BuildRequest(sources=(path,), settings=axes.resolve()))
+    return Subject("", build.executable, functools.partial(relink, build.linkable))
 
 
 def in_layout(variant, name, seed, folder):
@@ -86,11 +89,11 @@ def compare(base, head, sampling, folder):
     seconds = time.monotonic() - start
     assert not result.failures, result.failures
     assert not any(row["timed_as"] for row in result.builds), "the layouts are the same"
-    samples = {
-        name: [row for row in result.samples if row["variant"] == name] for name in ("base", "head")
-    }
-    sides = [Side(name, {Key("e", "v", "work"): Entry(samples=samples[name])}) for name in samples]
-    return gate.judge(Sides(*sides, together=True)).effects, seconds
+    sides = [{"name": name, "settings": {}} for name in ("base", "head")]
+    manifest = {"axes": [], "experiments": {"e": {"programs": ["work"], "variants": sides}}}
+    samples = completed(pd.DataFrame(result.samples), "samples", manifest)
+    rows = effect_rows(samples, completed(pd.DataFrame(), "builds", manifest), manifest)
+    return [row for row in rows if row["variant"] != "control"], seconds
 
 
 def trial(label, base, head, sampling, folder):

@@ -56,14 +56,7 @@ def _request(sources: list[Path], settings: axes.Settings) -> BuildRequest:
     program = corpus.load_program(sources[0])
     if program.bench.run:
         raise PasslabError(f"{sources[0]}: this program is built by a command of its own")
-    return BuildRequest(
-        sources=program.sources,
-        settings=settings,
-        flags=program.bench.flags,
-        libraries=program.libraries,
-        folder=program.folder,
-        runtime=program.bench.runtime,
-    )
+    return program.request(settings)
 
 
 def _with_definitions(request: BuildRequest) -> BuildRequest:

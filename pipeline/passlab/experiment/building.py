@@ -7,7 +7,6 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from pydantic import BaseModel
 from passlab.compiler.llvm.backend import select
 from passlab.compiler.stages import pipeline
 from passlab.compiler.stages.executable import sizes
-from passlab.experiment import named_paths, own_commands
+from passlab.experiment import named_paths, own_commands, workloads
 from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
@@ -46,12 +45,7 @@ def fingerprint(recipe: Recipe) -> str:
 def _given(recipe: Recipe) -> object:
     """What another's build is made from, wherever it lies."""
     program, bench = recipe.program, recipe.program.bench
-    files = [
-        (os.path.relpath(path, program.folder), reads.content(path))
-        if path.is_relative_to(program.folder)
-        else (str(path), reads.content(path))
-        for path in program.sources + program.tools
-    ]
+    files = [workloads.described(program, path) for path in program.sources + program.tools]
     if recipe.builder == "ocamlopt":
         return [files, bench.flags]
     return [files, program.contents.shape(), bench.build, bench.run, bench.env, recipe.settings]
@@ -78,16 +72,10 @@ def build(recipe: Recipe, folder: Path) -> Built:
             reads.check_unchanged()
         made = [reads.tree_digest(folder / name) for name in (EXECUTABLE, LINKABLE, WORKING_COPY)]
         built.identity = cache.digest([built.digest, made, list(built.live.values())])
-        files = (
-            reads.subject(read) for read in seen.states if read == reads.file(reads.subject(read))
-        )
-        built.read = [
-            file
-            for file in files
-            if not file.startswith(("/usr/include/", "/usr/lib/", str(cache.root())))
-        ]
+        built.read = [file for file in seen.stamps if reads.file(file) in seen.states]
         return built
     except PasslabError as error:
+        error.command = error.command or recipe.build_command()
         return failed(error)
     except OSError as error:
         return Built(failure=BuildFailure(cause=str(error)))
@@ -108,7 +96,7 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
         functions=made.functions,
         symbols=dict(made.symbols),
         tools=_tools(recipe),
-        live=_states(made.libraries),
+        live=reads.of_files(made.libraries),
         ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
         slots=store_slots(folder, made.slots) if made.slots else None,
     )
@@ -118,7 +106,7 @@ def _with_clang(recipe: Recipe, folder: Path) -> Built:
     assert recipe.request
     shutil.copy(ordinary_c.build(recipe.request), folder / EXECUTABLE)
     digest = cache.file_digest(folder / EXECUTABLE)
-    return Built(digest=digest, live=_states(ordinary_c.libraries(recipe.request)))
+    return Built(digest=digest, live=reads.of_files(ordinary_c.libraries(recipe.request)))
 
 
 def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
@@ -149,11 +137,7 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
             argv = ["sh", "-ec", recipe.expand(program.bench.build)]
             run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
     digest = cache.digest([given, tools, list(read.values())])
-    return Built(digest=digest, live=_states(own_commands.read_in_place(recipe)))
-
-
-def _states(files: Iterable[Path]) -> dict[str, str]:
-    return {read: reads.state(read) for read in map(reads.file, files)}
+    return Built(digest=digest, live=reads.of_files(own_commands.read_in_place(recipe)))
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:

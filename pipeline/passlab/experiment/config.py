@@ -12,14 +12,14 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from passlab.experiment.corpus import DEFAULT_SIZE, Choice, Section, comma_list
+from passlab.experiment.corpus import DEFAULT_SIZE, Choice, comma_list
 from passlab.model import axes
 from passlab.model.request import Names, Policy, UserPass
 from passlab.model.sampling import Sampling
 from passlab.support import toolchains, yamlfile
 from passlab.support.errors import PasslabError, suggest
 from passlab.support.toolchains import JULIA_VERSION
-from passlab.support.yamlfile import Document
+from passlab.support.yamlfile import Document, Section
 
 CONFIG_FILE = "config.yaml"
 DEFAULT_PRESET = "default"

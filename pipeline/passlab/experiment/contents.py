@@ -13,7 +13,6 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from passlab.model import schema
-from passlab.support import cache
 from passlab.support.errors import PasslabError
 
 _SKIPPED = ("__pycache__", ".git", ".snakemake")
@@ -40,9 +39,6 @@ class Contents(BaseModel, frozen=True):
         filled = {str(Path(name).parent) for name in (*self.folders, *self.files, *self.links)}
         return [*self.links.items(), *((name, "") for name in self.folders if name not in filled)]
 
-    def digest(self, folder: Path) -> str:
-        return cache.digest([[described(name, folder / name) for name in self.files], self.shape()])
-
     def copy_to(self, folder: Path, to: Path) -> None:
         """Folders can be written in the copy, even where the original is read-only."""
         for name in (".", *self.folders):
@@ -51,12 +47,6 @@ class Contents(BaseModel, frozen=True):
             shutil.copy2(folder / name, to / name)
         for name, target in self.links.items():
             (to / name).symlink_to(target)
-
-
-def described(name: str, file: Path) -> tuple[str, ...]:
-    """A file as a key covers it."""
-    digest = cache.file_digest(file)
-    return (name, digest, "executable") if file.stat().st_mode & 0o100 else (name, digest)
 
 
 def of_folder(folder: Path, without: Collection[str] = ()) -> Contents:

@@ -9,17 +9,18 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field
 
 from passlab.compiler.frontends.languages import EXTERNAL, is_source, language_of
 from passlab.experiment import contents
 from passlab.experiment.contents import Contents
 from passlab.model import schema
-from passlab.model.request import Names, Regexes, Words
+from passlab.model.axes import Settings
+from passlab.model.request import BuildRequest, Names, Regexes, Words
 from passlab.model.sampling import Fraction
 from passlab.support import yamlfile
 from passlab.support.errors import PasslabError, suggest
-from passlab.support.yamlfile import Document, Where
+from passlab.support.yamlfile import Document, Section, Where
 
 BENCH_FILE = "bench.yaml"
 DEFAULT_SIZE = "default"
@@ -32,20 +33,6 @@ def comma_list(value: Any) -> Any:
 
 
 Choice = Annotated[tuple[str, ...], BeforeValidator(comma_list)]
-
-
-class Section(BaseModel):
-    """A mapping that a user typed. A key without a value takes its default."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_empty(cls, data: object) -> object:
-        if not isinstance(data, dict):
-            return {} if data is None else data
-        known = cls.model_fields
-        return {key: value for key, value in data.items() if value is not None or key not in known}
 
 
 class Size(Section):
@@ -102,6 +89,12 @@ class Program(BaseModel, frozen=True):
     workloads: dict[str, Workload]
     bench: Bench
     contents: Contents = Contents()
+
+    def request(self, settings: Settings, **definitions: Any) -> BuildRequest:
+        """`definitions` are the policies and passes that the settings name."""
+        given = self.bench.model_dump(include={"flags", "runtime"}) | definitions
+        files = {"sources": self.sources, "libraries": self.libraries, "folder": self.folder}
+        return BuildRequest.model_validate({"settings": settings, **given, **files})
 
     def workload(self, size: str = DEFAULT_SIZE) -> Workload:
         if size not in self.workloads:

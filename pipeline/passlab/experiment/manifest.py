@@ -2,8 +2,8 @@
 
 import datetime
 import importlib.metadata
+import os
 import platform
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -15,6 +15,8 @@ from passlab.experiment.plan import Plan
 from passlab.experiment.variants import Variant
 from passlab.model import axes, schema
 from passlab.model.schema import Manifest
+from passlab.support.errors import PasslabError
+from passlab.support.git import Repository
 
 _PACKAGES = ("llvmlite", "snakemake", "pyperf")
 
@@ -88,28 +90,22 @@ def complete(planned: Outline, hosts: dict[str, dict[str, Any]], tools: dict[str
 
 def commit(folder: Path) -> dict[str, Any]:
     """The commit that the project's folder is at, if it is in a git repository."""
-
-    def git(*words: str) -> str:
-        argv = ["git", "--no-optional-locks", *words]
-        return subprocess.check_output(
-            argv, cwd=folder, stderr=subprocess.DEVNULL, encoding="utf-8", errors="replace"
-        )
-
+    git = Repository(folder).git
     try:
         name, time, subject = git("log", "-1", "--format=%H%n%cI%n%s").split("\n")[:3]
         dirty = bool(git("status", "--porcelain", "--untracked-files=no"))
         # The object itself names its parents even in a shallow clone.
         header = git("cat-file", "commit", name).partition("\n\n")[0].split("\n")
         parents = [line.split()[1] for line in header if line.startswith("parent ")]
-        is_whole = git("rev-parse", "--is-shallow-repository").strip() != "true"
+        is_whole = not Repository(folder).is_shallow()
         depth = {"commit_depth": int(git("rev-list", "--count", name, "--"))} if is_whole else {}
-    except (OSError, subprocess.CalledProcessError):
+    except (OSError, PasslabError):
         return {"commit": None}
     return {
         "commit": name,
         "dirty": dirty,
         "commit_time": time,
-        "commit_subject": subject,
+        "commit_subject": os.fsencode(subject).decode(errors="replace"),
         "commit_parents": parents,
         **depth,
     }

@@ -21,7 +21,6 @@ from passlab.experiment.variants import Variant, variants_of
 from passlab.model import axes, schema
 from passlab.model.axes import Settings
 from passlab.model.cells import Cell
-from passlab.model.request import BuildRequest
 from passlab.support.errors import PasslabError, suggest
 from passlab.support.yamlfile import Document, Where
 
@@ -249,13 +248,8 @@ def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
     if "/" in settings["llvm"]:
         settings["llvm"] = str(project.path(settings["llvm"]))
     config = project.config
-    request = BuildRequest(
-        sources=program.sources,
-        settings=settings,
-        flags=program.bench.flags,
-        libraries=program.libraries,
-        folder=program.folder,
-        runtime=program.bench.runtime,
+    request = program.request(
+        settings,
         policies={n: p for n, p in config.policies.items() if n == settings["internalize"]},
         passes={n: p for n, p in config.passes.items() if n == settings["pass"]},
     )

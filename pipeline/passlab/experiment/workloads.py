@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.experiment import contents
 from passlab.experiment.corpus import Program, input_name
 from passlab.experiment.recipe import Recipe
 from passlab.model.cells import EXECUTABLE, WORKING_COPY
@@ -35,21 +34,20 @@ def source_digest(program: Program, size: str) -> str:
     """A digest of what the program is and is given, whoever builds it and wherever it lies."""
     workload = program.workload(size)
     files = [*program.sources, *workload.inputs, *filter(None, [workload.stdin])]
-    described = [contents.described(_relative(program, path), path) for path in files]
-    given = [*described, *program.contents.shape()]
+    given = [*(described(program, path) for path in files), *program.contents.shape()]
     return cache.digest([given, workload.args, program.bench.env, program.bench.run])
 
 
-def _relative(program: Program, path: Path) -> str:
-    """A file that `bench.yaml` names by an absolute path has no place relative to the folder."""
-    folder = program.folder
-    return str(path.relative_to(folder)) if path.is_relative_to(folder) else path.name
+def described(program: Program, path: Path) -> tuple[str, ...]:
+    """A file as a key covers it. One named by an absolute path has no place in the folder."""
+    folder, state = program.folder, reads.content(path)
+    name = str(path.relative_to(folder)) if path.is_relative_to(folder) else path.name
+    return (name, state[:-1], "executable") if state.endswith("x") else (name, state)
 
 
 def given(program: Program, size: str) -> dict[str, str]:
     workload = program.workload(size)
-    files = [*workload.inputs, *filter(None, [workload.stdin]), workload.expected]
-    return {read: reads.state(read) for read in map(reads.file, files)}
+    return reads.of_files([*workload.inputs, *filter(None, [workload.stdin]), workload.expected])
 
 
 def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto") -> Subject:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from passlab.model.runs import RunSpec, Subject
 from passlab.support import trees
+from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
 
 
@@ -12,7 +13,6 @@ class Snapshot:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._copies: dict[Path, Path] = {}
-        self._digests: dict[Path, str] = {}
         folder.mkdir(parents=True)
 
     def of_spec(self, spec: RunSpec) -> RunSpec:
@@ -30,9 +30,7 @@ class Snapshot:
 
     def digest(self, path: Path | None) -> str | None:
         """Of a file or folder that does not change. Each is read once."""
-        if path and path not in self._digests:
-            self._digests[path] = trees.digest(path.resolve())
-        return self._digests[path] if path else None
+        return reads.tree_digest(path.resolve()) if path else None
 
     def _copy(self, path: Path) -> Path:
         if path not in self._copies:

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from passlab.support.errors import suggest
+from passlab.support.yamlfile import Section
 
 
 def _fraction(value: object) -> float:
@@ -35,15 +36,13 @@ Fraction = Annotated[float, BeforeValidator(_fraction)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_threshold)]
 
 
-class Sampling(BaseModel):
+class Sampling(Section):
     """How long to measure and how to judge: the `sampling:` section, as docs/method.md gives it."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     rounds: Count | None = None
     min_rounds: Count = 10
     max_rounds: Count = 1000
-    budget_s: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 25
+    budget_s: Annotated[float, Field(gt=0)] = 25
     precision: Annotated[Fraction, Field(gt=0)] = 0.01
     warmup: Count = 1
     seed: int = 0
@@ -81,14 +80,6 @@ class Sampling(BaseModel):
         for name in self.higher_is_better:
             if name.casefold() not in map(str.casefold, metrics):
                 yield f"higher_is_better has {name!r}, which is no metric: {suggest(name, metrics)}"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _drop_empty(cls, data: Any) -> Any:
-        """A key without a value takes its default."""
-        if not isinstance(data, dict):
-            return data
-        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
     @model_validator(mode="after")
     def _check_rounds(self) -> Self:

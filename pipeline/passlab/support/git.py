@@ -20,14 +20,7 @@ _NAMES_AT_ONCE = 200
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_BYTES = 1024
 # A sparse checkout would otherwise leave files out of the copy too.
-_WHOLE = (
-    "-c",
-    "core.splitIndex=false",
-    "-c",
-    "core.sparseCheckout=false",
-    "-c",
-    "index.sparse=false",
-)
+_WHOLE = ("core.splitIndex", "core.sparseCheckout", "index.sparse")
 
 
 @dataclass(frozen=True)
@@ -52,7 +45,7 @@ class Repository:
             return found
         if ".." in ref and not Path(ref).exists() and "./" not in ref:
             raise PasslabError(f"{ref!r} is a range: give BASE and HEAD as two refs")
-        remotes = self._git("remote").split()
+        remotes = self.git("remote").split()
         if nearby := [name for remote in remotes if self.find(name := f"{remote}/{ref}")]:
             raise PasslabError(f"there is no local ref {ref!r}; did you mean {nearby[0]!r}?")
         remote = next((r for r in remotes if ref.startswith(f"{r}/")), (*remotes, "origin")[0])
@@ -80,17 +73,18 @@ class Repository:
 
     def _copy_commit(self, commit: str, tree: Path) -> None:
         index = tree.with_name(f".{tree.name}.index")
+        whole = [word for setting in _WHOLE for word in ("-c", f"{setting}=false")]
         for command in (["read-tree", commit], ["checkout-index", "--all", f"--prefix={tree}/"]):
-            self._git(*_WHOLE, *command, GIT_INDEX_FILE=str(index))
+            self.git(*whole, *command, GIT_INDEX_FILE=str(index))
         index.unlink()
-        for line in filter(None, self._git("ls-tree", "-rz", commit).split("\0")):
+        for line in filter(None, self.git("ls-tree", "-rz", commit).split("\0")):
             facts, name = line.split("\t", 1)
             mode, _, pinned = facts.split()
             if mode == _SUBMODULE_MODE and (self.top / name / ".git").exists():
                 Repository(self.top / name).export(pinned, tree / name)
 
     def _copy_uncommitted(self, tree: Path) -> None:
-        listed = self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listed = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         for name in set(listed.split("\0")) - {""}:
             source, copy = self.top / name, tree / name
             if source.is_relative_to(cache.root()) and not self.top.is_relative_to(cache.root()):
@@ -100,12 +94,12 @@ class Repository:
                 shutil.copy2(source, copy, follow_symlinks=False)
             elif (source / ".git").exists():
                 Repository(source).export(None, copy)
-        tagged = self._git("ls-files", "-z", "-t", "--stage").split("\0")
+        tagged = self.git("ls-files", "-z", "-t", "--stage").split("\0")
         sparse = [line.split("\t", 1)[1] for line in tagged if line.startswith("S ")]
         absent = [name for name in sparse if not os.path.lexists(tree / name)]
         for start in range(0, len(absent), _NAMES_AT_ONCE):
             names = absent[start : start + _NAMES_AT_ONCE]
-            self._git(
+            self.git(
                 "checkout-index", "--ignore-skip-worktree-bits", f"--prefix={tree}/", "--", *names
             )
 
@@ -114,15 +108,18 @@ class Repository:
         found = _attempt(self.top, *verify)
         return "" if found.returncode else found.stdout.strip()
 
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository").strip() == "true"
+
     def _shallow_advice(self) -> str:
-        if self._git("rev-parse", "--is-shallow-repository").strip() != "true":
+        if not self.is_shallow():
             return ""
         return (
             "\nThis clone is shallow. Fetch its history: git fetch --unshallow "
             "(in GitHub Actions, give actions/checkout `fetch-depth: 0`)"
         )
 
-    def _git(self, *arguments: str, **environment: str) -> str:
+    def git(self, *arguments: str, **environment: str) -> str:
         done = _attempt(self.top, *arguments, **environment)
         if done.returncode:
             raise PasslabError(f"git {shlex.join(arguments)}: {done.stderr.strip()}")

@@ -1,4 +1,4 @@
-"""Copies, digests and removes folders as they are: with their modes, times and symbolic links."""
+"""Copies and removes folders as they are: with their modes, times and symbolic links."""
 
 import os
 import shutil
@@ -7,8 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from passlab.support import cache
 
 
 def walk(root: Path, *, unlock: bool = False) -> Iterator[tuple[str, os.stat_result]]:
@@ -69,14 +67,3 @@ def scratch() -> Iterator[Path]:
         yield folder
     finally:
         remove(folder)
-
-
-def digest(root: Path) -> str:
-    """Covers names, contents, links and executable bits, and not where `root` lies."""
-
-    def described(path: Path, mode: int) -> object:
-        if stat.S_ISREG(mode):
-            return cache.file_digest(path), bool(mode & stat.S_IXUSR)
-        return str(path.readlink()) if stat.S_ISLNK(mode) else stat.S_IFMT(mode)
-
-    return cache.digest({name: described(root / name, s.st_mode) for name, s in walk(root)})

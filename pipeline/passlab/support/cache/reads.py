@@ -121,6 +121,10 @@ def content(path: Path) -> str:
     return state(file(path)) or file_digest(path)  # which says why it cannot be read
 
 
+def of_files(paths: Iterable[Path | str]) -> dict[Read, str]:
+    return {read: state(read) for read in map(file, paths)}
+
+
 def hold(states: States) -> bool:
     return all(state(read) == seen for read, seen in states.items())
 
@@ -168,7 +172,7 @@ def unless_written(files: Iterable[Path]) -> Iterator[dict[Read, str]]:
     states = {file(path): _content(path) for path in stamps}
     yield states
     states.clear()
-    states |= {file(p): state(file(p)) for p, stamp in stamps.items() if _stamp(p) == stamp}
+    states |= of_files(path for path, stamp in stamps.items() if _stamp(path) == stamp)
 
 
 def tree_digest(path: Path) -> str:
