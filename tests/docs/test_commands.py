@@ -24,11 +24,11 @@ NOT_RUN = (
     "python -m tests.perf.*",
     "*preset?full*",
     "snakemake --profile profiles/slurm",  # tests/workflow/test_slurm.py
+    "passlab compare * --profile profiles/slurm",  # tests/workflow/test_compare_on_slurm.py
     "sbatch *",  # likewise
 )
 PAGES_NOT_RUN = (
-    "findings.md",  # long measurements
-    "performance.md",  # likewise
+    "performance.md",  # long measurements
     "checker.md",  # its command fails on purpose, and has a test of its own below
     "dialect.md",  # tests/compiler/gc/collectors/test_ir_corpus.py runs its commands
     "report.md",  # tests/report/test_stored_run.py does

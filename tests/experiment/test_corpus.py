@@ -95,7 +95,7 @@ def linked(tmp_path):
 
 def digests(folder):
     loaded = load_program(folder)
-    return source_digest(loaded, "default"), building.fingerprint(
+    return source_digest(loaded, "default"), building._given(
         Recipe(program=loaded, builder="command")
     )
 

@@ -242,6 +242,8 @@ def _matching(
         names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
         paths = [folder / name for name in sorted(names or [pattern])]
         if not any(path.is_file() for path in paths):
-            raise document.error((*where, index), f"no file matches {pattern!r} in {folder}")
+            hint = f"; for a folder's files write '{pattern}/**'" * paths[0].is_dir()
+            message = f"no file matches {pattern!r} in {folder}{hint}"
+            raise document.error((*where, index), message)
         found += filter(Path.is_file, paths)
     return tuple(dict.fromkeys(found))
