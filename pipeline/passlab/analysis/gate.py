@@ -4,7 +4,7 @@ import fnmatch
 import math
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -58,14 +58,14 @@ class Note:
     is_gap: bool  # it passes, although BASE has the program
 
 
-@dataclass
+@dataclass(frozen=True)
 class Judgement:
     comparison: schema.Comparison
     warnings: list[str]
-    effects: list[Ruling] = field(default_factory=list)
-    controls: list[Effect] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    has_gaps: bool = False  # `unsure` is to fail, and a program of BASE went unjudged
+    effects: list[Ruling]
+    controls: list[Effect]
+    notes: list[Note]
+    has_gaps: bool  # `unsure` is to fail, and a program of BASE went unjudged
 
     @property
     def is_empty(self) -> bool:
@@ -108,17 +108,16 @@ class _Judge:
                 "variant in common"
             )
         found = effects.of_comparison(self._observed)
-        judgement = Judgement(comparison, list(self._manifest.get("warnings", [])))
-        judgement.controls = [effect for effect in found if effect.variant == schema.CONTROL]
-        judgement.effects = [self._ruling(e) for e in found if e.variant != schema.CONTROL]
-        judged = {(effect.setting, effect.program) for effect in judgement.effects}
-        for cell in sorted(cells, key=lambda cell: self._sides(*cell)[0] is None):
-            judgement.notes += self._notes(*cell, has_effects=cell in judged)
-        judgement.has_gaps = comparison["fail_on_unsure"] and any(
-            note.is_gap and not self._accepts(note.program, note.metric) for note in judgement.notes
+        controls = [effect for effect in found if effect.variant == schema.CONTROL]
+        rulings = [self._ruling(effect) for effect in found if effect.variant != schema.CONTROL]
+        judged = {(ruling.setting, ruling.program) for ruling in rulings}
+        cells.sort(key=lambda cell: self._sides(*cell)[0] is None)
+        notes = [note for cell in cells for note in self._notes(*cell, has_effects=cell in judged)]
+        has_gaps = comparison["fail_on_unsure"] and any(
+            note.is_gap and not self._accepts(note.program, note.metric) for note in notes
         )
-        judgement.warnings += self._warnings(judgement)
-        return judgement
+        warnings = [*self._manifest.get("warnings", []), *self._warnings(rulings, controls)]
+        return Judgement(comparison, warnings, rulings, controls, notes, has_gaps)
 
     def _sides(self, setting: str, program: str) -> list[Observed | None]:
         return [self._observed.get((setting, program, side)) for side in (schema.BASE, schema.HEAD)]
@@ -219,13 +218,13 @@ class _Judge:
         grown = (function for function in every if function.head > function.base)
         return sorted(grown, key=lambda f: (f.base - f.head, f.function))[:_FUNCTIONS_NAMED]
 
-    def _warnings(self, judgement: Judgement) -> Iterator[str]:
+    def _warnings(self, rulings: list[Ruling], controls: list[Effect]) -> Iterator[str]:
         yield from self._sampling.unknown_metrics(self._observed.metrics)
-        if any(not e.exact and e.samples < FEWEST_SAMPLES for e in judgement.effects):
+        if any(not e.exact and e.samples < FEWEST_SAMPLES for e in rulings):
             yield (
                 f"Fewer than {FEWEST_SAMPLES} samples give no interval, and the verdict is unsure."
             )
-        if any(control.moved for control in judgement.controls):
+        if any(control.moved for control in controls):
             yield "A control differs from itself: distrust the timings of this run."
 
 

@@ -1,6 +1,5 @@
 """Typical values, for showing beside the effects. They have no intervals and decide nothing."""
 
-import numpy as np
 import pandas as pd
 
 from passlab.model import schema
@@ -17,8 +16,3 @@ def values(results: Results, experiment: str) -> pd.DataFrame:
     timed = [name for name in names if name in samples and name not in built]
     medians = samples.groupby(keys)[timed].median().astype("float64")
     return static.join(medians).dropna(axis="columns", how="all")
-
-
-def over_programs(wide: pd.DataFrame, *, geometric: bool = False) -> "pd.Series[float]":
-    """The median or the geometric mean of each column of a table with a row for each program."""
-    return wide.map(np.log).mean().map(np.exp) if geometric else wide.median()

@@ -203,12 +203,10 @@ def _shift(base: Vector, head: Vector, paired: bool, alpha: float, noise: float)
     robust = (
         intervals.paired(head - base, alpha) if paired else intervals.unpaired(base, head, alpha)
     )
+    if samples < intervals.FEWEST_SAMPLES:
+        return robust
     if math.isnan(robust.low):
-        return (
-            robust
-            if samples < intervals.FEWEST_SAMPLES
-            else intervals.few(base, head, alpha, noise)
-        )
+        return intervals.few(base, head, alpha, noise)
     if samples < _SHORT and not robust.is_clear and abs(robust.estimate) > intervals.FAR:
         student = intervals.few(base, head, alpha, noise)
         return student if student.is_clear else robust

@@ -1,4 +1,4 @@
-"""Find a function in an IR file or in a run, and see who holds what.
+"""Find a function in an IR file or in a run, and show who holds what.
 
 A run's own picture is shown if it stored one. Only otherwise are the roots placed again.
 """
@@ -11,8 +11,9 @@ from passlab.compiler import ir
 from passlab.compiler.gc.placement.module import explain_all
 from passlab.model import axes
 from passlab.report import details
-from passlab.report.slots import Picture, Safepoint
+from passlab.report.slots import Picture, Safepoint, diff
 from passlab.report.study import Study, records, studies
+from passlab.report.wording import count
 from passlab.results.reader import load, stored_text
 from passlab.support.errors import PasslabError, suggest
 
@@ -150,3 +151,27 @@ def _find(
 def _check(option: str, given: str | None, valid: list[str]) -> None:
     if given is not None and given not in valid:
         raise PasslabError(f"{option}: this run has no '{given}': {suggest(given, valid)}")
+
+
+def show(explained: Explained) -> None:
+    print("\n".join([explained.function, *explained.notes]))
+    for picture in explained.pictures:
+        sizes = f"{count(picture.slots, 'slot')}, {count(len(picture.safepoints), 'safepoint')}"
+        print(f"\n{picture.variant}: {sizes}\n{picture.text()}")
+    if len(explained.pictures) == 2:
+        before, after = explained.pictures
+        print(f"\n--- {before.variant}\n+++ {after.variant}")
+        print("\n".join(line.text for line in diff(before, after)) or "The IR is the same.")
+
+
+def write_page(explained: Explained, output: Path) -> None:
+    from passlab.report.blocks import Page
+    from passlab.report.pages.function import sections
+    from passlab.report.site import publishing
+
+    subtitle = " ".join(explained.notes)
+    with publishing(output, paper=True) as site:
+        site.add(
+            Page(".", "function", explained.function, sections(explained.pictures), (), subtitle)
+        )
+    print(f"Page: {output / 'index.html'}")

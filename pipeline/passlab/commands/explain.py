@@ -1,17 +1,12 @@
 """`passlab explain`: one function's slots against its safepoints, from a run or an IR file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from passlab.compiler.ir.source import read_ir
-from passlab.report import slots
-from passlab.report.wording import count
 from passlab.support.errors import PasslabError
-
-if TYPE_CHECKING:
-    from passlab.commands._explaining import Explained
 
 
 def command(
@@ -59,30 +54,6 @@ def command(
             raise PasslabError("--experiment, --program and --variant are for a results folder")
         explained = _explaining.in_module(text, str(source), function, sets or (), against or ())
     if output:
-        _write_page(explained, output)
+        _explaining.write_page(explained, output)
     else:
-        _print(explained)
-
-
-def _print(explained: "Explained") -> None:
-    print("\n".join([explained.function, *explained.notes]))
-    for picture in explained.pictures:
-        sizes = f"{count(picture.slots, 'slot')}, {count(len(picture.safepoints), 'safepoint')}"
-        print(f"\n{picture.variant}: {sizes}\n{picture.text()}")
-    if len(explained.pictures) == 2:
-        before, after = explained.pictures
-        print(f"\n--- {before.variant}\n+++ {after.variant}")
-        print("\n".join(line.text for line in slots.diff(before, after)) or "The IR is the same.")
-
-
-def _write_page(explained: "Explained", output: Path) -> None:
-    from passlab.report.blocks import Page
-    from passlab.report.pages.function import sections
-    from passlab.report.site import publishing
-
-    subtitle = " ".join(explained.notes)
-    with publishing(output, paper=True) as site:
-        site.add(
-            Page(".", "function", explained.function, sections(explained.pictures), (), subtitle)
-        )
-    print(f"Page: {output / 'index.html'}")
+        _explaining.show(explained)

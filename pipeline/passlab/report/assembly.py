@@ -30,7 +30,9 @@ def assemble(
         if history := timeline.page(study, commits):
             site.add(history)
             histories[study.name] = history.folder
-        _copy_logs(site, study, results_dir)
+        for log in study.failures["log"].dropna().unique():
+            if path := stored_file(results_dir, log):
+                site.copy(path, common.log_name(log))
     stored = [results_dir / schema.TABLES_DIR / f"{name}.csv" for name in schema.TABLES]
     stored = [path for path in (*stored, results_dir / schema.MANIFEST) if path.exists()]
     for path in stored:
@@ -39,12 +41,6 @@ def assemble(
         overview.page(manifest, studies, results_dir, histories, [path.name for path in stored])
     )
     site.write(HEADLINES, "".join(map(_headlines, studies)).encode())
-
-
-def _copy_logs(site: Site, study: Study, results_dir: Path) -> None:
-    for log in study.failures["log"].dropna().unique():
-        if path := stored_file(results_dir, log):
-            site.copy(path, common.log_name(log))
 
 
 def _headlines(study: Study) -> str:

@@ -95,14 +95,11 @@ def _title(judgement: Judgement, quote: Quote) -> str:
 
 def outcome(judgement: Judgement) -> str:
     """The last line. It is an all-clear only if every gated metric of every program is clear."""
-    line = _failure(judgement) or _pass(judgement)
+    line = _failure(judgement) if judgement.failed else _pass(judgement)
     # A measured change may come from a file that nothing names.
     moved = any(effect.moved for effect in judgement.effects)
-    if (
-        judgement.comparison["identical"]
-        and not moved
-        and all(n.gate == "pass" for n in judgement.notes)
-    ):
+    broke = any(note.gate != "pass" for note in judgement.notes)
+    if judgement.comparison["identical"] and not moved and not broke:
         return f"{line}; nothing that is built or run differs between BASE and HEAD"
     return line
 
@@ -120,11 +117,8 @@ def _failure(judgement: Judgement) -> str:
         "unsure": failing.count("unsure"),
     }
     reasons = _counted(counts)
-    means = sum(e.gate == "fail" and e.is_mean for e in judgement.effects)
-    if means:
+    if means := sum(e.gate == "fail" and e.is_mean for e in judgement.effects):
         reasons += f" (counting {means} geometric mean{'s' * (means > 1)})"
-    if not judgement.failed:
-        return ""
     return f"FAILED: {reasons or 'what was not judged may have regressed'}"
 
 

@@ -92,7 +92,8 @@ def functions(
         return []
     changed = study.frames_changed
     columns = [column for column in FRAME_COLUMNS if chosen[column].notna().any()]
-    if chosen["frame_words"].equals(chosen["root_slots"]) and not _arrays_differ(chosen):
+    sides = ("", "_before") if changed else ("",)
+    if all(chosen[f"frame_words{side}"].equals(chosen[f"root_slots{side}"]) for side in sides):
         columns = [column for column in columns if column != "frame_words"]
     names = records(chosen, ["program", "variant", "function", "source_name", "file", "line"])
     after = records(chosen, columns) or [()] * len(names)
@@ -122,12 +123,6 @@ def functions(
     if any(row[0].link for row in rows):
         note += "A linked name opens the picture of its slots."
     return [Table("functions", title, headings, rows, note)]
-
-
-def _arrays_differ(chosen: pd.DataFrame) -> bool:
-    if "frame_words_before" not in chosen:
-        return False
-    return not chosen["frame_words_before"].equals(chosen["root_slots_before"])
 
 
 def _frame_heading(study: Study, column: str) -> Heading:

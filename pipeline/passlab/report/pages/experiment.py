@@ -76,7 +76,7 @@ def _effects(study: Study, metric: str) -> Table:
         left_out = f"without {effect.missing}" if effect.missing else ""
         changed = "changed" if effect.program in study.changed_programs else ""
         # The program's cell already says what a mean leaves out.
-        shown = replace(effect, missing="") if left_out else effect
+        shown = replace(effect, missing="")
         return [
             common.program_cell(study, effect.program, left_out or changed),
             table.text(study.label(effect.variant)),
@@ -133,9 +133,8 @@ def _totals(study: Study, title: str) -> list[Table]:
         rows.append([label, table.number(base, column), *cells])
     headings: Headings = ["Metric", *table.numbers(*map(study.label, study.variants))]
     note = "Sums over programs" + ("; for memory, the largest." if title == COMPILER else ".")
-    return (
-        [Table(f"totals-{title.split()[0].lower()}", title, headings, rows, note)] if rows else []
-    )
+    name = f"totals-{title.split()[0].lower()}"
+    return [Table(name, title, headings, rows, note)] if rows else []
 
 
 def _group(study: Study, title: str) -> list[str]:

@@ -7,7 +7,7 @@ from passlab.model.metrics import SUMMED
 from passlab.report import slots, table
 from passlab.report.blocks import Block, Diff, Listing, Page, Pictures, Section
 from passlab.report.pages import common
-from passlab.report.plots.slot_map import slot_map
+from passlab.report.plots.frames import slot_map
 from passlab.report.slots import Picture
 from passlab.report.study import FRAME_COLUMNS, Study, records
 from passlab.report.table import Headings, Table

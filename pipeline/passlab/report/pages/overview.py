@@ -50,12 +50,11 @@ def page(
 
 def _subtitle(manifest: schema.Manifest) -> str:
     commit = (manifest.get("commit") or "")[:10]
+    created = manifest.get("created", "")[:16].replace("T", " ")
     parts = [
         commit and f"commit {commit}{' with changes' if manifest.get('dirty') else ''}",
         str(manifest.get("host", {}).get("hostname", "")),
-        manifest.get("created", "")[:16].replace("T", " ") + " UTC"
-        if "created" in manifest
-        else "",
+        created and f"{created} UTC",
     ]
     return " · ".join(filter(None, parts))
 
@@ -86,9 +85,10 @@ def _answer(study: Study, history: str | None) -> Section:
 def _about(manifest: schema.Manifest, stored: Sequence[str]) -> list[Block]:
     tools = {"passlab": manifest.get("passlab", ""), **manifest.get("tools", {})}
     host = "\n".join(f"{name}: {value}" for name, value in _flattened(manifest.get("host", {})))
+    threshold = f" of {manifest['threshold'] * 100:g}%" if "threshold" in manifest else ""
     facts = {
         "better, worse": "The interval excludes no change, and is not within the threshold.",
-        "same": f"The whole interval lies within the threshold{_threshold(manifest)}.",
+        "same": f"The whole interval lies within the threshold{threshold}.",
         "unsure": "The samples cannot tell. This is not evidence of no change.",
         "counting slow runs": (
             "Runs far from the typical one decided, so the change is over all runs."
@@ -100,10 +100,6 @@ def _about(manifest: schema.Manifest, stored: Sequence[str]) -> list[Block]:
         Links("Stored tables", [(name, f"data/{name}") for name in stored]),
         *([Listing("The machine", host, open=False)] if host else []),
     ]
-
-
-def _threshold(manifest: schema.Manifest) -> str:
-    return f" of {manifest['threshold'] * 100:g}%" if "threshold" in manifest else ""
 
 
 def _flattened(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

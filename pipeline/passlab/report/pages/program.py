@@ -63,12 +63,10 @@ def _values(study: Study, program: str) -> list[Table]:
     variants = [variant for variant in study.variants if (program, variant) in study.values.index]
     if not variants:
         return []
-    values = study.values.loc[[(program, variant) for variant in variants]].dropna(
-        axis="columns", how="all"
-    )
+    values = study.values.loc[[(program, variant) for variant in variants]]
     rows = [
         [table.text(study.metric_label(column)), *(table.number(v, column) for v in values[column])]
-        for column in values.columns
+        for column in values.dropna(axis="columns", how="all").columns
     ]
     headings: Headings = ["Metric", *table.numbers(*map(study.label, variants))]
     return [Table("values", "Values", headings, rows)]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from passlab.analysis.trends import Line, lines
@@ -31,7 +30,7 @@ def page(study: Study, history: Sequence[Commit]) -> Page | None:
     sections = [
         Section(
             "Measured",
-            [Gallery(timed_plots)] if timed else [],
+            common.gallery(timed_plots),
             "Geometric means over programs. No line joins different hosts or different programs.",
         ),
         Section(
@@ -59,17 +58,17 @@ def _plot(
     by_host = len(hosts) > 1 and len(hosts) * len(shown) <= 2 * _MOST_VARIANTS
     names = [study.label(line.variant) + (f" on {line.host}" if by_host else "") for line in found]
     series = list(dict.fromkeys(names))
-    ring: canvas.Look = {"marker": "o", "ms": 10, "mfc": "none", "color": canvas.INK, "ls": "none"}
+    ring: canvas.Look = {"marker": "o", "ms": 10, "mfc": "none", "color": canvas.INK}
 
     def draw() -> Figure:
-        legend = canvas.key(series, "solid") + ([("step", Line2D([], [], **ring))] if exact else [])
+        legend = canvas.key(series, "solid") + ([canvas.entry("step", ring)] if exact else [])
         figure, axes = canvas.plane(1.6, left=0.85, right=0.4, legend=legend)
         for name, line in zip(names, found, strict=True):
             look: canvas.Look = canvas.series(series.index(name)) | {"markersize": 3.5}
             style = "steps-post" if exact else "default"
             axes.plot(list(line.points), list(line.points.values()), drawstyle=style, **look)
             if exact and (steps := [(place, after) for place, _, after in line.steps()]):
-                axes.plot(*zip(*steps, strict=True), **ring)
+                axes.plot(*zip(*steps, strict=True), linestyle="none", **ring)
         places = MaxNLocator(3, integer=True).tick_values(0, max(len(commits) - 1, 1))
         places = [place for place in places if 0 <= place < len(commits)]
         canvas.ticks(axes.xaxis, lambda place: _short(commits[round(place)]), places)
@@ -91,7 +90,7 @@ def _short(commit: Commit) -> str:
 
 
 def _commit(commit: Commit) -> Cell:
-    return Cell(commit.name, (commit.name,), aside=canvas.short(commit.subject, 50))
+    return table.text(commit.name, aside=canvas.short(commit.subject, 50))
 
 
 def _steps(study: Study, commits: Sequence[Commit], stepped: dict[str, list[Line]]) -> Table:

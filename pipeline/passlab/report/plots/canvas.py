@@ -41,8 +41,11 @@ _VARIABLES = {
 
 WIDTH = 4.4  # inches, like every length here
 ROW = 0.22
+_BOTTOM = 0.48
 _CHARACTER = 0.074
 _LONGEST_LABEL = 20
+
+Entry = tuple[str, Artist]  # of a legend
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9.5,
@@ -128,21 +131,16 @@ def text_width(labels: Sequence[str]) -> float:
 
 
 def plane(
-    height: float = 2.0,
-    *,
-    left: float = 0.66,
-    right: float = 0.2,
-    bottom: float = 0.48,
-    legend: Sequence[tuple[str, Artist]] = (),
+    height: float = 2.0, *, left: float = 0.66, right: float = 0.2, legend: Sequence[Entry] = ()
 ) -> tuple[Figure, Axes]:
     """Axes of a given height, below a legend. Fixed margins draw faster than a layout engine."""
     labels = [short(label, 48) for label, _ in legend]
     across = max(1, int(WIDTH / (text_width(labels) + 0.36)))
     top = 0.06 + 0.21 * math.ceil(len(labels) / across) + (0.06 if legend else 0)
-    total = top + height + bottom
+    total = top + height + _BOTTOM
     figure = Figure(figsize=(WIDTH, total))
     axes = figure.add_axes(
-        (left / WIDTH, bottom / total, 1 - (left + right) / WIDTH, height / total)
+        (left / WIDTH, _BOTTOM / total, 1 - (left + right) / WIDTH, height / total)
     )
     if legend:
         handles = [handle for _, handle in legend]
@@ -160,11 +158,7 @@ def plane(
 
 
 def rows(
-    labels: Sequence[str],
-    *,
-    right: float = 0.25,
-    step: float = ROW,
-    legend: Sequence[tuple[str, Artist]] = (),
+    labels: Sequence[str], *, right: float = 0.25, step: float = ROW, legend: Sequence[Entry] = ()
 ) -> tuple[Figure, Axes]:
     """Axes with a labelled row at y = 0, 1, ... from the top."""
     shown = [short(label) for label in _without_shared_axis(labels)]
@@ -209,14 +203,14 @@ def series(index: int) -> Look:
     return style | {"markerfacecolor": PAPER} if turn else style
 
 
-def key(
-    labels: Sequence[str], linestyle: Literal["none", "solid"] = "none"
-) -> list[tuple[str, Artist]]:
+def entry(label: str, look: Look) -> Entry:
+    """A marker, with no line unless the look has one."""
+    return label, Line2D([], [], **{"linestyle": "none", **look})
+
+
+def key(labels: Sequence[str], linestyle: Literal["none", "solid"] = "none") -> list[Entry]:
     """The legend for series 0, 1, ..."""
-    return [
-        (label, Line2D([], [], linestyle=linestyle, **series(index)))
-        for index, label in enumerate(labels)
-    ]
+    return [entry(label, series(n) | {"linestyle": linestyle}) for n, label in enumerate(labels)]
 
 
 def ticks(axis: Axis, text: Callable[[float], str], at: Sequence[float] | None = None) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from passlab.model import schema
 from passlab.model.effect import Effect
@@ -16,7 +14,7 @@ from passlab.report.plots import canvas
 from passlab.report.study import Study
 from passlab.report.wording import sentence_case, stated
 
-_MARKS: dict[str, dict[str, Any]] = {
+_MARKS: dict[str, canvas.Look] = {
     "better": {"color": canvas.BETTER, "marker": "v", "markersize": 5.5},
     "worse": {"color": canvas.WORSE, "marker": "^", "markersize": 5.5},
     "same": {"color": canvas.MUTED, "marker": "s", "markersize": 4.2},
@@ -72,10 +70,13 @@ def _by_variant(study: Study, metric: str) -> list[Row]:
 
 def draw(rows: Sequence[Row], axis_label: str) -> Figure:
     effects = [row.effect for row in rows if row.effect]
+    verdicts = {effect.verdict for effect in effects}
     figure, axes = canvas.rows(
         [row.label if row.effect else "" for row in rows],
         right=canvas.text_width([_text(effect) for effect in effects]) * 0.8 + 0.06,
-        legend=_legend({effect.verdict for effect in effects}),
+        legend=[
+            canvas.entry(verdict, look) for verdict, look in _MARKS.items() if verdict in verdicts
+        ],
     )
     ends = [end for effect in effects for end in (effect.ratio, effect.low, effect.high)]
     canvas.ratio_axis(axes, ends + [ratio for row in rows for ratio in row.behind], most=5)
@@ -83,10 +84,7 @@ def draw(rows: Sequence[Row], axis_label: str) -> Figure:
     for y, row in enumerate(rows):
         _annotate(axes, y, row)
     for verdict in _MARKS:
-        placed = [
-            (y, r.effect) for y, r in enumerate(rows) if r.effect and r.effect.verdict == verdict
-        ]
-        _mark(axes, verdict, placed)
+        _mark(axes, verdict, rows)
     return figure
 
 
@@ -109,7 +107,8 @@ def _annotate(axes: Axes, y: int, row: Row) -> None:
         axes.plot(row.behind, [y] * len(row.behind), "|", color=canvas.MUTED, alpha=0.3, ms=7)
 
 
-def _mark(axes: Axes, verdict: str, placed: list[tuple[int, Effect]]) -> None:
+def _mark(axes: Axes, verdict: str, rows: Sequence[Row]) -> None:
+    placed = [(y, r.effect) for y, r in enumerate(rows) if r.effect and r.effect.verdict == verdict]
     style = _MARKS[verdict]
     if ranged := [(y, effect.low, effect.high) for y, effect in placed if effect.has_interval]:
         ys, lows, highs = zip(*ranged, strict=True)
@@ -117,11 +116,3 @@ def _mark(axes: Axes, verdict: str, placed: list[tuple[int, Effect]]) -> None:
         axes.hlines(ys, lows, highs, color=style["color"], linestyles=dashes)
     if drawn := [(effect.ratio, y) for y, effect in placed if effect.ratio > 0]:
         axes.plot(*zip(*drawn, strict=True), linestyle="none", **style)
-
-
-def _legend(verdicts: set[str]) -> list[tuple[str, Artist]]:
-    return [
-        (verdict, Line2D([], [], linestyle="none", **style))
-        for verdict, style in _MARKS.items()
-        if verdict in verdicts
-    ]

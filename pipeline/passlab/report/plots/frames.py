@@ -1,4 +1,4 @@
-"""Plots of frames: how their sizes are spread, and what they cost."""
+"""Plots of frames: how their sizes are spread, what they cost, and what one of them holds."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from passlab.model.effect import Effect
 from passlab.model.metrics import TIME
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
+from passlab.report.slots import Picture
 from passlab.report.study import JULIA, Study
 from passlab.report.wording import count, sentence_case
 
@@ -144,3 +145,34 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
         "A larger dot holds more functions."
     )
     return Plot(name, f"{ours} against {theirs}", note, draw)
+
+
+def slot_map(picture: Picture, name: str) -> Plot:
+    """A function's slots against its safepoints, for papers. Pages draw it as a table."""
+
+    def draw() -> Figure:
+        points = enumerate(picture.safepoints, start=1)
+        figure, axes = canvas.rows(
+            [f"{number} {point.callee}" for number, point in points], right=0.1
+        )
+        shades = picture.shades()
+        stays = [stay for stay in picture.stays() if stay.value]
+        axes.bar(
+            [stay.slot for stay in stays],
+            [stay.length - 0.12 for stay in stays],
+            width=0.9,
+            bottom=[stay.first - 0.44 for stay in stays],
+            color=[canvas.SERIES[shades[stay.value] % len(canvas.SERIES)] for stay in stays],
+            alpha=0.3,
+        )
+        for stay in stays:
+            middle = stay.first + (stay.length - 1) / 2
+            turn = 90 if picture.slots > 6 else 0
+            label = canvas.short(stay.value, 9)
+            axes.text(stay.slot, middle, label, ha="center", va="center", size=6, rotation=turn)
+        canvas.ticks(axes.xaxis, "{:g}".format, range(0, picture.slots, picture.slots // 12 + 1))
+        axes.grid(visible=False)
+        axes.set(xlabel="slot", xlim=(-0.6, picture.slots - 0.4))
+        return figure
+
+    return Plot(name, picture.variant, "", draw)

@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from passlab.analysis import typical
 from passlab.model import schema
 from passlab.model.metrics import ROWS, TIME
 from passlab.report import wording
@@ -27,7 +24,7 @@ def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[f
     """Rows for each program under its name, or if those are too many, medians over programs."""
     if len(values) + values.index.get_level_values("program").nunique() > _MOST_ROWS:
         wide = values.unstack("variant").dropna()
-        medians = typical.over_programs(pd.DataFrame(wide)).to_dict()
+        medians = pd.DataFrame(wide).median().to_dict()
         rows = [
             (study.label(variant), [medians[column, variant] for column in values.columns])
             for variant in study.variants
@@ -42,12 +39,8 @@ def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[f
     return rows, ""
 
 
-def _present(study: Study, columns: list[str]) -> pd.DataFrame:
-    return study.values.reindex(columns=columns).dropna()
-
-
 def _headed(
-    rows: list[tuple[str, list[float]]], legend: Sequence[tuple[str, Artist]], right: float = 0.25
+    rows: list[tuple[str, list[float]]], legend: Sequence[canvas.Entry], right: float = 0.25
 ) -> tuple[Figure, Axes, "np.typing.NDArray[np.float64]"]:
     """Axes for grouped rows, and the places and each of the values of those that are no heading."""
     labels = [label if values else "" for label, values in rows]
@@ -59,7 +52,7 @@ def _headed(
 
 
 def mutator_and_gc(study: Study) -> Plot | None:
-    rows, scope = _grouped(study, _present(study, [TIME, "gc_s"]))
+    rows, scope = _grouped(study, study.values.reindex(columns=[TIME, "gc_s"]).dropna())
     if not rows:
         return None
 
@@ -81,7 +74,7 @@ def mutator_and_gc(study: Study) -> Plot | None:
 
 
 def pauses(study: Study) -> Plot | None:
-    values = _present(study, list(_PAUSES))
+    values = study.values.reindex(columns=list(_PAUSES))
     rows, scope = _grouped(study, values[(values > 0).all(axis="columns")])
     if not rows:
         return None
@@ -92,10 +85,7 @@ def pauses(study: Study) -> Plot | None:
             {"color": canvas.SERIES[2], "marker": "D", "markerfacecolor": canvas.PAPER},
             {"color": canvas.INK, "marker": "|", "markersize": 8, "markeredgewidth": 1.4},
         ]
-        legend = [
-            (name, Line2D([], [], linestyle="none", **look))
-            for name, look in zip(_PAUSES.values(), looks, strict=True)
-        ]
+        legend = list(map(canvas.entry, _PAUSES.values(), looks))
         figure, axes, (ys, *quantiles) = _headed(rows, legend)
         axes.hlines(ys, quantiles[0], quantiles[-1], color=canvas.MUTED, linewidth=0.8)
         for lengths, look in zip(quantiles, looks, strict=True):
@@ -166,7 +156,7 @@ def _heap_curve(study: Study, points: pd.DataFrame, column: str, scope: str) -> 
     for name, line in points[points[column] > 0].groupby("line", sort=False):
         wide = line.pivot_table(column, index="program", columns="multiple").dropna()
         if len(wide):
-            lines[str(name)] = typical.over_programs(wide, geometric=True)
+            lines[str(name)] = wide.map(np.log).mean().map(np.exp)
     if not lines:
         return None
     label = study.metric_label(column)
@@ -207,7 +197,7 @@ def run_order(study: Study, samples: pd.DataFrame) -> Plot | None:
         )
         for name, chosen, look in extras:
             if chosen.any():
-                legend.append((name, Line2D([], [], linestyle="none", **look)))
+                legend.append(canvas.entry(name, look))
                 groups.insert(0, (chosen, look))
         figure, axes = canvas.plane(2.1, left=0.88, legend=legend)
         x, y = (samples[column].to_numpy("float64") for column in ("order", TIME))
