@@ -83,7 +83,7 @@ def with_things_to_compare(folder):
         shutil.copytree(REPOSITORY / "tests/report/stored/results", folder / name)
     for name in ("before.json", "after.json"):
         run = pyperf.Run([1.0], metadata={"name": "quick"}, collect_metadata=False)
-        pyperf.Benchmark([run]).dump(str(folder / name))
+        pyperf.Benchmark([run] * 6).dump(str(folder / name))
 
 
 def with_the_worked_pass(folder):

@@ -52,7 +52,7 @@ PACKAGE = {
     ),
     "compiler/gc/lowering/replacement.py": ("i32 1, i32 2000", "i32 2000, i32 1"),
     "compiler/stages/optimise.py": ("\\n  [%a-z]", "\\n  [%]"),
-    "compiler/llvm/scripts/llvmlite_tool.py": ('reloc="static"', 'opt=1, reloc="static"'),
+    "compiler/llvm/scripts/llvmlite_tool.py": ("reloc=reloc", "opt=1, reloc=reloc"),
     "compiler/runtime/marking/marking.h": ("0xDEADDEADDEADDCDC", "0xDEADDEADDEADDCD8"),
 }
 SETTINGS = ("opt: O1", "coloring: off", "collector: full", "internalize: none", "pass: mine")

@@ -70,6 +70,8 @@ class Judgement:
     @property
     def is_empty(self) -> bool:
         """Whether nothing could be judged: no verdict rests on anything, and nothing broke."""
+        if self.effects and self.comparison["identical"]:
+            return False  # it takes no samples to judge that
         return all(note.gate == "pass" for note in self.notes) and not any(
             effect.verdict != "unsure" or math.isfinite(effect.low) for effect in self.effects
         )
