@@ -82,7 +82,6 @@ def _target(runtime: Runtime, settings: axes.Settings) -> Target:
         return JuliaTarget()
     from passlab.compiler.gc import collectors
 
-    collectors.check_settings(settings)
     return collectors.target(settings)
 
 

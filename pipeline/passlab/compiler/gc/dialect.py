@@ -123,11 +123,18 @@ class Dialect:
     def layout(self) -> Layout:
         return Layout(self.module)
 
+    def offsets(self, type_: str) -> list[int]:
+        """Where each lane lies in memory."""
+        return [self.layout.offset(type_, lane.path) for lane in self.lanes(type_)]
+
     def pointer_to(self, pointee: str) -> str:
         return pointee + "*" if self.module.typed_pointers else "ptr"
 
     def is_safepoint(self, call: Instruction) -> bool:
         return self.effects(call).collects
+
+    def safepoints(self, function: Function) -> list[Instruction]:
+        return [i for i in function.instructions() if i.is_call and self.is_safepoint(i)]
 
     def effects(self, call: Instruction) -> Effects:
         callee = call.callee

@@ -11,7 +11,6 @@ from passlab.compiler.ir.instruction import Block, Instruction
 from passlab.compiler.ir.lexer import IRError, quote, unquote
 from passlab.compiler.ir.module import Module, parse
 from passlab.compiler.ir.operands import Operand, constant_elements, integer, parse_operand
-from passlab.compiler.ir.parts import Parts
 from passlab.compiler.ir.types import Type, parse_type
 
 __all__ = [
@@ -24,7 +23,6 @@ __all__ = [
     "Instruction",
     "Module",
     "Operand",
-    "Parts",
     "Symbol",
     "Type",
     "constant_elements",

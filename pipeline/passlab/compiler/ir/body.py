@@ -7,7 +7,7 @@ Either way every value and block ends up with a name, the implicitly numbered on
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, count, repeat
+from itertools import accumulate, count, pairwise, repeat
 from operator import add
 
 from passlab.compiler.ir.decode import DECODERS, TERMINATORS
@@ -178,10 +178,7 @@ def _starts_statement(words: list[str], at: int) -> bool:
         return False
     if word in _OPERATIONS:
         # The same words name constant expressions, and atomicrmw's operations.
-        is_constant = any(w[0] == "(" and p not in _BRACKETED for p, w in _pairs(word, following))
+        pairs = pairwise([word, *following])
+        is_constant = any(w[0] == "(" and p not in _BRACKETED for p, w in pairs)
         return not is_constant and "atomicrmw" not in words[max(at - 2, 0) : at]
     return word in DECODERS or word in _PREFIXES
-
-
-def _pairs(first: str, rest: list[str]) -> Iterator[tuple[str, str]]:
-    return zip([first, *rest], rest, strict=False)

@@ -9,6 +9,7 @@ from passlab.compiler.ir.operands import (
     BINARY,
     CASTS,
     Operand,
+    Parts,
     integer,
     join_attributes,
     parse_operand,
@@ -17,7 +18,6 @@ from passlab.compiler.ir.operands import (
     read_value,
     skip_keywords,
 )
-from passlab.compiler.ir.parts import Parts
 from passlab.compiler.ir.shortcuts import SHORTCUTS
 from passlab.compiler.ir.types import (
     element_at,
@@ -96,15 +96,11 @@ def _cmpxchg(rest: str, named: Named) -> Parts:
 
 def _atomicrmw(rest: str, named: Named) -> Parts:
     _, pieces = _pieces(rest, 2)
-    flags, address = _keywords_and_operand(pieces[0])
-    value = _accessed(pieces[1], "atomic")
-    return Parts(value.type, (address, value), (), flags)
-
-
-def _keywords_and_operand(piece: str) -> tuple[str, Operand]:
-    words = tokens(piece)
+    words = tokens(pieces[0])
     start = skip_keywords(words)
-    return " ".join(words[:start]), read_operand(words, start)[0]
+    address, _ = read_operand(words, start)
+    value = _accessed(pieces[1], "atomic")
+    return Parts(value.type, (address, value), (), " ".join(words[:start]))
 
 
 def _alloca(rest: str, named: Named) -> Parts:

@@ -176,6 +176,10 @@ class Function(Symbol):
     def blocks(self, blocks: list[Block]) -> None:
         self._blocks = blocks
 
+    def mentions(self, *words: str) -> bool:
+        """A quick test, which reads no instruction, of whether the input's body has any of them."""
+        return any(word in (self.body or "") for word in words)
+
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions

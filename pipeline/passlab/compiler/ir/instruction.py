@@ -6,11 +6,11 @@ it came until it is rewritten.
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from passlab.compiler.ir.decode import DECODERS, Named, decode, labels_in
 from passlab.compiler.ir.lexer import LOCAL, NAME, PLAIN_NAME, IRError, Malformed, unquote
-from passlab.compiler.ir.operands import Operand, strip_constant_casts
-from passlab.compiler.ir.parts import Parts
+from passlab.compiler.ir.operands import Operand, Parts, strip_constant_casts
 
 _CALLS = frozenset({"call", "invoke", "callbr"})
 CALLEE = rf'(?:(?<=call)[^@%"\n;]*+@({PLAIN_NAME})\()?+'  # if it needs no decoding
@@ -19,14 +19,12 @@ LOCAL_OR_STRING = re.compile(rf'(%{NAME})|"[^"]*+"')
 _ATTACHMENT = re.compile(r",\s*!([-\w$.]+)\s+(!\d+|!\{[^}]*\})")
 
 
+@dataclass(slots=True, eq=False)
 class Origin:
     """The file that instructions came from, and its named types."""
 
-    __slots__ = ("name", "types")
-
-    def __init__(self, name: str, types: Named) -> None:
-        self.name = name
-        self.types = types
+    name: str
+    types: Named
 
 
 _NOWHERE = Origin("generated IR", {})

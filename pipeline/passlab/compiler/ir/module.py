@@ -107,6 +107,12 @@ class Module:
         inherited = callee.signature.attributes if isinstance(callee, Function) else ""
         return self.attributes(f"{call.parts.attributes} {inherited}")
 
+    def parameter_attributes(self, call: Instruction, position: int) -> str:
+        """Those of one argument, at the call and in the callee's declaration."""
+        callee = self.function(call.callee)
+        declared = callee.parameters[position : position + 1] if callee else []
+        return " ".join(operand.attributes for operand in (call.operands[position], *declared))
+
     @cached_property
     def metadata(self) -> dict[str, str]:
         """Each node's text, by its name ("!12", "!llvm.module.flags")."""

@@ -41,6 +41,22 @@ class Operand:
         return " ".join(filter(None, (self.type, self.attributes, self.value)))
 
 
+@dataclass(slots=True)
+class Parts:
+    """An instruction's meaning. Operands are in the order of the text; a call's are its arguments.
+    `labels` are a terminator's successors, or a phi's blocks (one an operand)."""
+
+    type: str
+    operands: Sequence[Operand]
+    labels: Sequence[str] = ()
+    flags: str = ""  # keywords before the first type: a predicate, a calling convention...
+    element_type: str = ""  # what an alloca holds, a GEP indexes, or a call's function type
+    indices: Sequence[int] = ()  # of extractvalue and insertvalue
+    callee: str = ""
+    attributes: str = ""  # of a call site, with groups (#N) not expanded
+    bundles: Sequence[tuple[str, Sequence[Operand]]] = ()
+
+
 def integer(value: str) -> int | None:
     """The number that `value` spells, if it is an integer constant."""
     return int(value) if _INTEGER.fullmatch(value) else None

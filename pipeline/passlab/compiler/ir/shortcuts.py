@@ -8,8 +8,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from passlab.compiler.ir.lexer import NAME, Malformed, tokens
-from passlab.compiler.ir.operands import CASTS, Operand, parse_operand, read_call_head
-from passlab.compiler.ir.parts import Parts
+from passlab.compiler.ir.operands import CASTS, Operand, Parts, parse_operand, read_call_head
 
 _POINTER = r"ptr(?: addrspace\([1-9][0-9]{0,7}+\))?+"
 _TYPE = rf"(?:{_POINTER}|i[0-9]{{1,8}}+|double|float)"

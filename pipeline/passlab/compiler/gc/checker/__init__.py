@@ -19,13 +19,10 @@ from passlab.support.cycles import no_cycle_collection
 __all__ = ["Violation", "check"]
 
 
+@no_cycle_collection()
 def check(text: str, name: str = "<input>") -> list[Violation]:
     """The faults in a module's roots, in the order of the text. `name` is the file's."""
-    with no_cycle_collection():
-        return _check(ir.parse(text, name))
-
-
-def _check(module: ir.Module) -> list[Violation]:
+    module = ir.parse(text, name)
     dialect = Dialect(module)
     violations: list[Violation] = []
     for function in module.definitions:

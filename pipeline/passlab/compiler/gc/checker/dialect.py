@@ -72,17 +72,16 @@ class Dialect:
         self._access_types: dict[str, frozenset[str]] = {}
 
     def concerns(self, function: Function) -> bool:
-        body = function.body or ""
-        mentions = "addrspace" in body or "gc_frame" in body
+        mentions = function.mentions("addrspace", "gc_frame")
         return mentions or self.names_gc_types or self.is_leaf(function)
 
     def is_leaf(self, function: Function) -> bool:
         return _LEAF_MARK in self.module.attributes(function.signature.attributes)
 
-    def is_safepoint(self, call: Instruction, callee: str) -> bool:
-        key = (callee, call.parts.attributes)
+    def is_safepoint(self, call: Instruction) -> bool:
+        key = (call.callee, call.parts.attributes)
         if key not in self._safepoints:
-            self._safepoints[key] = self._may_collect(call, callee)
+            self._safepoints[key] = self._may_collect(call, call.callee)
         return self._safepoints[key]
 
     def _may_collect(self, call: Instruction, callee: str) -> bool:
@@ -97,12 +96,6 @@ class Dialect:
 
     def returns_twice(self, call: Instruction) -> bool:
         return "returns_twice" in self.module.call_attributes(call)
-
-    def parameter_attributes(self, call: Instruction, position: int) -> str:
-        """Those of one argument, at the call and in the callee's declaration."""
-        callee = self.module.function(call.callee)
-        declared = callee.parameters[position : position + 1] if callee else []
-        return " ".join(operand.attributes for operand in [call.operands[position], *declared])
 
     def is_immutable(self, load: Instruction) -> bool:
         """Whether the field that a load reads keeps its value for as long as its object lives."""

@@ -10,6 +10,7 @@ from collections.abc import Container, Generator, Iterable, Iterator
 from functools import cached_property
 
 from passlab.compiler.gc.checker.steps import LASTING, UNDEFINED, Program
+from passlab.compiler.ir.graphs import reachable
 
 Support = frozenset[str]
 _Proof = Generator[str, Support | None, Support | None]
@@ -35,13 +36,7 @@ class Keepers:
                 heirs[source].append(name)
         for name, parent in self._parents.items() if through_parents else ():
             heirs[parent].append(name)
-        pending = list(seeds & heirs.keys())
-        while pending:
-            for heir in heirs[pending.pop()]:
-                if heir not in seeds:
-                    seeds.add(heir)
-                    pending.append(heir)
-        return seeds
+        return seeds | reachable(seeds & heirs.keys(), heirs.get)
 
     def support(self, name: str, *alive: Container[str]) -> Support | None:
         """Objects among those known to be `alive` that together keep `name` alive, or None."""

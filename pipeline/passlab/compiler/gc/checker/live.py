@@ -7,6 +7,7 @@ import heapq
 from typing import NamedTuple
 
 from passlab.compiler.gc.checker.steps import Op, Program, Step
+from passlab.compiler.ir.graphs import reachable
 
 _NONE: frozenset[str] = frozenset()
 
@@ -63,12 +64,8 @@ def _drop_idle_uses(program: Program, mortal: set[str]) -> None:
         if step.op is Op.USE and not step.result
         for name in step.objects
     }
-    pending = list(used & program.choices.keys())
-    while pending:
-        for source in program.choices[pending.pop()].inputs.values():
-            if source not in used:
-                used.add(source)
-                pending += [source] if source in program.choices else []
+    inputs = {name: choice.inputs.values() for name, choice in program.choices.items()}
+    used |= reachable(used & inputs.keys(), inputs.get)
     for steps in program.steps:
         for step in steps:
             if step.op is Op.USE:

@@ -183,7 +183,7 @@ class _Reader:
         self._objects.use(at, operands)
         if "musttail" in at.text and at.tail == "musttail":
             self._emit(Op.LEAVE, at)
-        if self._dialect.is_safepoint(at, callee):
+        if self._dialect.is_safepoint(at):
             self._safepoint(at, operands)
         elif self._lends(at):
             self._stack.lend(at)

@@ -280,7 +280,7 @@ class Stack:
         changed = False
         for position, operand in enumerate(call.operands):
             for place in self.places.get(operand.value, ()):
-                attributes = self._dialect.parameter_attributes(call, position)
+                attributes = self._dialect.module.parameter_attributes(call, position)
                 if _READ_ONLY.search(attributes):
                     self._emit(Op.LOAD, call, self._from(place))
                 elif match := _RESULT_BUFFER.search(attributes):

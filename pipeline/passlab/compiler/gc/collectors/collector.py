@@ -42,10 +42,6 @@ def read_allocation(module: Module, call: Instruction) -> Allocation:
     return Allocation(call.name, size, header, '"passlab-filled"' in module.call_attributes(call))
 
 
-def as_word(out: Emitter, operand: Operand) -> Operand:
-    return operand if operand.type == "i64" else out.value("i64", f"ptrtoint {operand} to i64")
-
-
 def header_byte(out: Emitter, block: Operand, index: int) -> Operand:
     """Byte 0 of a header is the tag, and byte 1 starts with the colour."""
     derived = out.pointer("i8", 11)
@@ -81,7 +77,7 @@ class Collector(Target):
 
     def initialise(self, out: Emitter, allocation: Allocation, address: Operand) -> None:
         """Store the header of a block that was allocated inline, and clear it if need be."""
-        header = as_word(out, allocation.header)
+        header = out.word(allocation.header)
         out.emit(f"store {header}, {out.element(address, 'i64', -1)}")
         if allocation.words and not allocation.filled:
             out.zero(address, allocation.words * WORD_BYTES)
@@ -91,7 +87,7 @@ class Collector(Target):
         if allocation.words is None:
             padded = out.value("i64", f"add {allocation.size}, {WORD_BYTES - 1}")
             words = out.value("i64", f"udiv {padded}, {WORD_BYTES}")
-        byte = out.value("i8", f"trunc {as_word(out, allocation.header)} to i8")
+        byte = out.value("i8", f"trunc {out.word(allocation.header)} to i8")
         tag = out.value("i32", f"zext {byte} to i32")
         entry = "passlab_alloc_raw" if allocation.filled else "passlab_alloc"
         out.module.declare(entry, f"declare {out.tracked} @{entry}(i64, i32) nounwind")
@@ -123,17 +119,10 @@ class Collector(Target):
         out.value(call.type, f"inttoptr {immediate} to {call.type}", call.name)
 
     def frame_chain(self, out: Emitter) -> Operand:
-        link = out.pointer("i8")
-        out.module.declare(
-            "passlab_top_frame", f"@passlab_top_frame = external dso_local global {link}"
-        )
-        return Operand(out.pointer(link), "@passlab_top_frame")
+        return out.external("passlab_top_frame", out.pointer("i8"))
 
     def frame_shape(self, frame: Frame) -> int:
         return super().frame_shape(frame) | _FRAME_ESCAPES * frame.escapes
-
-    def get_pgcstack(self, out: Emitter, call: Instruction) -> None:
-        out.value(call.type, f"bitcast {self.frame_chain(out)} to {call.type}", call.name)
 
     def own_lowerings(self) -> Mapping[str, Lowering]:
         return {FIELD_BARRIER: self.field_barrier, OBJECT: _lower_object}

@@ -14,13 +14,7 @@ from passlab.compiler.gc.collectors.collector import (
     read_allocation,
 )
 from passlab.compiler.gc.dialect import LEAF, Dialect
-from passlab.compiler.gc.lowering.replacement import (
-    Emitter,
-    Lowering,
-    arguments,
-    mentions,
-    replace_calls,
-)
+from passlab.compiler.gc.lowering.replacement import Emitter, Lowering, arguments, replace_calls
 from passlab.compiler.ir import Block, ControlFlow, Function, Instruction, Operand, integer, parse
 from passlab.compiler.target import WORD_BYTES
 
@@ -116,7 +110,7 @@ def expand_module(text: str, collector: Collector, name: str) -> str:
     module = parse(text, name)
     dialect = Dialect(module)
     for function in module.definitions:
-        if mentions(function, (ALLOCATE, WRITE_BARRIER, FIELD_BARRIER)):
+        if function.mentions(ALLOCATE, WRITE_BARRIER, FIELD_BARRIER):
             expansion = _Expansion(dialect, function, collector)
             replace_calls(Emitter(module, function), expansion.lowerings)
     return str(module)

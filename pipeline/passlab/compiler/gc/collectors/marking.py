@@ -1,6 +1,6 @@
 """The fast paths of passlab's own collector; runtime/marking/marking.h describes its heap."""
 
-from passlab.compiler.gc.collectors.collector import Collector, as_word, header_byte
+from passlab.compiler.gc.collectors.collector import Collector, header_byte
 from passlab.compiler.gc.dialect import LEAF
 from passlab.compiler.gc.lowering.replacement import RARELY, Emitter, arguments
 from passlab.compiler.ir import Instruction, Operand
@@ -55,7 +55,7 @@ class MarkingCollector(Collector):
         if not self.generational:
             return
         parent, child, index = arguments(call, 3)
-        word = as_word(out, child)
+        word = out.word(child)
         with (
             out.when(out.value("i1", f"icmp eq {out.value('i64', f'and {word}, 1')}, 0")),
             out.when(_is_old(out, parent)),
@@ -68,10 +68,7 @@ class MarkingCollector(Collector):
 def _allocator_field(out: Emitter, index: int) -> Operand:
     raw = out.pointer("i8")
     fields = f"[2 x {raw}]"
-    out.module.declare(
-        "passlab_allocator", f"@passlab_allocator = external dso_local global {fields}, align 8"
-    )
-    allocator = f"{out.pointer(fields)} @passlab_allocator"
+    allocator = out.external("passlab_allocator", fields, ", align 8")
     return Operand(out.pointer(raw), f"getelementptr ({fields}, {allocator}, i64 0, i64 {index})")
 
 

@@ -8,13 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from passlab.compiler.gc.lowering.replacement import (
-    Emitter,
-    Lowering,
-    arguments,
-    mentions,
-    replace_calls,
-)
+from passlab.compiler.gc.lowering.replacement import Emitter, Lowering, arguments, replace_calls
 from passlab.compiler.ir import Block, Function, Instruction, Module, Operand, integer, parse
 
 FRAME_HEADER_WORDS = 2
@@ -42,8 +36,8 @@ class Target(ABC):
     def frame_chain(self, out: Emitter) -> Operand:
         """The address of the word that points at the innermost frame."""
 
-    @abstractmethod
-    def get_pgcstack(self, out: Emitter, call: Instruction) -> None: ...
+    def get_pgcstack(self, out: Emitter, call: Instruction) -> None:
+        out.value(call.type, f"bitcast {self.frame_chain(out)} to {call.type}", call.name)
 
     @abstractmethod
     def alloc_obj(self, out: Emitter, call: Instruction) -> None: ...
@@ -99,7 +93,7 @@ def lower(text: str, target: Target, name: str = "<input>") -> str:
     }
     intrinsics = {*lowerings, NEW_FRAME, PUSH_FRAME, POP_FRAME, FRAME_SLOT}
     for function in module.definitions:
-        if mentions(function, intrinsics):
+        if function.mentions(*intrinsics):
             frames = _FrameLowering(function, target)
             replace_calls(Emitter(module, function), {**lowerings, **frames.lowerings})
             function.blocks[0].instructions[:0] = frames.allocas
@@ -117,7 +111,7 @@ def _without_unused(module: Module, intrinsics: set[str]) -> str:
 def find_frames(function: Function) -> tuple[dict[str, Frame], dict[str, tuple[str, int | None]]]:
     """A function's frames by name, and the frame and index of each slot address by name."""
     created, slots = [], {}
-    if NEW_FRAME in (function.body or ""):
+    if function.mentions(NEW_FRAME):
         for instruction in function.instructions():
             if instruction.callee == NEW_FRAME:
                 created.append(instruction)

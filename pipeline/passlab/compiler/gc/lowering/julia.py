@@ -41,20 +41,17 @@ class JuliaTarget(Target):
         out.module.declare("jl_get_pgcstack", f"declare {chain} @jl_get_pgcstack()")
         return out.value(chain, f"call {chain} @jl_get_pgcstack()")
 
-    def get_pgcstack(self, out: Emitter, call: Instruction) -> None:
-        out.value(call.type, f"bitcast {self.frame_chain(out)} to {call.type}", call.name)
-
     def alloc_obj(self, out: Emitter, call: Instruction) -> None:
         task, size, type_ = arguments(call, 3)
         link = out.pointer("i8")
         field = out.element(task, link, target.JULIA_THREAD_STATE // target.WORD_BYTES)
-        tag = _word(out, type_)
+        tag = out.word(type_)
         made = _allocate(out, call, out.value(link, f"load {link}, {field}"), size, tag)
         out.emit(f"store atomic {tag}, {_tag_address(out, made)} unordered, align 8")
 
     def alloc_bytes(self, out: Emitter, call: Instruction) -> None:
         thread, size, tag = arguments(call, 3)
-        _allocate(out, call, out.cast(thread, "i8"), size, _word(out, tag))
+        _allocate(out, call, out.cast(thread, "i8"), size, out.word(tag))
 
     def write_barrier(self, out: Emitter, call: Instruction) -> None:
         """Queue an old parent that now points at something not yet marked."""
@@ -84,10 +81,6 @@ class JuliaTarget(Target):
 
     def own_lowerings(self) -> Mapping[str, Lowering]:
         return {"julia.gcroot_flush": lambda out, call: None}
-
-
-def _word(out: Emitter, operand: Operand) -> Operand:
-    return operand if operand.type == "i64" else out.value("i64", f"ptrtoint {operand} to i64")
 
 
 def _tag_address(out: Emitter, object_: Operand) -> Operand:

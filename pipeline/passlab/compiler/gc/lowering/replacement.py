@@ -3,7 +3,7 @@
 Instructions that are not replaced keep their text, and phis keep naming the right predecessors.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from passlab.compiler.ir import Block, Function, Instruction, Module, Operand, rename_predecessors
@@ -48,6 +48,15 @@ class Emitter:
         self.emit(f"{name} = {text}")
         return Operand(type_, name)
 
+    def external(self, name: str, type_: str, suffix: str = "") -> Operand:
+        """The address of a variable of the runtime, which is declared if need be."""
+        self.module.declare(name, f"@{name} = external dso_local global {type_}{suffix}")
+        return Operand(self.pointer(type_), f"@{name}")
+
+    def word(self, operand: Operand) -> Operand:
+        """An i64 as it is, or a pointer as an i64."""
+        return operand if operand.type == "i64" else self.value("i64", f"ptrtoint {operand} to i64")
+
     def cast(self, pointer: Operand, pointee: str, space: int = 0) -> Operand:
         """`pointer`, which is in address space `space`, as a pointer to `pointee`."""
         type_ = self.pointer(pointee, space)
@@ -88,11 +97,6 @@ class Emitter:
 Lowering = Callable[[Emitter, Instruction], None]
 
 
-def mentions(function: Function, names: Iterable[str]) -> bool:
-    """A quick test, which reads no instruction, of whether a function may call one of `names`."""
-    return any(name in (function.body or "") for name in names)
-
-
 def replace_calls(out: Emitter, lowerings: Mapping[str, Lowering]) -> None:
     """Hand each call of a function named in `lowerings` to its lowering, in the text's order."""
     last_pieces = {}
@@ -108,10 +112,7 @@ def replace_calls(out: Emitter, lowerings: Mapping[str, Lowering]) -> None:
                 raise instruction.error(f"a GC intrinsic takes a call, not an {instruction.opcode}")
         if out.label != block.name:
             last_pieces[block.name] = out.label
-    known = {block.name for block in out.function.blocks}
-    original = [block for block in out.blocks if block.name in known]
     # Only the phis that were there before name the blocks that have since been split.
-    out.function.blocks = original
     rename_predecessors(out.function, last_pieces)
     out.function.blocks = out.blocks
 

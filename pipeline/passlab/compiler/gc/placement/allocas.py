@@ -11,7 +11,7 @@ from typing import Literal
 
 from passlab.compiler.gc.dialect import ADDRESS_INTRINSICS, PRESERVE_BEGIN, TRACKED, Dialect
 from passlab.compiler.gc.placement.provenance import Provenance
-from passlab.compiler.ir import ControlFlow, Instruction, Operand, integer
+from passlab.compiler.ir import ControlFlow, Instruction, integer
 from passlab.compiler.ir.lexer import Malformed, group_end
 from passlab.compiler.target import WORD_BYTES
 
@@ -56,7 +56,8 @@ class Alloca:
         return [access for access in self.accesses if access.effect in ("overwrite", "update")]
 
 
-def find_allocas(flow: ControlFlow, provenance: Provenance, dialect: Dialect) -> list[Alloca]:
+def find_allocas(flow: ControlFlow, provenance: Provenance) -> list[Alloca]:
+    dialect = provenance.dialect
     allocas = [
         _read_alloca(instruction, index == 0, dialect)
         for index, block in enumerate(flow.blocks)
@@ -89,10 +90,7 @@ def _has_tracked_traffic(flow: ControlFlow, provenance: Provenance, dialect: Dia
 
 def stored_offsets(store: Instruction, dialect: Dialect) -> list[int]:
     """Where the tracked pointers lie in the value, if this is a store."""
-    if store.opcode != "store":
-        return []
-    type_ = store.operands[0].type
-    return [dialect.layout.offset(type_, lane.path) for lane in dialect.lanes(type_)]
+    return dialect.offsets(store.operands[0].type) if store.opcode == "store" else []
 
 
 def is_copy(instruction: Instruction) -> bool:
@@ -103,7 +101,7 @@ def is_return_roots(call: Instruction, position: int, dialect: Dialect) -> bool:
     """Whether an argument is the array in which the callee roots what it returns by `sret`."""
     if position != 1 or len(call.operands) < 2 or not sret_type(call, 0, dialect):
         return False
-    attributes = _parameter_attributes(call, 1, dialect)
+    attributes = dialect.module.parameter_attributes(call, 1)
     return "noalias" in attributes and "readonly" not in attributes
 
 
@@ -124,7 +122,7 @@ def _read_alloca(instruction: Instruction, in_entry: bool, dialect: Dialect) -> 
             )
         return Alloca(instruction, None, [])
     size = dialect.layout.size(held)
-    offsets = [dialect.layout.offset(held, lane.path) for lane in lanes]
+    offsets = dialect.offsets(held)
     tracked = [copy * size + at for copy in range(count if lanes else 0) for at in offsets]
     return Alloca(instruction, size * count, tracked)
 
@@ -197,7 +195,7 @@ def _call_accesses(
         size = integer(call.operands[2].value)
         yield Access(call, "read" if position else "overwrite", offset, size)
     else:
-        attributes = _parameter_attributes(call, position, dialect)
+        attributes = dialect.module.parameter_attributes(call, position)
         if result := sret_type(call, position, dialect):
             yield Access(call, "overwrite", offset, dialect.layout.size(result))
         elif is_return_roots(call, position, dialect) and offset == 0:
@@ -208,14 +206,8 @@ def _call_accesses(
             yield None
 
 
-def _parameter_attributes(call: Instruction, position: int, dialect: Dialect) -> str:
-    callee = dialect.module.function(call.callee)
-    declared: list[Operand] = callee.parameters[position : position + 1] if callee else []
-    return " ".join(operand.attributes for operand in (call.operands[position], *declared))
-
-
 def sret_type(call: Instruction, position: int, dialect: Dialect) -> str | None:
     """The type that the callee returns through an argument, if it does."""
-    attributes = _parameter_attributes(call, position, dialect)
+    attributes = dialect.module.parameter_attributes(call, position)
     start = attributes.find("sret(") + 4
     return attributes[start + 1 : group_end(attributes, start) - 1] if start >= 4 else None

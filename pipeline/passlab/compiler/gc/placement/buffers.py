@@ -16,6 +16,7 @@ from passlab.compiler.gc.placement.allocas import (
     sret_type,
 )
 from passlab.compiler.ir import Block, Instruction
+from passlab.compiler.ir.graphs import reachable
 from passlab.compiler.target import WORD_BYTES
 
 _MAX_SHARED_WORDS = 64
@@ -47,21 +48,14 @@ class WordUse:
 
 
 class Buffers:
-    def __init__(self, first_number: int) -> None:
+    def __init__(
+        self, first_number: int, allocas: list[Alloca], entry: Block, dialect: Dialect, share: bool
+    ) -> None:
         self.all: list[Buffer] = []
         self.uses: dict[Instruction, WordUse] = {}
         self.redundant: set[Instruction] = set()  # lifetime markers, and zeroing that a push does
         self.outside_words = 0  # tracked words in allocas that stay on the stack
         self._next = first_number
-
-    def add(self, name: str, size: int, alloca: Alloca | None = None) -> Buffer:
-        self.all.append(Buffer(name, range(self._next, self._next + size), alloca))
-        self._next += size
-        return self.all[-1]
-
-    def add_allocas(
-        self, allocas: list[Alloca], entry: Block, dialect: Dialect, share: bool
-    ) -> None:
         order = {instruction: at for at, instruction in enumerate(entry.instructions)}
         buffers = {}
         for alloca in allocas:
@@ -76,12 +70,17 @@ class Buffers:
             self.redundant.update(_initial_zeroing(alloca, order))
         writes = _unscanned_writes(allocas)
         for alloca, buffer in buffers.items():
-            self._keep_for_copies(alloca, buffer, writes, dialect)
+            self._keep_for_copies(buffer, _copies(alloca, writes, dialect))
         for alloca, buffer in buffers.items():
             buffer.dedicated = buffer.opaque or not share
             for access in [] if buffer.opaque else alloca.accesses:
                 if access.instruction not in self.redundant:
                     self._note(access, buffer)
+
+    def add(self, name: str, size: int, alloca: Alloca | None = None) -> Buffer:
+        self.all.append(Buffer(name, range(self._next, self._next + size), alloca))
+        self._next += size
+        return self.all[-1]
 
     def _note(self, access: Access, buffer: Buffer) -> None:
         use = self.uses.setdefault(access.instruction, WordUse())
@@ -98,27 +97,11 @@ class Buffers:
         elif access.effect != "overwrite":
             use.read += words
 
-    def _keep_for_copies(
-        self,
-        source: Alloca,
-        buffer: Buffer,
-        writes: dict[Instruction, list[Alloca]],
-        dialect: Dialect,
-    ) -> None:
+    def _keep_for_copies(self, buffer: Buffer, copies: set[Alloca]) -> None:
         """A buffer also roots the copies of its pointers in memory that the collector does not
         scan, so a read of such a copy is a read of the buffer."""
-        pending, seen = [source], {source}
-        while pending:
-            for access in pending.pop().accesses:
-                if not _makes_copy(access, dialect):
-                    continue
-                for copy in writes.get(access.instruction, ()):
-                    if copy not in seen:
-                        seen.add(copy)
-                        pending.append(copy)
-        seen.remove(source)
-        buffer.opaque |= any(copy.escapes for copy in seen)
-        for copy in () if buffer.opaque else seen:
+        buffer.opaque |= any(copy.escapes for copy in copies)
+        for copy in () if buffer.opaque else copies:
             for access in copy.accesses:
                 if access.effect in ("read", "update"):
                     self.uses.setdefault(access.instruction, WordUse()).read += buffer.words
@@ -132,6 +115,16 @@ def _unscanned_writes(allocas: list[Alloca]) -> dict[Instruction, list[Alloca]]:
             if access.effect == "overwrite":
                 writes.setdefault(access.instruction, []).append(alloca)
     return writes
+
+
+def _copies(
+    source: Alloca, writes: dict[Instruction, list[Alloca]], dialect: Dialect
+) -> set[Alloca]:
+    def copied_to(alloca: Alloca) -> list[Alloca]:
+        copying = (a.instruction for a in alloca.accesses if _makes_copy(a, dialect))
+        return [copy for instruction in copying for copy in writes.get(instruction, ())]
+
+    return reachable([source], copied_to) - {source}
 
 
 def _makes_copy(access: Access, dialect: Dialect) -> bool:

@@ -13,7 +13,7 @@ _CASTS = {"julia.pointer_from_objref": 0, "julia.gc_loaded": 1}  # the operand t
 
 
 def clean_up(plan: Plan, edits: Edits) -> None:
-    if "token %" in (plan.function.body or ""):
+    if plan.function.mentions("token %"):
         _forget_tokens(plan.function, edits)
     for block in plan.flow.blocks:
         young: tuple[int, ...] = ()  # allocated since the last safepoint

@@ -5,9 +5,9 @@ connected piece of that flow is cleared at whichever of its two ends has fewer p
 that reaches a clearing safepoint counts, so every store can still shorten an object's life.
 """
 
-from passlab.compiler.gc.placement.frames import beyond
 from passlab.compiler.gc.placement.scan import Kind
 from passlab.compiler.gc.placement.stores import STALE, Edge, Stores
+from passlab.compiler.ir.graphs import reachable
 
 
 def early_clears(stores: Stores) -> dict[Edge, list[int]]:
@@ -18,8 +18,7 @@ def early_clears(stores: Stores) -> dict[Edge, list[int]]:
         unvisited = set(sinks)
         deaths, neighbours = flow.trace(slot)
         while unvisited:
-            start = unvisited.pop()
-            piece = {start} | beyond([start], neighbours)
+            piece = reachable([unvisited.pop()], neighbours.get)
             unvisited -= piece
             places = {edge for block in piece for edge in deaths.get(block, ())}
             if len(places) < len(piece & sinks):
@@ -33,9 +32,7 @@ class _StaleFlow:
         self._stores = stores
         # For each slot, the blocks that find it stale and clear it.
         self.sinks: dict[int, set[int]] = {}
-        self._touched: list[set[int]] = []
-        for block in range(len(stores.setting.points)):
-            self._touched.append(self._read_block(block))
+        self._touched = [self._read_block(block) for block in range(len(stores.setting.points))]
 
     def _read_block(self, block: int) -> set[int]:
         stores, slots = self._stores, self._stores.setting.slots

@@ -4,8 +4,6 @@ Neither the allocation's type nor a store says what such a word holds at a safep
 other data on other paths, so it cannot be rooted, and it must not be left unrooted in silence.
 """
 
-from collections.abc import Mapping
-
 from passlab.compiler.gc.dialect import Dialect
 from passlab.compiler.gc.placement.allocas import (
     Access,
@@ -18,16 +16,11 @@ from passlab.compiler.gc.placement.provenance import Provenance
 from passlab.compiler.ir import Instruction
 
 
-def refuse_disguised_pointers(
-    allocas: list[Alloca],
-    provenance: Provenance,
-    definitions: Mapping[str, Instruction],
-    dialect: Dialect,
-) -> None:
+def refuse_disguised_pointers(allocas: list[Alloca], provenance: Provenance) -> None:
     for alloca in allocas:
-        if not (loads := _undeclared_loads(alloca, dialect)):
+        if not (loads := _undeclared_loads(alloca, provenance.dialect)):
             continue
-        writes = _blind_writes(alloca, allocas, provenance, definitions, dialect)
+        writes = _blind_writes(alloca, allocas, provenance)
         for load in loads:
             if alloca.escapes or any(_overlap(load, write) for write in writes):
                 raise load.instruction.error(
@@ -52,25 +45,19 @@ def _undeclared_loads(alloca: Alloca, dialect: Dialect) -> list[Access]:
     def is_declared(load: Access) -> bool:
         if load.offset is None:
             return bool(declared)
-        type_ = load.instruction.type
-        offsets = (dialect.layout.offset(type_, lane.path) for lane in dialect.lanes(type_))
+        offsets = dialect.offsets(load.instruction.type)
         return all(load.offset + at in declared for at in offsets)
 
     return [load for load in loads if not is_declared(load)]
 
 
-def _blind_writes(
-    alloca: Alloca,
-    allocas: list[Alloca],
-    provenance: Provenance,
-    definitions: Mapping[str, Instruction],
-    dialect: Dialect,
-) -> list[Access]:
+def _blind_writes(alloca: Alloca, allocas: list[Alloca], provenance: Provenance) -> list[Access]:
     """The writes that may bring a pointer which nothing roots."""
+    dialect = provenance.dialect
 
     def is_blind(write: Instruction, seen: set[Alloca]) -> bool:
         if write.opcode == "store":
-            source = definitions.get(write.operands[0].value)
+            source = provenance.definitions.get(write.operands[0].value)
             is_data = not dialect.lanes(write.operands[0].type)
             return is_data and source is not None and source.opcode in ("load", "ptrtoint")
         if not is_copy(write):

@@ -8,6 +8,7 @@ outside the region pushes the frame for itself alone.
 
 from passlab.compiler.gc.placement.scan import Kind, Point
 from passlab.compiler.ir import ControlFlow
+from passlab.compiler.ir.graphs import reachable
 
 _UNSPLITTABLE = ("invoke", "callbr", "indirectbr")
 
@@ -39,7 +40,7 @@ class Frames:
             self._mark_points(index, block, needing[index])
 
     def _find_region(self, flow: ControlFlow, needing: list[int]) -> None:
-        after, before = beyond(needing, flow.successors), beyond(needing, flow.predecessors)
+        after, before = _beyond(needing, flow.successors), _beyond(needing, flow.predecessors)
         needs = set(needing)
         blocks = range(len(flow.blocks))
         self.entering = [b in after and (b in before or b in needs) for b in blocks]
@@ -63,16 +64,9 @@ class Frames:
                 self.pops.add(point)
 
 
-def beyond(starts: list[int], edges: list[list[int]] | dict[int, list[int]]) -> set[int]:
+def _beyond(starts: list[int], edges: list[list[int]]) -> set[int]:
     """The blocks one or more edges away from `starts`."""
-    reached: set[int] = set()
-    pending = list(starts)
-    while pending:
-        for block in edges[pending.pop()]:
-            if block not in reached:
-                reached.add(block)
-                pending.append(block)
-    return reached
+    return reachable((block for start in starts for block in edges[start]), edges.__getitem__)
 
 
 def _doomed(flow: ControlFlow) -> list[bool]:

@@ -25,9 +25,7 @@ class _Emitter:
         self._blocks = plan.flow.blocks
         self._tracked, self._pointer = plan.dialect.tracked, plan.dialect.slot_pointer
         self._edits = Edits(plan.function)
-        self._scalars = Scalars(
-            plan.function, plan.flow, plan.numbering, plan.refinement.free, self._edits
-        )
+        self._scalars = Scalars(plan.numbering, plan.refinement.free, self._edits)
         self._frame = plan.function.fresh("frame") if plan.size else ""
         self._root_stores, self._clearing_stores = plan.shadow_stores
         self._array_words = 0
@@ -44,7 +42,7 @@ class _Emitter:
         self._fill_edges()
         return FunctionStats(
             function=self._function.name,
-            safepoints=sum(point.is_safepoint for point in plan.points),
+            safepoints=len(plan.safepoints),
             root_slots=plan.size,
             root_stores=self._root_stores,
             clearing_stores=self._clearing_stores,
@@ -181,9 +179,9 @@ class _Emitter:
     def _strip_tail_markers(self) -> None:
         """`tail` promises that the callee does not read this function's stack, as a collection
         would."""
-        for point in self._plan.points:
+        for point in self._plan.safepoints:
             call = point.instruction
-            if point.is_safepoint and (point.framed or point.need) and call.tail == "tail":
+            if (point.framed or point.need) and call.tail == "tail":
                 start = len(call.name)
                 call.rewrite(call.text[:start] + re.sub(r"tail\s+", "", call.text[start:], count=1))
 
@@ -194,8 +192,8 @@ class _Emitter:
         if sizes:
             alloca = f"{outside} = alloca {self._tracked}, i32 {self._array_words}, align 8"
             self._edits.start(self._blocks[0]).insert(0, alloca)
-        for point in self._plan.points:
-            if point.is_safepoint and point.instruction.callee in GENERIC_CALLS:
+        for point in self._plan.safepoints:
+            if point.instruction.callee in GENERIC_CALLS:
                 call_with_array(point.instruction, self._fill_array(point, outside), self._pointer)
 
     def _fill_array(self, point: Point, outside: str) -> str:

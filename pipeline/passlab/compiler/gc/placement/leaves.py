@@ -18,9 +18,8 @@ def mark_leaves(module: Module) -> None:
     dialect = Dialect(module)
     callers: dict[str, list[str]] = {}
     for name, function in candidates.items():
-        for instruction in function.instructions():
-            if instruction.is_call and dialect.is_safepoint(instruction):
-                callers.setdefault(instruction.callee, []).append(name)
+        for call in dialect.safepoints(function):
+            callers.setdefault(call.callee, []).append(name)
     collecting = reachable(callers.keys() - candidates.keys(), callers.get)
     for name, function in candidates.items():
         if name not in collecting and LEAF not in module.attributes(function.signature.attributes):

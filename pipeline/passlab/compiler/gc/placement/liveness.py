@@ -12,7 +12,6 @@ from passlab.compiler.gc.placement.buffers import Buffers
 from passlab.compiler.gc.placement.numbering import Numbering
 from passlab.compiler.gc.placement.refinement import Refinement
 from passlab.compiler.gc.placement.scan import Kind, Point, Scan
-from passlab.compiler.ir import ControlFlow
 
 # A live set may have this many members, or more while all of them together fit the budget.
 MIN_LIVE_LIMIT = 128
@@ -22,10 +21,8 @@ _EMPTY: frozenset[int] = frozenset()
 
 
 class Liveness:
-    def __init__(
-        self, flow: ControlFlow, numbering: Numbering, free: Container[int], scan: Scan
-    ) -> None:
-        self._flow = flow
+    def __init__(self, numbering: Numbering, free: Container[int], scan: Scan) -> None:
+        self._flow = flow = numbering.flow
         self._roots = numbering.roots
         self._free = free
         self._scan = scan

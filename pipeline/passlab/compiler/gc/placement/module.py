@@ -19,16 +19,12 @@ from passlab.support.errors import PasslabError, suggest
 _LARGEST_PICTURE = 200_000  # safepoints times slots
 
 
+@no_cycle_collection()  # it ends after the module is freed, so nothing is left to search
 def place(
     text: str, settings: Settings, name: str = "<input>", *, explained: bool = False
 ) -> Placement:
     """Give every function of a module a frame of roots, if it needs one. With `explained`, also
     account for each function that has a safepoint or a slot, unless the account would be huge."""
-    with no_cycle_collection():  # it ends after the module is freed, so nothing is left to search
-        return _place(text, settings, name, explained)
-
-
-def _place(text: str, settings: Settings, name: str, explained: bool) -> Placement:
     module, dialect = _read(text, name)
     functions, explanations, seconds = [], [], 0.0
     for function in module.definitions:
@@ -48,7 +44,7 @@ def _place(text: str, settings: Settings, name: str, explained: bool) -> Placeme
 
 
 def _is_worth_a_picture(plan: Plan) -> bool:
-    safepoints = sum(point.is_safepoint for point in plan.points)
+    safepoints = len(plan.safepoints)
     return bool(safepoints or plan.size) and safepoints * plan.size <= _LARGEST_PICTURE
 
 

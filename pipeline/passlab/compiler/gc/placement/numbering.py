@@ -6,7 +6,7 @@ gets a number of its own. If it merges interior pointers it is *lifted*: the num
 the same merge of their bases.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from passlab.compiler.gc.dialect import (
@@ -56,30 +56,24 @@ class Root:
 
 
 class Numbering:
-    def __init__(
-        self,
-        function: Function,
-        flow: ControlFlow,
-        definitions: Mapping[str, Instruction],
-        provenance: Provenance,
-        dialect: Dialect,
-    ) -> None:
-        self.dialect = dialect
+    def __init__(self, function: Function, flow: ControlFlow, provenance: Provenance) -> None:
+        self.function = function
+        self.flow = flow
+        self.dialect = provenance.dialect
         self.provenance = provenance
         self.roots: list[Root] = []
         self.defined: dict[Instruction | None, Numbers] = {}  # None: the parameters
-        self._definitions = definitions
         self._values: dict[str, Numbers] = {}
         self._carriers: list[Instruction] = []
         self._block = 0
         self._number_parameters(function)
-        marker = dialect.marker
+        marker = self.dialect.marker
         for index, block in enumerate(flow.blocks):
             self._block = index
             for instruction in block.instructions:
                 if instruction.name and marker in instruction.text:
                     self._number(instruction)
-        self._connect_merges(flow)
+        self._connect_merges()
         self._lift_interior_merges()
         self._drop_trivial_merges()
 
@@ -184,7 +178,7 @@ class Numbering:
 
     def _from_integer(self, cast: Instruction, lanes: Sequence[Lane]) -> Numbers:
         """An immediate, unless the integer is plainly an object's address."""
-        source = self._definitions.get(cast.operands[0].value)
+        source = self.provenance.definitions.get(cast.operands[0].value)
         if source is not None and source.opcode == "ptrtoint":
             numbers = self.of(source.operands[0], source)
             if len(numbers) == len(lanes):
@@ -215,7 +209,7 @@ class Numbering:
             indices = [integer(mask.value.rstrip(")").split()[-1]) or 0] * count
         return tuple(both[index] for index in indices if 0 <= index < len(both))
 
-    def _connect_merges(self, flow: ControlFlow) -> None:
+    def _connect_merges(self) -> None:
         for merge, numbers in self.defined.items():
             if merge is None or merge.opcode not in ("phi", "select"):
                 continue
@@ -223,7 +217,7 @@ class Numbering:
             if merge.opcode == "select":
                 operands = operands[1:]
             else:
-                _check_incoming(merge, flow, self.roots[numbers[0]].block)
+                _check_incoming(merge, self.flow, self.roots[numbers[0]].block)
             inputs = [self.of(operand, merge) for operand in operands]
             if any(len(each) != len(numbers) for each in inputs):
                 raise merge.error("its operands have different types")

@@ -13,7 +13,6 @@ from passlab.compiler.gc.placement.hoisting import loop_invariant_roots
 from passlab.compiler.gc.placement.liveness import Liveness, find_needs
 from passlab.compiler.gc.placement.numbering import Numbering
 from passlab.compiler.gc.placement.prepare import prepare
-from passlab.compiler.gc.placement.provenance import Provenance
 from passlab.compiler.gc.placement.refinement import Refinement
 from passlab.compiler.gc.placement.scan import Point, Scan
 from passlab.compiler.gc.placement.shadows import add_shadows
@@ -37,30 +36,26 @@ class Plan:
 
     def _number(self) -> None:
         function, dialect, settings = self.function, self.dialect, self.settings
-        self.flow, definitions = prepare(function, dialect)
-        provenance = Provenance(function, definitions, dialect)
-        allocas = find_allocas(self.flow, provenance, dialect)
-        refuse_disguised_pointers(allocas, provenance, definitions, dialect)
+        self.flow, provenance = prepare(function, dialect)
+        allocas = find_allocas(self.flow, provenance)
+        refuse_disguised_pointers(allocas, provenance)
         self.shadow_stores = add_shadows(function, allocas, dialect)
         if any(self.shadow_stores):
-            self.flow, definitions = prepare(function, dialect)
-            provenance = Provenance(function, definitions, dialect)
-            allocas = find_allocas(self.flow, provenance, dialect)
-        self.numbering = Numbering(function, self.flow, definitions, provenance, dialect)
+            self.flow, provenance = prepare(function, dialect)
+            allocas = find_allocas(self.flow, provenance)
+        self.numbering = Numbering(function, self.flow, provenance)
         self.values = len(self.numbering.roots)
-        self.refinement = Refinement(self.numbering, self.flow, settings["refinement"] == "on")
-        self.buffers = Buffers(self.values)
+        self.refinement = Refinement(self.numbering, settings["refinement"] == "on")
         shared = settings["alloca_slots"] == "shared"
-        self.buffers.add_allocas(allocas, self.flow.blocks[0], dialect, shared)
+        self.buffers = Buffers(self.values, allocas, self.flow.blocks[0], dialect, shared)
 
     def _find_liveness(self) -> None:
-        self.scan = Scan(self.flow, self.numbering, self.refinement, self.buffers, self.sinks)
+        self.scan = Scan(self.numbering, self.refinement, self.buffers, self.sinks)
         self.points = list(chain.from_iterable(self.scan.points))
-        self.liveness = Liveness(self.flow, self.numbering, self.refinement.free, self.scan)
+        self.safepoints = [point for point in self.points if point.is_safepoint]
+        self.liveness = Liveness(self.numbering, self.refinement.free, self.scan)
         has_roots = self.buffers.all or any(
-            point.live or max(point.arguments, default=-1) >= 0
-            for point in self.points
-            if point.is_safepoint
+            point.live or max(point.arguments, default=-1) >= 0 for point in self.safepoints
         )
         if self.settings["call_frames"] == "merged" and (has_roots or self.liveness.pinned):
             self.scan.merge_argument_arrays()

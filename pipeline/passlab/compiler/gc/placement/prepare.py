@@ -8,6 +8,7 @@ import re
 
 from passlab.compiler.gc.dialect import FRAME_INTRINSICS, GENERIC_CALLS, INTRINSICS, Dialect
 from passlab.compiler.gc.placement.lanes import LANE_OPERATIONS, has_variable_lane, select_lanes
+from passlab.compiler.gc.placement.provenance import Provenance
 from passlab.compiler.ir import ControlFlow, Function, Instruction, set_incoming, split_edges
 from passlab.compiler.ir.lexer import NAME, word_set
 from passlab.support.errors import suggest
@@ -16,8 +17,8 @@ _UNDEFINED = re.compile(rf'[%@!]{NAME}|"[^"]*+"|([)*] )?\b(undef|poison)\b')
 _CARRIERS = word_set("phi select freeze insertvalue insertelement shufflevector store ret")
 
 
-def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str, Instruction]]:
-    """The function's graph, and the instruction that defines each name."""
+def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, Provenance]:
+    """The function's graph, and where each of its values comes from."""
     flow = ControlFlow(function)
     if len(flow.blocks) < len(function.blocks):
         _drop_unreachable(function, flow)
@@ -42,7 +43,7 @@ def prepare(function: Function, dialect: Dialect) -> tuple[ControlFlow, dict[str
         return prepare(function, dialect)
     if _split_invoke_edges(function, flow):
         flow = ControlFlow(function)
-    return flow, definitions
+    return flow, Provenance(function, definitions, dialect)
 
 
 def _drop_unreachable(function: Function, flow: ControlFlow) -> None:

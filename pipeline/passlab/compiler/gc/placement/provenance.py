@@ -23,8 +23,8 @@ class Provenance:
     def __init__(
         self, function: Function, definitions: Mapping[str, Instruction], dialect: Dialect
     ) -> None:
-        self._definitions = definitions
-        self._dialect = dialect
+        self.definitions = definitions
+        self.dialect = dialect
         self._caller_memory = {
             parameter.value
             for parameter in ([] if roots_own_arguments(function) else function.parameters)
@@ -44,7 +44,7 @@ class Provenance:
             return PERMANENT
         if base in self._caller_memory:
             return EXTERNAL
-        source = self._definitions.get(base)
+        source = self.definitions.get(base)
         if source is not None and source.callee in STACK_GETTERS:
             return EXTERNAL
         if source is not None and source.opcode == "load" and depth < MAX_NESTING:
@@ -64,7 +64,7 @@ class Provenance:
             if base in seen:
                 continue
             seen.add(base)
-            source = self._definitions.get(base)
+            source = self.definitions.get(base)
             if source is not None and source.opcode in ("phi", "select", "freeze"):
                 pending += [o.value for o in source.operands[source.opcode == "select" :]]
             elif base[0] == "%" or not self._is_constant_global(base):
@@ -73,7 +73,7 @@ class Provenance:
 
     def may_be_stack(self, pointer: str) -> bool:
         """False if `pointer` is plainly not computed from an alloca of this function."""
-        source = self._definitions.get(self._base(pointer))
+        source = self.definitions.get(self._base(pointer))
         if source is None or source.opcode == "load":
             return False
         return not source.is_call or source.callee in ADDRESS_INTRINSICS
@@ -89,18 +89,18 @@ class Provenance:
             return EXTERNAL
         if base[0] != "%" and self._is_constant_global(base):
             return PERMANENT
-        return self.of_memory(base, depth) if self._dialect.is_immutable(load) else UNTRACKED
+        return self.of_memory(base, depth) if self.dialect.is_immutable(load) else UNTRACKED
 
     def _base(self, pointer: str) -> str:
         for _ in range(MAX_NESTING):
-            source = self._definitions.get(pointer)
+            source = self.definitions.get(pointer)
             if source is None or source.opcode not in _OFFSETS:
                 break
             pointer = source.operands[0].value
         return pointer
 
     def _is_constant_global(self, constant: str) -> bool:
-        symbols = [self._dialect.module.symbols.get(name) for name in symbols_in(constant)]
+        symbols = [self.dialect.module.symbols.get(name) for name in symbols_in(constant)]
         return bool(symbols) and all(
             symbol is not None
             and ("!julia.constgv" in symbol.head or "constant" in symbol.keywords)

@@ -9,7 +9,7 @@ from collections.abc import Container
 
 from passlab.compiler.gc.placement.numbering import Numbering, Numbers
 from passlab.compiler.gc.placement.provenance import EXTERNAL, PERMANENT, UNTRACKED
-from passlab.compiler.ir import ControlFlow
+from passlab.compiler.ir.graphs import reachable
 
 # Searches stop here, at the cost of a slot, so that time stays linear.
 _MAX_CHAIN = 24
@@ -17,9 +17,8 @@ _MAX_EXPANSION = 64
 
 
 class Refinement:
-    def __init__(self, numbering: Numbering, flow: ControlFlow, enabled: bool) -> None:
+    def __init__(self, numbering: Numbering, enabled: bool) -> None:
         self._numbering = numbering
-        self._flow = flow
         self._sources = self._find_sources()
         self._standing = self._find_standing()
         self.free: Container[int] = self._standing if enabled else ()
@@ -43,7 +42,7 @@ class Refinement:
         """For each object, those that it is one of, or an immutable field of."""
         numbering = self._numbering
         sources = {n: root.inputs for n, root in enumerate(numbering.roots) if root.inputs}
-        untracked = _reached_from([UNTRACKED], _users(sources))
+        untracked = reachable([UNTRACKED], _users(sources).get)
         for instruction, numbers in numbering.defined.items():
             if instruction is None:
                 continue
@@ -65,8 +64,8 @@ class Refinement:
     def _find_standing(self) -> dict[int, int]:
         """PERMANENT or EXTERNAL for each object whose sources all are, round loops too."""
         users = _users(self._sources)
-        mortal = _reached_from([n for n in users if n >= 0 and n not in self._sources], users)
-        borrowed = _reached_from([EXTERNAL, UNTRACKED], users)
+        mortal = reachable([n for n in users if n >= 0 and n not in self._sources], users.get)
+        borrowed = reachable([EXTERNAL, UNTRACKED], users.get)
         return {
             number: EXTERNAL if number in borrowed else PERMANENT
             for number in self._sources
@@ -110,7 +109,7 @@ class Refinement:
 
     def _precedes(self, number: int, block: int) -> bool:
         home = self._numbering.roots[number].block
-        return home != block and self._flow.dominates(home, block)
+        return home != block and self._numbering.flow.dominates(home, block)
 
     def _is_phi(self, number: int) -> bool:
         instruction = self._numbering.roots[number].instruction
@@ -126,13 +125,3 @@ def _users(sources: dict[int, Numbers]) -> dict[int, list[int]]:
         for source in inputs:
             users.setdefault(source, []).append(number)
     return users
-
-
-def _reached_from(starts: list[int], users: dict[int, list[int]]) -> set[int]:
-    reached = set(starts)
-    while starts:
-        for user in users.get(starts.pop(), ()):
-            if user not in reached:
-                reached.add(user)
-                starts.append(user)
-    return reached

@@ -66,14 +66,9 @@ class Scan:
     """`steps` and `points` have a list for each block."""
 
     def __init__(
-        self,
-        flow: ControlFlow,
-        numbering: Numbering,
-        refinement: Refinement,
-        buffers: Buffers,
-        sink_stores: bool,
+        self, numbering: Numbering, refinement: Refinement, buffers: Buffers, sink_stores: bool
     ) -> None:
-        self._flow = flow
+        self._flow = flow = numbering.flow
         self._numbering = numbering
         self._dialect = numbering.dialect
         self._free = refinement.free
@@ -107,11 +102,8 @@ class Scan:
     def _scan_block(self, index: int) -> list[Step]:
         block = self._flow.blocks[index]
         instructions = block.instructions[len(block.phis) :]
-        defined, word_uses, marker = (
-            self._numbering.defined,
-            self._buffers.uses,
-            self._dialect.marker,
-        )
+        defined, word_uses = self._numbering.defined, self._buffers.uses
+        marker = self._dialect.marker
         tokens = set(self._open_at_entry[index])
         steps = []
         if index == 0 and word_uses:

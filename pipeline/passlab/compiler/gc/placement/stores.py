@@ -9,10 +9,11 @@ import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from passlab.compiler.gc.placement.frames import Frames, beyond
+from passlab.compiler.gc.placement.frames import Frames
 from passlab.compiler.gc.placement.refinement import Refinement
 from passlab.compiler.gc.placement.scan import Kind, Point
 from passlab.compiler.ir import ControlFlow
+from passlab.compiler.ir.graphs import reachable
 
 # What a slot holds: an object n for certain (n), that or nothing (_maybe(n)), or some object
 # that is no longer live. A slot that is left out holds nothing that could be freed.
@@ -161,7 +162,7 @@ class Stores:
 def _after_setjmp(setting: Setting) -> set[int]:
     """The blocks that may run between the two returns of a call."""
     starts = [b for b, points in enumerate(setting.points) if any(p.returns_twice for p in points)]
-    return beyond(starts, setting.flow.successors).union(starts)
+    return reachable(starts, setting.flow.successors.__getitem__)
 
 
 def _join(left: Contents, right: Contents) -> Contents:

@@ -7,7 +7,7 @@ from collections.abc import Container
 
 from passlab.compiler.gc.dialect import TRACKED, Dialect, Lane
 from passlab.compiler.gc.placement.numbering import Numbering, Root
-from passlab.compiler.ir import ControlFlow, Edits, Function, Operand, parse_type
+from passlab.compiler.ir import Edits, Function, Operand, parse_type
 from passlab.compiler.ir.types import element_at, resolve
 
 
@@ -32,16 +32,9 @@ def extract_lane(
 
 
 class Scalars:
-    def __init__(
-        self,
-        function: Function,
-        flow: ControlFlow,
-        numbering: Numbering,
-        free: Container[int],
-        edits: Edits,
-    ) -> None:
-        self._function = function
-        self._flow = flow
+    def __init__(self, numbering: Numbering, free: Container[int], edits: Edits) -> None:
+        self._function = numbering.function
+        self._flow = numbering.flow
         self._roots = numbering.roots
         self._dialect = numbering.dialect
         self._free = free
@@ -76,12 +69,9 @@ class Scalars:
             elif root.type == self._dialect.tracked:
                 self._names[number] = root.name
             else:
+                code, whole = self.after_definition(number), Operand(root.type, root.name)
                 self._names[number] = extract_lane(
-                    self._function,
-                    self._dialect,
-                    self.after_definition(number),
-                    Operand(root.type, root.name),
-                    root.lane,
+                    self._function, self._dialect, code, whole, root.lane
                 )
         return self._names[number]
 

@@ -7,16 +7,10 @@ unlinks it at every exit, whichever path is taken.
 
 from passlab.compiler.gc import checker, collectors
 from passlab.compiler.gc.lowering import final
-from passlab.compiler.gc.lowering.replacement import (
-    Emitter,
-    Lowering,
-    arguments,
-    mentions,
-    replace_calls,
-)
+from passlab.compiler.gc.lowering.replacement import Emitter, Lowering, arguments, replace_calls
 from passlab.compiler.gc.placement.module import place
 from passlab.compiler.gc.placement.outcome import Placement
-from passlab.compiler.ir import Function, Instruction, Module, Operand, parse
+from passlab.compiler.ir import Function, Instruction, Module, parse
 from passlab.compiler.ir.heads import add_attribute, add_clause
 from passlab.model.axes import Settings
 from passlab.support.errors import Finding
@@ -30,7 +24,7 @@ def apply(text: str, settings: Settings, name: str) -> Placement:
         raise Finding(f"{name}: the placement of roots is unsound\n{violations[0]}")
     module = parse(placement.text, name)
     for function in module.definitions:
-        if mentions(function, (final.NEW_FRAME, _GET_CHAIN)):
+        if function.mentions(final.NEW_FRAME, _GET_CHAIN):
             _convert(module, function, collectors.target(settings))
     return Placement(str(module), placement.functions)
 
@@ -39,20 +33,21 @@ def _convert(module: Module, function: Function, target: final.Target) -> None:
     frames, _ = final.find_frames(function)
     if len(frames) > 1:
         raise function.error(f"{function.spelling} has more than one frame")
-    out = Emitter(module, function)
     lowerings: dict[str, Lowering] = {
         **dict.fromkeys((final.NEW_FRAME, final.PUSH_FRAME, final.POP_FRAME), lambda *_: None),
         final.FRAME_SLOT: _slot,
         _GET_CHAIN: _chain,
     }
-    replace_calls(out, lowerings)
+    replace_calls(Emitter(module, function), lowerings)
     for frame in frames.values():
         prologue = Emitter(module, function)
         prologue.start("%unused")
         _declare_root(prologue, frame, target.frame_shape(frame))
         function.blocks[0].instructions[:0] = prologue.blocks[0].instructions
         add_clause(function, "gc", "shadow-stack")
-        _forbid_unwinding(module, function)
+        # Without this LLVM wraps every call in a clean-up, which a tail call cannot have.
+        if "nounwind" not in module.attributes(function.signature.attributes):
+            add_attribute(function, "nounwind")
 
 
 def _declare_root(out: Emitter, frame: final.Frame, shape: int) -> None:
@@ -66,19 +61,11 @@ def _declare_root(out: Emitter, frame: final.Frame, shape: int) -> None:
     out.emit(f"{frame.address.value} = bitcast {root} to {frame.address.type}")
 
 
-def _forbid_unwinding(module: Module, function: Function) -> None:
-    """Or LLVM wraps every call in a clean-up, which a tail call cannot have."""
-    if "nounwind" not in module.attributes(function.signature.attributes):
-        add_attribute(function, "nounwind")
-
-
 def _slot(out: Emitter, call: Instruction) -> None:
     frame, index = arguments(call, 2)
     out.value(call.type, f"getelementptr inbounds {out.tracked}, {frame}, {index}", call.name)
 
 
 def _chain(out: Emitter, call: Instruction) -> None:
-    link = out.pointer("i8")
-    chain = Operand(out.pointer(link), "@passlab_shadow_chain")
-    out.module.declare(chain.value[1:], f"{chain.value} = external dso_local global {link}")
+    chain = out.external("passlab_shadow_chain", out.pointer("i8"))
     out.value(call.type, f"bitcast {chain} to {call.type}", call.name)

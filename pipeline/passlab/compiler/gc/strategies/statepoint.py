@@ -56,7 +56,7 @@ def apply(text: str, settings: Settings, name: str) -> Statepoints:
     module = parse(text, name)
     mark_leaves(module)
     dialect = Dialect(module)
-    counts = [SafepointCount(f.name, len(_safepoints(dialect, f))) for f in module.definitions]
+    counts = [SafepointCount(f.name, len(dialect.safepoints(f))) for f in module.definitions]
     framed = {f.name for f in module.definitions if _needs_frame(dialect, f)}
     placed = place_only(module, framed, settings).text
     lowered = final.lower(placed, collectors.target(settings), name)
@@ -78,12 +78,8 @@ def _is_tracked(type_: Type) -> bool:
     return TRACKED <= pointer.address_space <= LOADED
 
 
-def _safepoints(dialect: Dialect, function: Function) -> list[Instruction]:
-    return [i for i in function.instructions() if i.is_call and dialect.is_safepoint(i)]
-
-
 def _needs_frame(dialect: Dialect, function: Function) -> bool:
-    calls = _safepoints(dialect, function)
+    calls = dialect.safepoints(function)
     if needs_placement(function) or any(_cannot_be_statepoint(dialect.module, c) for c in calls):
         return True
     types = {parameter.type for parameter in function.parameters}
