@@ -19,8 +19,8 @@ from passlab.compiler.gc.checker import check
 from passlab.compiler.gc.lowering.final import lower
 from passlab.compiler.gc.lowering.julia import JuliaTarget
 from passlab.compiler.gc.placement.module import place
-from passlab.experiment.peers.julia import harvest, host, marked
-from passlab.experiment.peers.julia.tally import added_by_julia, tally
+from passlab.experiment.peers.julia import harvest, host
+from passlab.experiment.peers.julia.tally import added_by_julia, added_by_us, is_own, marked, tally
 from passlab.model import axes
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text
@@ -48,9 +48,7 @@ def placed(methods, folder, note):
     """Each method that we lower and prove sound, with its placement."""
     for method in methods:
         try:
-            placement = place(
-                marked.marked(read_text(method.before(folder))), SETTINGS, method.stem
-            )
+            placement = place(marked(read_text(method.before(folder))), SETTINGS, method.stem)
             lower(placement.text, JuliaTarget(), method.stem)
             problems = check(placement.text, method.stem)
         except PasslabError as error:
@@ -66,12 +64,12 @@ def counts(methods, folder, note):
     for method, placement in placed(methods, folder, note):
         after = read_text(method.after(folder))
         unsound += bool(check(after))
-        ours.append(tally(placement.text, method.symbol, marked.is_added))
+        ours.append(tally(placement.text, method.symbol, added_by_us))
         theirs.append(tally(after, method.symbol, added_by_julia))
         bound += sum(function.lower_bound for function in placement.functions)
         if ours[-1].frame_words > theirs[-1].frame_words:
             note(f"{method.stem}: {ours[-1].frame_words} words, not {theirs[-1].frame_words}")
-        pairs = retained(placement.text, after, method.symbol, marked.is_own)
+        pairs = retained(placement.text, after, method.symbol, is_own)
         unmatched += pairs is None
         stale += len(pairs or ())
         for name, call in (pairs or ())[:1]:

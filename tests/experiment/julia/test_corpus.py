@@ -7,8 +7,8 @@ import pytest
 
 from passlab.compiler.gc.checker import check
 from passlab.compiler.gc.placement.module import place
-from passlab.experiment.peers.julia import harvest, host, marked, tabulate
-from passlab.experiment.peers.julia.tally import added_by_julia, tally
+from passlab.experiment.peers.julia import harvest, host, tabulate
+from passlab.experiment.peers.julia.tally import added_by_julia, added_by_us, is_own, marked, tally
 from passlab.model import axes
 from passlab.support.errors import PasslabError
 from tests.experiment.julia.retention import retained
@@ -64,9 +64,9 @@ def test_julias_output_is_sound_until_its_root_stores_go(sample):
 
 def test_our_output_is_sound_and_its_frames_are_as_reported(sample):
     for method, before, _ in sample:
-        placement = place(marked.marked(before), axes.resolve(), method.name)
+        placement = place(marked(before), axes.resolve(), method.name)
         assert check(placement.text, method.name) == []
-        counted = asdict(tally(placement.text, method.symbol, marked.is_added))
+        counted = asdict(tally(placement.text, method.symbol, added_by_us))
         for name in ("root_slots", "frame_words", "safepoints"):
             assert counted[name] == getattr(placement.functions[0], name)
 
@@ -83,10 +83,10 @@ def test_dead_objects_stay_in_slots_only_without_slot_reset(sample):
             pair
             for method, before, after in sample
             for pair in retained(
-                place(marked.marked(before), axes.resolve(given), method.name).text,
+                place(marked(before), axes.resolve(given), method.name).text,
                 after,
                 method.symbol,
-                marked.is_own,
+                is_own,
             )
         ]
 
@@ -123,7 +123,7 @@ def test_trouble_with_a_script_is_named(tmp_path, text, cause):
 
 def test_an_older_julia_is_refused_by_name(tmp_path):
     with pytest.raises(PasslabError, match=r"Julia 1\.10\.4 is refused"):
-        tabulate.toolchains_needed("1.10.4")
+        host.toolchains_needed("1.10.4")
     old = tmp_path / "usr/bin/julia"
     old.parent.mkdir(parents=True)
     old.write_text("#!/bin/sh\necho julia version 1.11.2\n")
@@ -139,6 +139,6 @@ def test_a_rebuild_changes_a_builds_identity(tmp_path):
     for file in (tmp_path / "bin/julia", library):
         file.parent.mkdir(parents=True)
         file.write_text("built")
-    before = tabulate.describe(str(tmp_path))
+    before = host.describe(str(tmp_path))
     library.write_text("built again")
-    assert tabulate.describe(str(tmp_path)) != before
+    assert host.describe(str(tmp_path)) != before

@@ -36,9 +36,8 @@ _FORMATS = {
     "double": _Format(11, 52),
     "x86_fp80": _Format(15, 63, stores_one=True),
     "fp128": _Format(15, 112),
-    "ppc_fp128": _Format(
-        11, 52
-    ),  # the first of its two doubles; our target cannot compute with one
+    # The first of its two doubles; our target cannot compute with one.
+    "ppc_fp128": _Format(11, 52),
 }
 _TOKEN = re.compile(
     r'"[^"]*+"|;[^\n]*+|(?=[-+0-9bdfhpx])(?<![-+\w$.%@!#^])'

@@ -27,7 +27,6 @@ def _add(total: Facts, part: Facts) -> None:
         total.metrics[name] = round(total.metrics.get(name, 0) + value, 6)
     for name, row in part.functions.items():
         # Linking renames one of two local functions with one name, and does not say which.
-        total.functions[name] = (
-            row | {"file": None, "line": None} if name in total.functions else row
-        )
+        unknown = {"file": None, "line": None} if name in total.functions else {}
+        total.functions[name] = row | unknown
     total.pic, total.linking = total.pic or part.pic, total.linking or part.linking

@@ -40,14 +40,8 @@ def run(build: Compilation, out: Path) -> Facts:
         hidden.update(linkage.internalize(module, preserved.__contains__))
     linkage.remove_dead(module)
     (out / IR).write_text(str(module), encoding="utf-8")
-    fates: dict[str, Fate] = {
-        name: "removed"
-        if name not in module.symbols
-        else "internalized"
-        if name in hidden
-        else "kept"
-        for name in visible
-    }
+    fates: dict[str, Fate] = {n: "internalized" if n in hidden else "kept" for n in visible}
+    fates |= {name: "removed" for name in visible if name not in module.symbols}
     count = Counter(fates.values())
     metrics: dict[str, float] = {
         "symbols_exported": count["kept"],

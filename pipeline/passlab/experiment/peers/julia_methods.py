@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from passlab.experiment import building
 from passlab.experiment.config import Harvest
+from passlab.experiment.peers.julia import host
 from passlab.experiment.plan import Plan
 from passlab.model import axes, metrics
 from passlab.model.axes import Settings
@@ -39,14 +40,13 @@ def jobs(plan: Plan) -> dict[str, JuliaJob]:
     """The job of each of the plan's Julia experiments."""
     project, found = plan.project, {}
     version = project.config.julia
+    is_version = version.replace(".", "").isdecimal()
     for name, variants in plan.variants.items():
         experiment = project.config.experiments[name]
         if experiment.peer == PEER:
             script = experiment.harvest.script and project.path(experiment.harvest.script)
             found[name] = JuliaJob(
-                julia=version
-                if version.replace(".", "").isdecimal()
-                else str(project.path(version)),
+                julia=version if is_version else str(project.path(version)),
                 harvest=experiment.harvest.model_copy(update={"script": script}),
                 variants={v.name: axes.resolve(v.given) for v in variants if v.given is not None},
             )
@@ -65,25 +65,21 @@ def fingerprint(job: JuliaJob) -> str:
 
 
 def toolchains_needed(job: JuliaJob) -> list[str]:
-    from passlab.experiment.peers.julia import tabulate
-
-    return tabulate.toolchains_needed(job.julia)
+    return host.toolchains_needed(job.julia)
 
 
 def run(job: JuliaJob) -> Harvested:
-    from passlab.experiment.peers.julia import tabulate
+    from passlab.experiment.peers.julia.tabulate import tabulate
 
     harvest = job.harvest
     try:
-        tools = {f"{PEER} build": tabulate.describe(job.julia)}
-        peer = {"version": tabulate.find(job.julia).version, "build": tools[f"{PEER} build"]}
-        rows = tabulate.tabulate(
-            job.julia, harvest.methods, harvest.seed, harvest.script, job.variants
-        )
+        build = host.describe(job.julia)
+        peer = {"version": host.find(job.julia).version, "build": build}
+        rows = tabulate(job.julia, harvest.methods, harvest.seed, harvest.script, job.variants)
     except PasslabError as error:
         return Harvested(variants=dict.fromkeys([PEER, *job.variants], building.failed(error)))
     variants = {name: _summed(functions) for name, functions in rows.items()}
-    variants[PEER].tools, variants[PEER].peers = tools, {PEER: peer}
+    variants[PEER].tools, variants[PEER].peers = {f"{PEER} build": build}, {PEER: peer}
     return Harvested(variants=variants)
 
 

@@ -165,17 +165,14 @@ def _faults(plan: _Plan, usual: _Plan) -> Iterator[tuple[str, str]]:
     if plan.commands != usual.commands:
         yield "commands", "it changes which tools clang runs, or on which files. Remove it"
     for option in plan.options:
-        if option not in usual.options and not _IS_CARRIED.fullmatch(_positive(option)):
+        positive = re.sub(r"^(-[fm])no-", r"\1", option)
+        if option not in usual.options and not _IS_CARRIED.fullmatch(positive):
             yield option, flags.OUTSIDE_CLANG
     for option in _PASSES.intersection(usual.options).difference(plan.options):
         yield option, flags.OUTSIDE_CLANG
     for word in sorted({*plan.link} ^ {*usual.link}):
         if word not in _AT_THE_LINK:
             yield word, f"clang would link with it in its own way ({word}), and here `cc` links"
-
-
-def _positive(option: str) -> str:
-    return re.sub(r"^(-[fm])no-", r"\1", option)
 
 
 def _blame(

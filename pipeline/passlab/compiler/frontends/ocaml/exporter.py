@@ -48,8 +48,7 @@ def library_source(unit: str) -> Path | None:
     """The source of a library unit that we compile, such as list.ml for Stdlib__List."""
     if unit == "Unix":
         return _HERE / "unix.ml"
-    stem = unit.removeprefix("Stdlib__")
-    source = install.library() / f"{stem[:1].lower()}{stem[1:]}.ml"
+    source = install.library() / f"{sources.file_stem(unit.removeprefix('Stdlib__'))}.ml"
     is_library = re.match("Stdlib|Camlinternal|Std_exit", unit)
     return source if is_library and source.exists() else None
 
@@ -70,7 +69,7 @@ def export_library(unit: str, source: Path) -> Path:
         (folder / source.name).write_bytes(text)
         if source.with_suffix(".mli").exists():
             (folder / source.with_suffix(".mli").name).touch()  # so that its .cmi is looked for
-        prefix = unit[:1].lower() + unit[1:]
+        prefix = sources.file_stem(unit)
         exported = install.run([_exporter(), *flags, source.name, prefix], source, folder)
         (folder / "unit.lambda").write_text(exported)
 

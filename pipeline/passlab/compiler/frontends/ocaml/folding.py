@@ -50,9 +50,8 @@ def fold(node: t.Node, numbers: Mapping[t.Atom, t.Literal]) -> t.Int | t.Node:
             result = _FLOAT_OPERATIONS[name](*floats)
             # A NaN made here is the processor's, as in ocamlopt; LLVM's would have the other sign.
             if not any(map(math.isnan, floats)):
-                return t.Literal(
-                    kind="float", value=struct.unpack("q", struct.pack("d", result))[0]
-                )
+                (word,) = struct.unpack("q", struct.pack("d", result))
+                return t.Literal(kind="float", value=word)
     return node
 
 

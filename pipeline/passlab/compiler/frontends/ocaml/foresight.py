@@ -41,35 +41,29 @@ class Foreseen:
 class Foresight:
     def __init__(self, imported: Knowledge) -> None:
         self._blocks = dict(imported.blocks)
-        self._functions: dict[t.Atom, Foreseen] = {}
+        self.functions: dict[t.Atom, Foreseen] = {}
         self._constants: set[t.Atom] = set()
-        self._fields: set[t.Atom] = set()
+        self.fields: set[t.Atom] = set()
+        """The module's fields, which functions reach without capturing them."""
         for atom, symbol in imported.closures.items():
             function = imported.functions[symbol]
             self.declare(atom, function.arity, function.inlined, tupled=function.tupled)
 
-    def function(self, callee: t.Atom) -> Foreseen | None:
-        return self._functions.get(callee)
-
     def declare(
         self, closure: t.Atom, arity: int, inlined: t.Inlined | None = None, *, tupled: bool
     ) -> None:
-        self._functions[closure] = Foreseen(1 if tupled else arity, t.UNIT, inlined, tupled)
-
-    def note_field(self, value: t.Atom) -> None:
-        """A field of the module, which functions reach without capturing it."""
-        self._fields.add(value)
+        self.functions[closure] = Foreseen(1 if tupled else arity, t.UNIT, inlined, tupled)
 
     def captures(self, outer: t.Atom, *, is_called: bool) -> bool:
         """Whether a function needs a closure to use a value from outside it."""
-        if is_called and outer in self._functions and not self._functions[outer].captures:
+        if is_called and outer in self.functions and not self.functions[outer].captures:
             return False
-        return isinstance(outer, t.Var) and not (outer in self._constants or outer in self._fields)
+        return isinstance(outer, t.Var) and not (outer in self._constants or outer in self.fields)
 
     def note_closures(self, node: t.SetOfClosures, *, captures: bool) -> None:
         for function, body in zip(node.functions, node.bodies, strict=True):
-            declared = self._functions[function.var]
-            self._functions[function.var] = replace(
+            declared = self.functions[function.var]
+            self.functions[function.var] = replace(
                 declared, result=body.result, inlined=function.inlined, captures=captures
             )
 
@@ -83,17 +77,17 @@ class Foresight:
                     self._constants.add(var)
             case t.Field(args=(block,)) if node.index < len(self._blocks.get(block, ())):
                 self._equate(var, self._blocks[block][node.index])
-            case t.Apply(args=(callee, *arguments)) if known := self.function(callee):
+            case t.Apply(args=(callee, *arguments)) if known := self.functions.get(callee):
                 if len(arguments) == known.waiting:
                     self._equate(var, known.result)
                 elif len(arguments) < known.waiting:
                     # A partial application is a function that only calls, and so is small.
                     waiting, inlined = known.waiting - len(arguments), t.Inlined(_SMALL)
-                    self._functions[var] = Foreseen(waiting, known.result, inlined, captures=True)
+                    self.functions[var] = Foreseen(waiting, known.result, inlined, captures=True)
 
     def inlined_at(self, node: t.Node) -> t.Inlined | None:
         """What takes the place of a call, if anything does."""
-        known = self.function(node.args[0]) if isinstance(node, t.Apply) else None
+        known = self.functions.get(node.args[0]) if isinstance(node, t.Apply) else None
         return known.inlined if known and known.waiting == len(node.args) - 1 else None
 
     def arithmetic(self, node: t.Node) -> t.Kind | None:
@@ -113,7 +107,7 @@ class Foresight:
                 inside.update(nested.params, (step.var for step in nested.steps))
                 size += self._atom_size(nested.result, inside)
             operands = node.args
-            if isinstance(node, t.Apply) and (known := self.function(operands[0])):
+            if isinstance(node, t.Apply) and (known := self.functions.get(operands[0])):
                 operands = operands[not known.captures :]
             size += self._node_size(node) + sum(self._atom_size(a, inside) for a in operands)
         if size > limit:
@@ -124,14 +118,14 @@ class Foresight:
     def _atom_size(self, atom: t.Atom, inside: set[t.Atom]) -> int:
         if atom in inside:
             return 0
-        is_field = atom in self._fields or isinstance(atom, t.Global | t.StaticClosure)
+        is_field = atom in self.fields or isinstance(atom, t.Global | t.StaticClosure)
         return 2 if is_field and atom not in self._constants else 1
 
     def _node_size(self, node: t.Node) -> int:
         match node:
             case t.Apply(args=(callee, *_)):
                 inlined = self.inlined_at(node)
-                return inlined.size if inlined else 4 if callee in self._functions else 6
+                return inlined.size if inlined else 4 if callee in self.functions else 6
             case t.MakeBlock():
                 return 5 + len(node.args)
             case t.External():
@@ -152,5 +146,5 @@ class Foresight:
     def _equate(self, var: t.Var, atom: t.Atom) -> None:
         if atom in self._blocks:
             self._blocks[var] = self._blocks[atom]
-        if atom in self._functions:
-            self._functions[var] = self._functions[atom]
+        if atom in self.functions:
+            self.functions[var] = self.functions[atom]

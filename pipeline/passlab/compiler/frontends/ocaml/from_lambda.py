@@ -224,7 +224,7 @@ class _Converter:
 
     def apply(self, callee: int, args: list[int]) -> t.Apply:
         function = self.operand(callee)
-        known = self.foresight.function(function.atom)
+        known = self.foresight.functions.get(function.atom)
         if known is None:
             late = Late.VARIABLE if len(args) == 1 else Late.ARITHMETIC
             return t.Apply(args=self.arguments(function, late, args))
@@ -237,11 +237,10 @@ class _Converter:
             and (is_at_hand if known.captures else is_pure)
         )
         late = Late.ARITHMETIC if is_plain_call else Late.NONE
+        operands: tuple[t.Atom, ...]
         match self.nodes[args[0]]:
             case ["primitive", "block", _, parts] if known.tupled and len(args) == 1:
-                operands: tuple[t.Atom, ...] = (
-                    self.add(t.MakeBlock(tag=0, args=self.values(parts, late))),
-                )
+                operands = (self.add(t.MakeBlock(tag=0, args=self.values(parts, late))),)
             case _:
                 operands = self.values(args, late)
         if not is_pure:
@@ -334,7 +333,7 @@ class _Converter:
         return self.fields[index]
 
     def set_own_field(self, index: int, value: t.Atom) -> t.Node | t.Atom:
-        self.foresight.note_field(value)
+        self.foresight.fields.add(value)
         if self.steps is self.top_level and index not in self.fields:
             self.fields[index] = value
             return t.UNIT

@@ -49,9 +49,10 @@ def learn(program: Program, conventions: Mapping[str, Convention], offsets: Offs
     values: dict[t.Atom, t.Node] = {t.Symbol(n): node for n, node in program.definitions.items()}
     values |= {symbol: step.node for symbol, step in program.globals.items()}
     for atom, node in values.items():
+        all_named = not any(isinstance(arg, t.Var) for arg in node.args)
         if isinstance(node, t.Literal) and node.kind in t.BOXED:
             own.numbers[atom] = node
-        elif isinstance(node, t.MakeBlock) and not node.mutable and _all_named(node.args):
+        elif isinstance(node, t.MakeBlock) and not node.mutable and all_named:
             own.blocks[atom] = node.args
     for block in offsets.blocks.values():
         for function in block.functions:
@@ -67,10 +68,6 @@ def learn(program: Program, conventions: Mapping[str, Convention], offsets: Offs
         if node.functions[0].functor and _is_shallow(node.bodies[0], _FUNCTOR_DEPTH):
             own.functors[node.functions[0].symbol] = node.bodies[0]
     return own
-
-
-def _all_named(atoms: tuple[t.Atom, ...]) -> bool:
-    return not any(isinstance(atom, t.Var) for atom in atoms)
 
 
 def _is_shallow(body: t.Body, depth: int) -> bool:
@@ -92,10 +89,9 @@ def export(fields: tuple[t.Atom, ...], names: tuple[str, ...], known: Knowledge)
         told.places[symbol] = known.places[symbol]
         if body := known.functors.get(symbol):
             told.functors[symbol] = body
-            pending.extend((atom, EXPORT_DEPTH) for atom in t.atoms(t.Node(bodies=(body,))))
-            copied = {
-                f.symbol for node in t.sets_within([t.Node(bodies=(body,))]) for f in node.functions
-            }
+            whole = t.Node(bodies=(body,))
+            pending.extend((atom, EXPORT_DEPTH) for atom in t.atoms(whole))
+            copied = {f.symbol for node in t.sets_within([whole]) for f in node.functions}
             for _, node in t.walk(body):
                 if isinstance(node, t.Apply) and node.function and node.function not in copied:
                     tell_function(node.function)

@@ -72,7 +72,7 @@ def translate(files: Sequence[Path], flags: Sequence[str], settings: Settings) -
         metric: sum(summary.metrics[metric] for summary in summaries.values())
         for metric in summaries["Std_exit"].metrics
     }
-    modules = [folder / f"{_file_stem(name)}.ll" for name, folder in folders.items()]
+    modules = [folder / f"{sources.file_stem(name)}.ll" for name, folder in folders.items()]
     return Translation([main / "main.ll", *modules], totals, origins)
 
 
@@ -95,9 +95,8 @@ class _Linker:
         if name in self.folders:
             return self.folders[name]
         if name in self.in_progress:
-            raise PasslabError(
-                f"{importer}: the modules {', '.join(self.in_progress)} form a cycle"
-            )
+            cycle = ", ".join(self.in_progress)
+            raise PasslabError(f"{importer}: the modules {cycle} form a cycle")
         source = exporter.library_source(name)
         if name in self.own:
             lambda_file, file = self.own[name], Path(self.paths[name]).name
@@ -121,7 +120,7 @@ class _Linker:
             if name == "Unix" and name not in self.own:
                 told = interface.rearranged(told, exporter.unix_fields())
             summary.metrics["frontend_s"] = time.thread_time() - started
-            (folder / f"{_file_stem(name)}.ll").write_text(text)
+            (folder / f"{sources.file_stem(name)}.ll").write_text(text)
             (folder / "interface").write_bytes(pickle.dumps(told))
             (folder / "summary").write_bytes(pickle.dumps(summary))
 
@@ -131,10 +130,6 @@ class _Linker:
             "ocaml-unit", [inputs, self.settings, _fingerprint()], produce
         )
         return self.folders[name]
-
-
-def _file_stem(name: str) -> str:
-    return name[:1].lower() + name[1:]
 
 
 def _load(path: Path) -> Any:
@@ -147,11 +142,6 @@ def _with_deep_stack(work: Callable[[], _Result], subject: Path) -> _Result:
     def run() -> None:
         try:
             outcome.set_result(work())
-        except RecursionError:
-            message = (
-                f"{subject}: the program nests deeper than the limit of {MAX_NESTING:,} levels"
-            )
-            outcome.set_exception(PasslabError(message))
         except Exception as error:
             outcome.set_exception(error)
 
@@ -160,6 +150,9 @@ def _with_deep_stack(work: Callable[[], _Result], subject: Path) -> _Result:
     try:
         threading.Thread(target=run, daemon=True).start()
         return outcome.result()
+    except RecursionError:
+        message = f"{subject}: the program nests deeper than the limit of {MAX_NESTING:,} levels"
+        raise PasslabError(message) from None
     finally:
         threading.stack_size(size)
         sys.setrecursionlimit(limit)

@@ -55,7 +55,7 @@ def staged(sources: Sequence[Path], folder: Path) -> Iterator[list[str]]:
     """
     originals: dict[str, Path] = {}
     for source in sources:
-        name = source.stem[:1].lower() + source.stem[1:] + source.suffix.lower()
+        name = file_stem(source.stem) + source.suffix.lower()
         if name in originals:
             raise PasslabError(f"{originals[name]} and {source} both define {unit_name(name)}")
         if name.startswith("-"):
@@ -80,6 +80,10 @@ def staged(sources: Sequence[Path], folder: Path) -> Iterator[list[str]]:
 def unit_name(file_name: str) -> str:
     stem = file_name.partition(".")[0]
     return stem[:1].upper() + stem[1:]
+
+
+def file_stem(unit: str) -> str:
+    return unit[:1].lower() + unit[1:]
 
 
 def _generate(name: str, folder: Path) -> list[str]:

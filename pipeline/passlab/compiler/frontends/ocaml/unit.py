@@ -80,14 +80,12 @@ def compile_unit(
     layout = offsets.assign(sets, captures, knowledge.places, settings["closure_layout"])
     static = [node for node in program.definitions.values() if isinstance(node, t.SetOfClosures)]
     closed = {function.symbol for node in static for function in node.functions}
-    knowledge.add(
-        interface.learn(program, conventions.decide(sets, closed, knowledge.conventions), layout)
-    )
+    decided = conventions.decide(sets, closed, knowledge.conventions)
+    knowledge.add(interface.learn(program, decided, layout))
     told = interface.export(program.fields, tuple(exported["fields"]), knowledge)
 
-    module = Module(
-        settings, knowledge, layout, visible=told.symbols | told.knowledge.functions.keys()
-    )
+    visible = told.symbols | told.knowledge.functions.keys()
+    module = Module(settings, knowledge, layout, visible)
     entry = emit.emit(module, program, sets, exported["name"], file)
     metrics: dict[str, float] = {
         "constants_lifted": len(program.definitions) if lifting else 0,

@@ -14,14 +14,11 @@ from passlab.compiler.gc.placement.module import place
 from passlab.compiler.ir import IRError
 from passlab.experiment.peers.julia.frames import stack_bytes
 from passlab.experiment.peers.julia.harvest import Method, harvest, unreadable
-from passlab.experiment.peers.julia.host import Julia, describe, find, toolchains_needed
-from passlab.experiment.peers.julia.marked import is_added, marked
-from passlab.experiment.peers.julia.tally import added_by_julia, tally
+from passlab.experiment.peers.julia.host import Julia, find
+from passlab.experiment.peers.julia.tally import added_by_julia, added_by_us, marked, tally
 from passlab.model.axes import Settings
 from passlab.support.errors import Finding
 from passlab.support.files import read_text
-
-__all__ = ["JULIA", "describe", "find", "tabulate", "toolchains_needed"]
 
 JULIA = "julia"
 """The variant that stands for Julia's own pass."""
@@ -70,5 +67,5 @@ def _ours(method: Method, folder: Path, settings: Settings) -> tuple[str, Row]:
     if violations := check(placement.text, method.name):
         raise Finding(f"roots are unsound in Julia's {method.name}: {violations[0]}")
     (stats,) = placement.functions
-    counts = asdict(tally(placement.text, method.symbol, is_added))
+    counts = asdict(tally(placement.text, method.symbol, added_by_us))
     return placement.text, {**counts, "lower_bound": stats.lower_bound, "pass_s": seconds}

@@ -1,5 +1,6 @@
 """Counting slots and stores in late-stage IR, by one rule whichever pass wrote it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,6 +11,8 @@ from passlab.compiler.gc.checker.reader import read_function
 from passlab.compiler.gc.checker.steps import Cell, Op
 
 _NULLS = ("null", "zeroinitializer")
+_ACCESS = re.compile(r"^  (?:store |\S.* = load |call void @llvm\.memset).*$", re.MULTILINE)
+_MARK = ", !own !{}"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,19 @@ class Tally:
     root_stores: int
     clearing_stores: int
     safepoints: int
+
+
+def marked(text: str) -> str:
+    """Marks a function's own memory accesses, so that those which a pass adds can be told apart."""
+    return _ACCESS.sub(lambda match: match[0] + _MARK, text)
+
+
+def is_own(instruction: ir.Instruction) -> bool:
+    return _MARK in instruction.text
+
+
+def added_by_us(store: ir.Instruction, cell: Cell) -> bool:
+    return not is_own(store)
 
 
 def added_by_julia(store: ir.Instruction, cell: Cell) -> bool:

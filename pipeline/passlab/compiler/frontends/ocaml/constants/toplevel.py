@@ -38,9 +38,8 @@ def initialise(code: t.Body, definitions: dict[str, t.Node], names: Names) -> Pr
         s.node for s in t.walk(code, into_functions=False) if isinstance(s.node, t.SetOfClosures)
     ]
     for node in [*sets, *definitions.values()]:
-        needed.update(
-            atom for atom in t.atoms(node) if atom in defining and not _is_member(atom, node)
-        )
+        members = _members(node)
+        needed.update(atom for atom in t.atoms(node) if atom in defining and atom not in members)
     groups = _cut(steps, needed)
 
     symbols = {
@@ -52,8 +51,7 @@ def initialise(code: t.Body, definitions: dict[str, t.Node], names: Names) -> Pr
 
     def rewritten(node: t.Node) -> t.Node:
         # Within its own set, a closure is reached from the environment.
-        members = [f.var for f in node.functions] if isinstance(node, t.SetOfClosures) else []
-        hidden = {var: substitution.pop(var) for var in members if var in substitution}
+        hidden = {var: substitution.pop(var) for var in _members(node) if var in substitution}
         node = t.rewrite_node(node, substitution, lambda _: True)
         substitution.update(hidden.items())
         return node
@@ -72,8 +70,8 @@ def initialise(code: t.Body, definitions: dict[str, t.Node], names: Names) -> Pr
     return Program(pieces, constants, rewritten(export).args, globals_)
 
 
-def _is_member(atom: t.Atom, node: t.Node) -> bool:
-    return isinstance(node, t.SetOfClosures) and any(f.var is atom for f in node.functions)
+def _members(node: t.Node) -> set[t.Var]:
+    return {f.var for f in node.functions} if isinstance(node, t.SetOfClosures) else set()
 
 
 def _exported(fields: tuple[t.Atom, ...], defining: dict[t.Var, t.Node]) -> set[t.Atom]:

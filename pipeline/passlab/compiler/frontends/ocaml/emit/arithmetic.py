@@ -15,12 +15,8 @@ def int_op(b: Builder, operation: str, first: Value, second: Value | None = None
     if second is None:
         return Value("int", b.op(f"sub i64 2, {left}"))
     match operation:
-        case "add":
-            text = f"add i64 {left}, {_doubled(b, second)}"
-        case "sub":
-            text = f"sub i64 {left}, {_doubled(b, second)}"
-        case "xor":
-            text = f"xor i64 {left}, {_doubled(b, second)}"
+        case "add" | "sub" | "xor":
+            text = f"{operation} i64 {left}, {_doubled(b, second)}"
         case "and" | "or":
             text = f"{operation} i64 {left}, {b.held_as(second, 'int')}"
         case "mul":
@@ -104,24 +100,19 @@ def convert(b: Builder, source: str, kind: str, number: Value) -> Value:
 
 
 def test(b: Builder, kind: str, predicate: str, left: Value, right: Value) -> Value:
-    if (
-        kind == "int"
-        and predicate in ("eq", "ne")
-        and not {left.kind, right.kind} & {"int", "bool"}
-    ):
+    has_immediate = {left.kind, right.kind} & {"int", "bool"}
+    if kind == "int" and predicate in ("eq", "ne") and not has_immediate:
         kind = "value"  # physical equality, which must keep both blocks alive
     instruction = "fcmp" if kind == "float" else "icmp"
-    return Value(
-        "bool", b.op(f"{instruction} {predicate} {b.typed(left, kind)}, {b.held_as(right, kind)}")
-    )
+    operands = f"{b.typed(left, kind)}, {b.held_as(right, kind)}"
+    return Value("bool", b.op(f"{instruction} {predicate} {operands}"))
 
 
 def compare(b: Builder, kind: str, first: Value, second: Value) -> Value:
     left, right = (Value(kind, b.held_as(value, kind)) for value in (first, second))
     if kind != "float":
-        return three_way(
-            b, test(b, kind, "slt", left, right).text, test(b, kind, "sgt", left, right).text
-        )
+        less, greater = (test(b, kind, order, left, right).text for order in ("slt", "sgt"))
+        return three_way(b, less, greater)
 
     def below(low: Value, high: Value) -> str:
         """A NaN equals itself and lies below every number."""

@@ -37,6 +37,8 @@ def tagged(number: int) -> Value:
 
 UNIT = tagged(0)
 
+Word = tuple[str, str]  # a type and a text
+
 
 @dataclass(eq=False)
 class Block:
@@ -96,10 +98,10 @@ class Builder:
     def branch(self, test: str, yes: Block, no: Block, weights: str = "") -> None:
         self.finish(f"br i1 {test}, label {yes.label}, label {no.label}{weights}", yes, no)
 
-    def split(self, test: str, weights: str = "") -> Block:
+    def split(self, test: str) -> Block:
         """Go on where `test` holds, and return the block where it does not."""
         yes, no = self.block("then"), self.block("else")
-        self.branch(test, yes, no, weights)
+        self.branch(test, yes, no)
         self.enter(yes)
         return no
 
@@ -114,10 +116,8 @@ class Builder:
         if len(join.paths) == 1:
             self.enter(join.paths[0][0])
             return list(join.paths[0][1])
-        kinds = [
-            _common_kind([values[i] for _, values in join.paths], k)
-            for i, k in enumerate(join.kinds)
-        ]
+        columns = zip(*(values for _, values in join.paths), strict=True)
+        kinds = [_common_kind(held, kind) for held, kind in zip(columns, join.kinds, strict=True)]
         block = self.block("join")
         incoming: list[list[str]] = [[] for _ in kinds]
         for predecessor, values in join.paths:
@@ -139,7 +139,7 @@ class Builder:
             if block.reached:
                 lines.append(f"{block.label[1:]}:")
                 lines += ("  " + line for line in block.lines)
-        self.module.define(symbol, "\n".join(lines) + "\n}\n")
+        self.module.definitions[symbol] = "\n".join(lines) + "\n}\n"
 
     # Representations
 
@@ -193,9 +193,10 @@ class Builder:
         pointer = self.op(f"addrspacecast {self.module.value} {block} to {derived}")
         if index != 0:
             pointer = self.op(f"getelementptr inbounds {unit}, {derived} {pointer}, i64 {index}")
-        if derived != wanted:
-            pointer = self.op(f"bitcast {derived} {pointer} to {wanted}")
-        return f"{wanted} {pointer}"
+        return f"{wanted} {self.cast(pointer, derived, wanted)}"
+
+    def cast(self, pointer: str, type_: str, wanted: str) -> str:
+        return pointer if type_ == wanted else self.op(f"bitcast {type_} {pointer} to {wanted}")
 
     def load(
         self, block: str, index: int | str, type_: str, memory: str, unit: str = "", stem: str = "v"
@@ -204,14 +205,9 @@ class Builder:
         return self.op(f"load {type_}, {address}, align {_alignment(unit)}{ACCESS[memory]}", stem)
 
     def store(
-        self,
-        block: str,
-        index: int | str,
-        type_: str,
-        text: str,
-        memory: str | None,
-        unit: str = "",
+        self, block: str, index: int | str, word: Word, memory: str | None, unit: str = ""
     ) -> None:
+        type_, text = word
         address = self.address(block, type_, index, unit)
         access = ACCESS[memory] if memory else ""
         self.do(f"store {type_} {text}, {address}, align {_alignment(unit)}{access}")
@@ -222,7 +218,7 @@ class Builder:
     def tag_of(self, block: str) -> str:
         return self.load(block, -target.WORD_BYTES, "i8", "header", unit="i8")
 
-    def allocate(self, tag: int, words: Sequence[tuple[str, str]], stem: str = "block") -> str:
+    def allocate(self, tag: int, words: Sequence[Word], stem: str = "block") -> str:
         """A new block. Its words are computed first, so no safepoint sees it half filled."""
         module = self.module
         task = module.pointer(module.pointer("{}"))
@@ -230,12 +226,11 @@ class Builder:
             "julia.gc_alloc_obj", module.value, [task, "i64", module.value], "", ALLOCATOR
         )
         size = len(words) * target.WORD_BYTES
-        arguments = (
-            f"{task} null, i64 {size}, {module.value} {module.immediate(header(len(words), tag))}"
-        )
+        first = module.immediate(header(len(words), tag))
+        arguments = f"{task} null, i64 {size}, {module.value} {first}"
         block = self.op(f"call {module.value} {allocator}({arguments}) {FILLED}", stem)
-        for index, (type_, text) in enumerate(words):
-            self.store(block, index, type_, text, None)
+        for index, word in enumerate(words):
+            self.store(block, index, word, None)
         return block
 
     def barrier(self, parent: str, child: Value, element: str | None = None) -> None:
@@ -252,24 +247,20 @@ class Builder:
             callee = self.module.function("passlab.field_barrier", "void", parameters, "", LEAF)
             self.do(f"call void {callee}({pair}, i64 {element})")
 
-    def intrinsic(self, name: str, result: str, *arguments: tuple[str, str]) -> str:
+    def intrinsic(self, name: str, result: str, *arguments: Word) -> str:
         callee = self.module.function(name, result, [type_ for type_, _ in arguments], "", "")
         return self.op(f"call {result} {callee}({', '.join(map(' '.join, arguments))})")
 
-    def variable(self, symbol: str) -> str:
-        """A typed pointer to a global that holds one value."""
-        pointer = self.module.value
-        return f"{self.module.pointer(pointer)} {self.module.data(symbol, pointer)}"
+    def _variable(self, symbol: str) -> str:
+        """How a load or a store names a global that holds one value."""
+        address = self.module.data(symbol, self.module.value)
+        return f"{self.module.pointer(self.module.value)} {address}, align 8{ACCESS['global']}"
 
     def read_variable(self, symbol: str) -> str:
-        return self.op(
-            f"load {self.module.value}, {self.variable(symbol)}, align 8{ACCESS['global']}"
-        )
+        return self.op(f"load {self.module.value}, {self._variable(symbol)}")
 
     def write_variable(self, symbol: str, text: str) -> None:
-        self.do(
-            f"store {self.module.value} {text}, {self.variable(symbol)}, align 8{ACCESS['global']}"
-        )
+        self.do(f"store {self.module.value} {text}, {self._variable(symbol)}")
 
     # Exceptions
 

@@ -6,6 +6,7 @@ Calls are `tailcc`, with the closure last. Arguments that find no register go th
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from passlab.compiler import target
 from passlab.compiler.frontends.ocaml import support
@@ -39,9 +40,8 @@ class Signature:
         function, convention = module.known.functions[symbol], module.known.conventions[symbol]
         result = function.result if convention.unboxed_result else "value"
         # Closed code accepts an unused closure if that lets it serve as its own generic entry.
-        plain = {*function.parameters, result} == {
-            "value"
-        } and function.arity < target.REGISTER_ARGUMENTS
+        only_values = {*function.parameters, result} == {"value"}
+        plain = only_values and function.arity < target.REGISTER_ARGUMENTS
         return cls(function.parameters, plain or not convention.closed, result, convention.raises)
 
     @property
@@ -68,12 +68,13 @@ class Signature:
             placed.append(free[kind == "float"] >= 0)
         return placed
 
-    def register_types(self, module: Module) -> list[str]:
-        pairs = zip(self.parameters, self.in_registers(), strict=True)
-        kinds = [kind for kind, in_register in pairs if in_register] + [
-            "value"
-        ] * self.takes_closure
-        return [module.type_of(kind) for kind in kinds]
+    def declare(self, module: Module, symbol: str) -> str:
+        """The address of a function with this signature."""
+        kinds = [*compress(self.parameters, self.in_registers()), *["value"] * self.takes_closure]
+        return module.function(symbol, self.result_type(module), list(map(module.type_of, kinds)))
+
+
+TOP_LEVEL = Signature((), takes_closure=False)
 
 
 def generic_entry(module: Module, symbol: str) -> str:
@@ -163,19 +164,9 @@ def call(
     return Value(signature.result, result)
 
 
-def call_symbol(
-    b: Builder,
-    symbol: str,
-    signature: Signature,
-    arguments: Sequence[Value],
-    closure: str = "undef",
-    *,
-    tail: bool = False,
-) -> Value:
-    code = b.module.function(
-        symbol, signature.result_type(b.module), signature.register_types(b.module)
-    )
-    return call(b, code, signature, arguments, closure, tail=tail)
+def run_top_level(b: Builder, symbols: Sequence[str]) -> None:
+    for symbol in symbols:
+        call(b, TOP_LEVEL.declare(b.module, symbol), TOP_LEVEL, [], "undef")
 
 
 def call_code(
@@ -183,9 +174,8 @@ def call_code(
 ) -> Value:
     """Call a code pointer that was read from a closure."""
     module = b.module
-    if module.typed:
-        parameters = ", ".join(module.generic_parameters(len(arguments)))
-        code = b.op(f"bitcast i8* {code} to {module.value} ({parameters})*")
+    type_ = f"{module.value} ({', '.join(module.generic_parameters(len(arguments)))})"
+    code = b.cast(code, module.code, module.pointer(type_))
     return call(b, code, Signature.generic(len(arguments)), arguments, closure, tail=tail)
 
 
@@ -255,10 +245,8 @@ def external(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
 def _call_c(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
     module = b.module
     passed = [b.typed(value, kind) for value, kind in zip(arguments, node.parameters, strict=True)]
-    type_ = module.type_of(node.result)
-    code = module.function(
-        node.name, type_, [module.type_of(k) for k in node.parameters], "", C_FUNCTION
-    )
+    type_, parameters = module.type_of(node.result), list(map(module.type_of, node.parameters))
+    code = module.function(node.name, type_, parameters, "", C_FUNCTION)
     result = b.op(f"call {type_} {code}({', '.join(passed)}){'' if node.allocates else ' ' + LEAF}")
     if node.result == "untagged":
         return b.tag(result)

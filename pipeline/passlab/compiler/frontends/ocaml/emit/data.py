@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 from passlab.compiler import target
 from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.emit.builder import Word
 from passlab.compiler.frontends.ocaml.emit.calls import generic_entry
 from passlab.compiler.frontends.ocaml.emit.module import Module, closure_info, double, header
 from passlab.compiler.frontends.ocaml.offsets import Block
 
 _STATIC = 0x300
 
-Words = list[tuple[str, str]]
+Words = list[Word]
 
 
 def closure_words(module: Module, block: Block, colour: int = 0) -> Words:
@@ -24,10 +25,8 @@ def closure_words(module: Module, block: Block, colour: int = 0) -> Words:
         offset = module.offsets.place(function.symbol).offset
         if offset:
             words.append(("i64", str(header(offset, t.INFIX_TAG) | colour)))
-        entry = (
-            module.code,
-            module.code_pointer(generic_entry(module, function.symbol), function.arity),
-        )
+        symbol = generic_entry(module, function.symbol)
+        entry = (module.code, module.code_pointer(symbol, function.arity))
         arity = -function.arity if function.tupled else function.arity
         info = ("i64", str(closure_info(arity, block.start_of_environment - offset)))
         if function.arity == 1:
@@ -77,18 +76,14 @@ def define_constant(module: Module, symbol: str, node: t.Node) -> None:
             _define(module, symbol, _tag(node), fields)
         case t.Literal(value=bytes(text)):
             padded = _padded(text)
-            contents = (
-                f"[{len(padded)} x i8]",
-                f'c"{"".join(map(_SPELLING.__getitem__, padded))}"',
-            )
+            spelled = "".join(map(_SPELLING.__getitem__, padded))
+            contents = (f"[{len(padded)} x i8]", f'c"{spelled}"')
             size = len(padded) // target.WORD_BYTES
             # Writable, as ocamlopt's are, for the sake of Bytes.unsafe_of_string.
             _define(module, symbol, _tag(node), [contents], size, "global")
         case t.Literal(value=tuple(floats)):
-            contents = (
-                f"[{len(floats)} x double]",
-                f"[{', '.join(f'double {double(f)}' for f in floats)}]",
-            )
+            spelled = ", ".join(f"double {double(bits)}" for bits in floats)
+            contents = (f"[{len(floats)} x double]", f"[{spelled}]")
             _define(module, symbol, _tag(node), [contents], len(floats))
         case t.Literal(kind="float", value=int(bits)):
             _define(module, symbol, _tag(node), [("double", double(bits))])

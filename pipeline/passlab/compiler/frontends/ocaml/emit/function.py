@@ -51,24 +51,18 @@ def define_function(module: Module, function: t.Function, body: t.Body, *, inlin
     b.close(FUNCTION if inline else NEVER_INLINE)
     module.origins[function.symbol] = origin = function.origin
     if not signature.is_generic:
-        entry = Callee(
-            module, calls.generic_entry(module, function.symbol), Signature.generic(function.arity)
-        )
-        tail = signature.result == "value"
-        result = calls.call_symbol(
-            entry, function.symbol, signature, entry.arguments, entry.closure, tail=tail
-        )
+        symbol = calls.generic_entry(module, function.symbol)
+        entry = Callee(module, symbol, Signature.generic(function.arity))
+        code, tail = signature.declare(module, function.symbol), signature.result == "value"
+        result = calls.call(entry, code, signature, entry.arguments, entry.closure, tail=tail)
         if not tail:
             entry.return_(result)
         entry.close()
-        module.origins[entry.symbol] = t.Origin(f"{origin.name} (entry)", origin.file, origin.line)
-
-
-TOP_LEVEL = Signature((), takes_closure=False)
+        module.origins[symbol] = t.Origin(f"{origin.name} (entry)", origin.file, origin.line)
 
 
 def define_top_level(module: Module, symbol: str, body: t.Body) -> None:
-    b = Callee(module, symbol, TOP_LEVEL)
+    b = Callee(module, symbol, calls.TOP_LEVEL)
     _Emitter(b, None).function_body(body)
     b.close(NEVER_INLINE)
 
@@ -100,9 +94,8 @@ class _Emitter:
         b.jump(self.start)
         for index, param in enumerate(params):
             edges = ", ".join(f"[ {texts[index]}, {block.label} ]" for block, texts in self.turns)
-            self.start.lines.insert(
-                index, f"{param.text} = phi {self.module.type_of(param.kind)} {edges}"
-            )
+            phi = f"{param.text} = phi {self.module.type_of(param.kind)} {edges}"
+            self.start.lines.insert(index, phi)
 
     # Atoms
 
@@ -126,9 +119,8 @@ class _Emitter:
         block = offsets.blocks[name]
         if var in block.variables:
             closure, kind = Value("value", self.b.closure), "int" if var.kind == "int" else "value"
-            return memory.field(
-                self.b, closure, block.variables[var] - own, kind, mutable=False, stem=_stem(var)
-            )
+            index = block.variables[var] - own
+            return memory.field(self.b, closure, index, kind, mutable=False, stem=_stem(var))
         (sibling,) = (function for function in block.functions if function.var is var)
         return self.project(self.b.closure, offsets.place(sibling.symbol).offset - own)
 
@@ -136,12 +128,9 @@ class _Emitter:
         if not words:
             return Value("value", closure)
         b, plain, counted = self.b, self.module.value, self.module.pointer("i64", 10)
-        if self.module.typed:
-            closure = b.op(f"bitcast {plain} {closure} to {counted}")
-        closure = b.op(f"getelementptr i64, {counted} {closure}, i64 {words}")
-        if self.module.typed:
-            closure = b.op(f"bitcast {counted} {closure} to {plain}")
-        return Value("value", closure)
+        start = b.cast(closure, plain, counted)
+        inner = b.op(f"getelementptr i64, {counted} {start}, i64 {words}")
+        return Value("value", b.cast(inner, counted, plain))
 
     def narrowed(self, value: Value, kind: t.Kind) -> Value:
         """Hold a known immediate as an integer, so that it never takes a root slot."""
@@ -290,12 +279,8 @@ class _Emitter:
             return calls.apply(b, b.held_as(self.atom(callee), "value"), values, tail=tail)
         signature = Signature.of(self.module, node.function)
         closed = self.module.known.conventions[node.function].closed
-        if (
-            tail
-            and self.function
-            and node.function == self.function.symbol
-            and (closed or callee is self.function.var)
-        ):
+        own = self.function
+        if tail and own and node.function == own.symbol and (closed or callee is own.var):
             texts = [
                 b.held_as(v, kind) for v, kind in zip(values, signature.parameters, strict=True)
             ]
@@ -304,12 +289,10 @@ class _Emitter:
             return UNIT
         closure = "undef" if closed else b.held_as(self.atom(callee), "value")
         tail = tail and signature.result == b.signature.result == "value"
-        result = calls.call_symbol(b, node.function, signature, values, closure, tail=tail)
-        return (
-            self.narrowed(result, self.module.known.functions[node.function].result)
-            if b.open
-            else result
-        )
+        code = signature.declare(self.module, node.function)
+        result = calls.call(b, code, signature, values, closure, tail=tail)
+        kind = self.module.known.functions[node.function].result
+        return self.narrowed(result, kind) if b.open else result
 
     # Everything else
 
@@ -331,10 +314,8 @@ class _Emitter:
                 return self.atom(t.Symbol("caml_atoms"))
             case t.MakeBlock():
                 kind = "float" if node.tag == t.DOUBLE_ARRAY_TAG else "value"
-                return Value(
-                    "value",
-                    b.allocate(node.tag, [memory.word(b, a, kind) for a in args], _stem(var)),
-                )
+                words = [memory.word(b, arg, kind) for arg in args]
+                return Value("value", b.allocate(node.tag, words, _stem(var)))
             case t.Literal():
                 return self.literal(node)
             case t.SetOfClosures():
@@ -392,9 +373,8 @@ class _Emitter:
                 (start, index, var) for var, index in block.variables.items() if var in unborn
             ]
             for function in block.functions:
-                self.values[function.var] = self.project(
-                    start, offsets.place(function.symbol).offset
-                )
+                offset = offsets.place(function.symbol).offset
+                self.values[function.var] = self.project(start, offset)
                 unborn.remove(function.var)
         for start, index, var in patches:
             memory.set_field(b, index, "value", Value("value", start), self.values[var])

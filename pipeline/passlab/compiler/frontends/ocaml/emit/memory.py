@@ -2,7 +2,7 @@
 
 from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.emit import arithmetic
-from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Builder, Join, Value
+from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Builder, Join, Value, Word
 from passlab.compiler.frontends.ocaml.emit.calls import buffer_slot
 
 BOUND_ERROR = "caml_bound_error"
@@ -16,9 +16,8 @@ def field(
     b: Builder, block: Value, index: int, kind: str, *, mutable: bool = True, stem: str = "v"
 ) -> Value:
     memory = _memory(kind) if mutable or kind == "float" else "jtbaa_immut"
-    return Value(
-        kind, b.load(b.held_as(block, "value"), index, b.module.type_of(kind), memory, stem=stem)
-    )
+    start, type_ = b.held_as(block, "value"), b.module.type_of(kind)
+    return Value(kind, b.load(start, index, type_, memory, stem=stem))
 
 
 def _stored(b: Builder, value: Value, kind: str) -> Value:
@@ -28,15 +27,15 @@ def _stored(b: Builder, value: Value, kind: str) -> Value:
     return Value(kind, b.held_as(value, kind), value.static)
 
 
-def word(b: Builder, value: Value, kind: str = "value") -> tuple[str, str]:
-    """The type and text with which a value goes into a new block."""
+def word(b: Builder, value: Value, kind: str = "value") -> Word:
+    """The type and text with which a value goes into a block."""
     stored = _stored(b, value, kind)
     return b.module.type_of(stored.kind), stored.text
 
 
 def set_field(b: Builder, index: int | str, kind: str, block: Value, value: Value) -> Value:
     stored, parent = _stored(b, value, kind), b.held_as(block, "value")
-    b.store(parent, index, b.module.type_of(stored.kind), stored.text, _memory(kind))
+    b.store(parent, index, word(b, stored, kind), _memory(kind))
     b.barrier(parent, stored)
     return UNIT
 
@@ -127,9 +126,7 @@ def array_set(
 
     def store(kind: str) -> None:
         stored = _stored(b, value, kind)
-        b.store(
-            array, offset, b.module.type_of(stored.kind), stored.text, _memory(kind), unit="i32"
-        )
+        b.store(array, offset, word(b, stored, kind), _memory(kind), unit="i32")
         b.barrier(array, stored, b.held_as(index, "untagged"))
 
     if element != "any":
@@ -162,9 +159,8 @@ def _byte(b: Builder, string: str, index: Value, bits: int, checked: bool) -> st
     if checked:
         limit = _length(b, string)
         if bits > 8:
-            limit = b.intrinsic(
-                "llvm.usub.sat.i64", "i64", ("i64", limit), ("i64", str(bits // 8 - 1))
-            )
+            overhang = str(bits // 8 - 1)
+            limit = b.intrinsic("llvm.usub.sat.i64", "i64", ("i64", limit), ("i64", overhang))
         b.raise_if(b.op(f"icmp uge i64 {position}, {limit}"), BOUND_ERROR)
     return position
 
@@ -186,5 +182,5 @@ def bytes_set(
         text = b.held_as(value, f"int{bits}")
     else:
         text = b.op(f"trunc {b.typed(value, 'untagged')} to i{bits}")
-    b.store(string, position, f"i{bits}", text, "byte", unit="i8")
+    b.store(string, position, (f"i{bits}", text), "byte", unit="i8")
     return UNIT

@@ -53,7 +53,7 @@ class Module:
         self.origins: dict[str, t.Origin] = {}
         self.static_bytes = 0
         self.visible = set(visible)
-        self._definitions: dict[str, str] = {}
+        self.definitions: dict[str, str] = {}
         self._declarations: dict[str, str] = {}
         self._types: dict[str, str] = {}
 
@@ -62,32 +62,24 @@ class Module:
         return f"{pointee}{suffix}*" if self.typed else f"ptr{suffix}"
 
     def type_of(self, kind: t.Kind) -> str:
-        return {"value": self.value, "float": "double", "int32": "i32", "bool": "i1"}.get(
-            kind, "i64"
-        )
+        types = {"value": self.value, "float": "double", "int32": "i32", "bool": "i1"}
+        return types.get(kind, "i64")
 
     def linkage(self, symbol: str) -> str:
         return "dso_local" if symbol in self.visible else "internal"
-
-    def define(self, symbol: str, text: str) -> None:
-        self._definitions[symbol] = text
 
     def define_data(
         self, symbol: str, keyword: str, type_: str, contents: str, suffix: str = ""
     ) -> None:
         self._types[symbol] = type_
-        self.define(
-            symbol,
-            f"@{symbol} = {self.linkage(symbol)} {keyword} {type_} {contents}{suffix}, align 8",
-        )
+        head = f"@{symbol} = {self.linkage(symbol)} {keyword} {type_}"
+        self.definitions[symbol] = f"{head} {contents}{suffix}, align 8"
 
     def data(self, symbol: str, pointee: str, declared: str = "") -> str:
         """The address of a data symbol, as a pointer to `pointee`."""
         if symbol not in self._types:
-            self._types[symbol] = declared or pointee
-            self._declarations[symbol] = (
-                f"@{symbol} = external dso_local global {self._types[symbol]}, align 8"
-            )
+            type_ = self._types[symbol] = declared or pointee
+            self._declarations[symbol] = f"@{symbol} = external dso_local global {type_}, align 8"
         return self._cast(symbol, pointee)
 
     def function(
@@ -99,16 +91,11 @@ class Module:
         attributes: str = FUNCTION,
     ) -> str:
         """A function's address, declaring it unless this module defines it."""
-        type_ = f"{result} ({', '.join(parameters)})"
+        listed = f"({', '.join(parameters)})"
+        type_ = f"{result} {listed}"
         if symbol not in self._types:
             self._types[symbol] = type_
-            words = [
-                "declare",
-                convention,
-                result,
-                f"@{symbol}({', '.join(parameters)})",
-                attributes,
-            ]
+            words = ["declare", convention, result, f"@{symbol}{listed}", attributes]
             self._declarations[symbol] = " ".join(filter(None, words))
         return self._cast(symbol, type_)
 
@@ -156,10 +143,8 @@ class Module:
             f'target triple = "{target.TRIPLE}"',
             "",
         ]
-        lines += self._definitions.values()
-        lines += (
-            line for name, line in self._declarations.items() if name not in self._definitions
-        )
+        lines += self.definitions.values()
+        lines += (line for name, line in self._declarations.items() if name not in self.definitions)
         lines += ["", _ATTRIBUTES, '!0 = !{!"ocaml"}', '!1 = !{!"branch_weights", i32 1, i32 2000}']
         for index, name in enumerate(_MEMORY):
             node, parent = 2 + 2 * index, 2 if name == "jtbaa_immut" else 0

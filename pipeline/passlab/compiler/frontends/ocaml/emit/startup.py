@@ -6,7 +6,6 @@ from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.emit import calls, data, memory
 from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Builder, Value
 from passlab.compiler.frontends.ocaml.emit.calls import Callee, Signature
-from passlab.compiler.frontends.ocaml.emit.function import TOP_LEVEL
 from passlab.compiler.frontends.ocaml.emit.module import (
     FUNCTION,
     NEVER_INLINE,
@@ -40,8 +39,7 @@ def _main(module: Module, entries: Sequence[str]) -> None:
     """C cannot call `tailcc` code, so the runtime is handed two C functions that do."""
     value = module.value
     b = Builder(module)
-    for entry in entries:
-        calls.call_symbol(b, entry, TOP_LEVEL, [])
+    calls.run_top_level(b, entries)
     b.finish(f"ret {b.typed(UNIT, 'value')}")
     b.define("caml_run_units", f"{value} @caml_run_units() {FUNCTION}", f"{value} null")
 

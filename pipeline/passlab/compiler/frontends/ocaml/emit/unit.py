@@ -7,11 +7,7 @@ from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.constants.toplevel import Program
 from passlab.compiler.frontends.ocaml.emit import calls, data
 from passlab.compiler.frontends.ocaml.emit.builder import UNIT
-from passlab.compiler.frontends.ocaml.emit.function import (
-    TOP_LEVEL,
-    define_function,
-    define_top_level,
-)
+from passlab.compiler.frontends.ocaml.emit.function import define_function, define_top_level
 from passlab.compiler.frontends.ocaml.emit.module import Module
 from passlab.compiler.frontends.ocaml.names import unit_prefix
 
@@ -41,14 +37,9 @@ def emit(
     pieces = [f"{entry}{number}" for number in range(1, len(program.pieces) + 1)]
     for symbol, piece in zip(pieces, program.pieces, strict=True):
         define_top_level(module, symbol, piece)
-    define_sequence(module, entry, pieces)
-    module.origins |= dict.fromkeys([entry, *pieces], t.Origin(f"{unit} (top level)", file, 1))
-    return entry
-
-
-def define_sequence(module: Module, symbol: str, pieces: Sequence[str]) -> None:
-    b = calls.Callee(module, symbol, TOP_LEVEL)
-    for piece in pieces:
-        calls.call_symbol(b, piece, TOP_LEVEL, [])
+    b = calls.Callee(module, entry, calls.TOP_LEVEL)
+    calls.run_top_level(b, pieces)
     b.return_(UNIT)
     b.close()
+    module.origins |= dict.fromkeys([entry, *pieces], t.Origin(f"{unit} (top level)", file, 1))
+    return entry
