@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 
-from passlab.analysis.conclusion import conclude
+from passlab.analysis.effects import conclude
 from passlab.model import axes, schema
 from passlab.results import writer
 

@@ -7,6 +7,7 @@ any of them can fail the gate.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import pandas as pd
 
@@ -17,7 +18,15 @@ from passlab.model import schema
 from passlab.model.effect import Effect
 from passlab.model.metrics import TIME
 from passlab.model.sampling import Sampling
-from passlab.results.writer import Row
+from passlab.results.reader import read_manifest, read_table
+from passlab.results.writer import Row, write_table
+
+
+def conclude(folder: Path) -> None:
+    """A comparison's effects are the gate's own, so its report and exit status cannot disagree."""
+    manifest = read_manifest(folder)
+    samples, builds = (read_table(folder, name, manifest) for name in ("samples", "builds"))
+    write_table(folder, "effects", manifest, effect_rows(samples, builds, manifest))
 
 
 def effect_rows(

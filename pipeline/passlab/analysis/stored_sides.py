@@ -14,8 +14,7 @@ from typing import Any
 import pandas as pd
 import pyperf
 
-from passlab.analysis.conclusion import conclude
-from passlab.analysis.effects import sampling_of
+from passlab.analysis.effects import conclude, sampling_of
 from passlab.model import schema
 from passlab.model.metrics import SUMMED, TIME
 from passlab.results import writer

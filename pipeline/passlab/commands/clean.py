@@ -49,12 +49,12 @@ def command(
         print(f"Cache: {cache.root()}, whose stages are kept under {decimal(space.limit())}")
         print(f"Results: {results}")
         for part, what in _HOLDS.items():
-            print(f"  {decimal(space.size_of(*_paths(part, results))):>9}  --{part:<13} {what}")
+            print(f"  {decimal(_size(part, results)):>9}  --{part:<13} {what}")
         print("Nothing was removed; name a part to free it.")
     for part in chosen:
-        before = space.size_of(*_paths(part, results))
+        before = _size(part, results)
         _remove(part, results)
-        left = space.size_of(*_paths(part, results))
+        left = _size(part, results)
         spared = f"; {decimal(left)} is in use" if any(map(space.is_in_use, _cached(part))) else ""
         print(f"Freed {decimal(max(0, before - left))} of {_HOLDS[part]}{spared}")
 
@@ -82,8 +82,8 @@ def _ours(part: str, results: Path) -> list[Path]:
     return own.get(part, []) if (results / layout.INDEX).is_file() else []
 
 
-def _paths(part: str, results: Path) -> list[Path]:
-    return _cached(part) + _ours(part, results)
+def _size(part: str, results: Path) -> int:
+    return space.size_of(*_cached(part), *_ours(part, results))
 
 
 def _remove(part: str, results: Path) -> None:
@@ -93,7 +93,5 @@ def _remove(part: str, results: Path) -> None:
                 trees.remove(path)
     except Timeout:
         raise PasslabError(f"a run is writing to {results}") from None
-    if part == "stages":
-        space.evict(0)
     for path in _cached(part):
         space.remove(path)

@@ -50,9 +50,8 @@ def command() -> None:
 
 
 def _show(heading: str, facts: dict[str, str]) -> None:
-    print(
-        heading, *(f"{name:<20} {value}" for name, value in facts.items()), sep="\n  ", end="\n\n"
-    )
+    lines = (f"{name:<20} {value}" for name, value in facts.items())
+    print(heading, *lines, sep="\n  ", end="\n\n")
 
 
 def _worded(value: object) -> str:

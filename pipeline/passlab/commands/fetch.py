@@ -19,9 +19,8 @@ def command(
     """Fetch all that the config needs, by conda's mirror and proxy, so that runs work offline."""
     chosen = {"experiments": experiments, "preset": preset}
     project = config.load(Path.cwd(), {key: value for key, value in chosen.items() if value})
-    names = sorted(
-        {name for node in of_run(project).index.nodes.values() for name in node.toolchains}
-    )
+    jobs = of_run(project).index.nodes.values()
+    names = sorted({name for job in jobs for name in job.toolchains})
     for name in names:
         print(f"{name}: {toolchains.prefix(name)}")
     if not names:

@@ -131,7 +131,7 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     tools = [reads.state(read) for read in own_commands.tools(recipe)]
     given = _given(recipe)
     program.contents.copy_to(program.folder, copy)
-    named = named_paths.files(own_commands.words(recipe, program.bench.build), recipe.project)
+    named = named_paths.files(own_commands.words(recipe, program.bench.build), recipe.home)
     with reads.unless_written(named if program.bench.build else []) as read:
         if program.bench.build:
             argv = ["sh", "-ec", recipe.expand(program.bench.build)]
@@ -145,9 +145,7 @@ def _tools(recipe: Recipe) -> dict[str, str]:
     programs = {"cc": ["cc"]}
     if (chosen := os.environ.get("CC")) and recipe.request:
         programs["CC"] = shlex.split(chosen)
-    builds = {
-        n: reads.state(reads.compiler(shlex.join(words)))[:12] for n, words in programs.items()
-    }
+    builds = {n: reads.state(reads.compiler(shlex.join(argv)))[:12] for n, argv in programs.items()}
     for name in toolchains_needed(recipe):
         builds[name] = toolchains.describe(name)
         if program := _VERSIONED.get(name.rstrip("0123456789")):

@@ -41,7 +41,7 @@ class Tabulated(BaseModel):
 
 def write(job: TablesJob, results: Path, mixed: Mapping[str, str | None]) -> Tabulated:
     """`mixed` names, by program, a file or tool that its builds saw in different states."""
-    from passlab.analysis.conclusion import conclude
+    from passlab.analysis.effects import conclude
 
     for folder in (schema.LOGS_DIR, schema.IR_DIR):
         shutil.rmtree(results / folder, ignore_errors=True)

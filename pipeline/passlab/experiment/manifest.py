@@ -80,9 +80,7 @@ def complete(planned: Outline, hosts: dict[str, dict[str, Any]], tools: dict[str
         "host": {fact: value for fact, value in first.items() if fact != "warnings"},
         "hosts": hosts,
         "threshold": planned.config["sampling"]["threshold"],
-        **planned.model_dump(
-            exclude={"folder"} if planned.comparison else {"folder", "comparison"}
-        ),
+        **{key: v for key, v in planned.model_dump(exclude={"folder"}).items() if v is not None},
         "warnings": list(dict.fromkeys(warnings)),
     }
     return cast(Manifest, whole)

@@ -179,7 +179,7 @@ def _applied(
     seen = set()
     for variant in variants:
         if variant.given is None:
-            yield variant.name, {}, reference_recipe(program), "auto"
+            yield variant.name, {}, Recipe(program=program, builder="ocamlopt"), "auto"
             continue
         effective = defaults | {a: value for a, value in variant.given.items() if a in defaults}
         if (key := tuple(effective.values())) in seen:
@@ -190,15 +190,8 @@ def _applied(
         except PasslabError as error:
             message = f"{program.name} cannot be built as {variant.name}: {error}"
             raise project.document.error(("experiments", name), message) from None
-        if recipe.request:
-            yield (
-                variant.name,
-                axes.resolve() | variant.given,
-                recipe,
-                effective.get("heap", "auto"),
-            )
-        else:
-            yield variant.name, effective, recipe, "auto"
+        columns = axes.resolve() | variant.given if recipe.request else effective
+        yield variant.name, columns, recipe, effective.get("heap", "auto")
 
 
 def _reference(program: Program) -> str | None:
@@ -215,8 +208,6 @@ def _defaults(program: Program) -> Settings:
 
 def reference_recipe(program: Program) -> Recipe:
     """The build whose output is taken to be right: another compiler's, or else the default one."""
-    if _reference(program) == "ocamlopt":
-        return Recipe(program=program, builder="ocamlopt")
     project = Project(program.folder, Config(), Document(program.folder))
     default = _recipe(project, program, _defaults(program))
     return _oracle(default) or default
@@ -228,10 +219,8 @@ def _oracle(recipe: Recipe) -> Recipe | None:
         return Recipe(program=program, builder="ocamlopt")
     if _reference(program) != "ordinary" or not recipe.request:
         return None
-    request = ordinary_c.simplified(recipe.request)
-    settings = {
-        a: v for a, v in recipe.settings.items() if request.settings[a] != axes.AXES[a].default
-    }
+    request, default = ordinary_c.simplified(recipe.request), axes.resolve()
+    settings = {a: v for a, v in recipe.settings.items() if request.settings[a] != default[a]}
     return Recipe(program=program, builder="ordinary", settings=settings, request=request)
 
 
@@ -240,9 +229,7 @@ def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
         for axis, value in effective.items():
             if value not in program.bench.axes[axis]:
                 raise PasslabError(f"its {corpus.BENCH_FILE} has no value {value!r} of {axis}")
-        return Recipe(
-            program=program, builder="command", settings=effective, project=project.folder
-        )
+        return Recipe(program=program, builder="command", settings=effective, home=project.folder)
     settings = axes.resolve({a: v for a, v in effective.items() if axes.AXES[a].stage != "run"})
     changed = {axis: value for axis, value in settings.items() if value != axes.AXES[axis].default}
     if "/" in settings["llvm"]:

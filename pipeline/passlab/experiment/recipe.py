@@ -20,7 +20,7 @@ class Recipe(BaseModel, frozen=True):
     builder: Literal["passlab", "ordinary", "ocamlopt", "command"]
     settings: Settings = {}
     request: BuildRequest | None = None
-    project: Path = Path()
+    home: Path = Path()  # the project's folder
 
     @property
     def label(self) -> str:

@@ -47,11 +47,11 @@ class Trees:
             if script.stat().st_size < _SCRIPT_BYTES and script.suffix not in _PROSE:
                 yield from map(os.fsdecode, inside.findall(script.read_bytes()))
 
-    def run_alike(self, base: Cell, head: Cell) -> bool:
-        """Whether two cells run their builds in one way, and name no file that differs."""
+    def run_alike(self, base: Sequence[Cell], head: Sequence[Cell]) -> bool:
+        """Whether the sides run their builds in one way, and name no file that differs."""
         first, second = _words(base), _words(head)
         inside = re.compile(re.escape(str(self.base)) + r"""'?([^\s'":;|&<>()]*)""")
-        named = (os.path.normpath(f"./{rest}") for word in first for rest in inside.findall(word))
+        named = {os.path.normpath(f"./{rest}") for word in first for rest in inside.findall(word)}
         same = [word.replace(str(self.base), str(self.head)) for word in first] == second
         return same and not any(any(self._differences(Path(name))) for name in named)
 
@@ -70,10 +70,13 @@ class Trees:
             yield name
 
 
-def _words(cell: Cell) -> list[str]:
-    assert cell.subject
-    how = [cell.columns["source_digest"], str(cell.subject.heap_multiple), *cell.subject.command]
-    return [*how, *map("=".join, sorted(cell.subject.environment.items()))]
+def _words(cells: Iterable[Cell]) -> list[str]:
+    words: list[str] = []
+    for cell in sorted(cells, key=lambda cell: cell.key):
+        assert cell.subject
+        words += [*cell.key, cell.columns["source_digest"], str(cell.subject.heap_multiple)]
+        words += [*cell.subject.command, *map("=".join, sorted(cell.subject.environment.items()))]
+    return words
 
 
 def paired(

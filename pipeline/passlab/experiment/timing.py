@@ -113,18 +113,14 @@ class _Bench:
             spec = self._held_to(cell.oracle) if cell.oracle else _subject(cell).spec
             if isinstance(spec, RunFailed):
                 why = f"it has no expected output, and {spec.message}"
-                unverified.append(
-                    Failure(cell.experiment, cell.variant, "unverified", why, spec.log)
-                )
+                unverified += [Failure(cell.experiment, cell.variant, "unverified", why, spec.log)]
             else:
                 subject = replace(self._local(cell), name=cell.variant, spec=spec)
                 experiments.setdefault(cell.experiment, []).append(subject)
-        program = job.cells[0].program
+        program = RunSpec(job.cells[0].program)
         if not experiments:
-            return Measurement(program, [], unverified, {}, [])
-        done = interleave.measure(
-            RunSpec(program), experiments, job.sampling, journal, job.controls
-        )
+            return Measurement(program.program, [], unverified, {}, [])
+        done = interleave.measure(program, experiments, job.sampling, journal, job.controls)
         return replace(done, failures=unverified + done.failures)
 
     def _local(self, cell: Cell) -> Subject:

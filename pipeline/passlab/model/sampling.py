@@ -56,9 +56,8 @@ class Sampling(Section):
 
     def for_timing(self) -> dict[str, Any]:
         """The settings that decide the samples, without those that only judge them."""
-        return self.model_dump(
-            exclude={"confidence", "threshold", "thresholds", "higher_is_better"}
-        )
+        judging = {"confidence", "threshold", "thresholds", "higher_is_better"}
+        return self.model_dump(exclude=judging)
 
     def overlaid(self, settings: Mapping[str, Any]) -> Self:
         """With these settings in place of its own. Thresholds join those that it has."""

@@ -1,5 +1,6 @@
 """Reading users' text files, and writing outputs so that a reader never sees half of one."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,17 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def draft_beside(folder: Path) -> Iterator[Path]:
+    """Yield a new folder that no one else knows. It is removed unless the block renames it."""
+    draft = folder.with_name(f".{uuid.uuid4().hex}")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def write_atomic(path: Path, content: str | bytes) -> None:

@@ -97,11 +97,9 @@ class Repository:
         tagged = self.git("ls-files", "-z", "-t", "--stage").split("\0")
         sparse = [line.split("\t", 1)[1] for line in tagged if line.startswith("S ")]
         absent = [name for name in sparse if not os.path.lexists(tree / name)]
+        checkout = ("checkout-index", "--ignore-skip-worktree-bits", f"--prefix={tree}/")
         for start in range(0, len(absent), _NAMES_AT_ONCE):
-            names = absent[start : start + _NAMES_AT_ONCE]
-            self.git(
-                "checkout-index", "--ignore-skip-worktree-bits", f"--prefix={tree}/", "--", *names
-            )
+            self.git(*checkout, "--", *absent[start : start + _NAMES_AT_ONCE])
 
     def find(self, ref: str) -> str:
         verify = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")

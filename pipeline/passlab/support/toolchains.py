@@ -10,7 +10,6 @@ import platform
 import re
 import shutil
 import sys
-import uuid
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,18 +19,13 @@ from filelock import FileLock
 from passlab.support import cache
 from passlab.support.cache import reads, space
 from passlab.support.errors import PasslabError, ToolError, suggest
+from passlab.support.files import draft_beside
 
 OCAML_VERSION = "5.3.0"
 JULIA_VERSION = "1.12.5"
 
-LLVM_FILES = (
-    "bin/opt",
-    "bin/llc",
-    "bin/llvm-link",
-    "bin/clang",
-    "lib/libLLVM*.so*",
-    "lib/libclang*.so*",
-)
+_LLVM_TOOLS = ("bin/opt", "bin/llc", "bin/llvm-link", "bin/clang")
+LLVM_FILES = (*_LLVM_TOOLS, "lib/libLLVM*.so*", "lib/libclang*.so*")
 
 
 @dataclass(frozen=True)
@@ -161,8 +155,7 @@ def _place(name: str) -> Path:
 
 def _install(name: str) -> None:
     folder = _place(name)
-    scratch = folder.with_name(f".{name}.{uuid.uuid4().hex}")
-    try:
+    with draft_beside(folder) as scratch:
         pinned = [pin.replace(" ", " ==", 1) for pin in _PINS.get(name, ())]
         _fetch(name, pinned or [_recipe(name).package], scratch, folder)
         (scratch / ".complete").touch()
@@ -170,8 +163,6 @@ def _install(name: str) -> None:
             shutil.rmtree(folder, ignore_errors=True)
             with suppress(OSError):  # another node was first
                 scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
     check_install(name, folder)
 
 
@@ -181,6 +172,7 @@ def _fetch(name: str, specs: list[str], scratch: Path, folder: Path) -> None:
     from passlab.support import mirrors
 
     downloads = cache.root() / "downloads"
+    packages = downloads / "packages"
     space.use(downloads)
 
     async def install(route: str, channel: str, client: rattler.Client) -> None:
@@ -194,11 +186,7 @@ def _fetch(name: str, specs: list[str], scratch: Path, folder: Path) -> None:
         megabytes = sum(record.size or 0 for record in records) / 1e6
         print(f"  {len(records)} packages, {megabytes:.0f} MB", file=sys.stderr)
         await rattler.install(
-            records,
-            scratch,
-            downloads / "packages",
-            client=client,
-            alternative_target_prefix=folder,
+            records, scratch, packages, client=client, alternative_target_prefix=folder
         )
 
     print(f"Fetching {specs[0]} from conda-forge into {folder}", file=sys.stderr)

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -62,76 +62,51 @@ def measured(request: Request, judging: Judging, options: Sequence[str]) -> Iter
     commits = list(map(repository.commit, refs))
     if request.merge_base:
         refs[0], commits[0] = "merge base", repository.merge_base(*commits)
-    labels = [
-        f"{r} ({c[:10]})" if c else "uncommitted work" for r, c in zip(refs, commits, strict=True)
-    ]
     work = cache.root() / "compare" / cache.digest([str(Path.cwd()), commits, repr(request)])
     space.use(work)
     work.mkdir(parents=True, exist_ok=True)
     graph = Graph(work / "results")
+    exported = Trees(repository.top, *(work / role for role in ROLES))
 
-    def plan(role: str, label: str, commit: str | None) -> Side:
-        repository.export(commit, work / role)
-        project = work / role / Path.cwd().relative_to(repository.top)
-        return side.planned(label, work / role, project, graph.results, request.overrides)
+    def plan(tree: Path, ref: str, commit: str | None) -> Side:
+        trees.remove(tree)
+        cleaning.callback(trees.remove, tree)
+        repository.export(commit, tree)
+        label = f"{ref} ({commit[:10]})" if commit else "uncommitted work"
+        project = tree / Path.cwd().relative_to(repository.top)
+        return side.planned(label, tree, project, graph.results, request.overrides)
 
-    with FileLock(work.with_suffix(".lock")), _emptied([work / role for role in ROLES]):
-        print(f"Comparing {labels[1]} with {labels[0]}", file=sys.stderr, flush=True)
+    with FileLock(work.with_suffix(".lock")), ExitStack() as cleaning:
         with ThreadPoolExecutor() as pool:
-            base, head = pool.map(plan, ROLES, labels, commits)
-        exported = Trees(repository.top, *(work / role for role in ROLES))
-        exported.refuse_shared(
-            [*base.outside, *head.outside, *exported.named_in(base.scripts + head.scripts)]
-        )
-        others = {cell.key: cell for cell in head.cells}
-        alike = others.keys() == {cell.key for cell in base.cells} and all(
-            exported.run_alike(cell, others[cell.key]) for cell in base.cells
-        )
-        _add_jobs(graph, base, head, request, judging, labels, alike)
+            base, head = pool.map(plan, (exported.base, exported.head), refs, commits)
+        for one in (base, head):
+            exported.refuse_shared([*one.outside, *exported.named_in(one.scripts)])
+        known = {name: v for name, v in base.sampling.items() if name in Sampling.model_fields}
+        # Twice the variants of an ordinary run get twice its time.
+        sampling = Sampling.model_validate(known | {"budget_s": 2 * known["budget_s"]})
+        sampling = sampling.overlaid({**request.timing, **judging.thresholds})
+        _add_jobs(graph, base, head, sampling, judging, exported.run_alike(base.cells, head.cells))
         _run(graph, work, options)
         for record in base.nodes | head.nodes:  # only the tools know all that a build reads
-            exported.refuse_shared(
-                Built.model_validate_json(read_text(graph.results / record)).read
-            )
+            built = Built.model_validate_json(read_text(graph.results / record))
+            exported.refuse_shared(built.read)
         yield graph.results
         trees.remove(work)
 
 
-@contextmanager
-def _emptied(folders: Sequence[Path]) -> Iterator[None]:
-    try:
-        for folder in folders:
-            trees.remove(folder)
-        yield
-    finally:
-        for folder in folders:
-            trees.remove(folder)
-
-
 def _add_jobs(
-    graph: Graph,
-    base: Side,
-    head: Side,
-    request: Request,
-    judging: Judging,
-    labels: list[str],
-    alike: bool,
+    graph: Graph, base: Side, head: Side, sampling: Sampling, judging: Judging, alike: bool
 ) -> None:
     if not {cell.key for cell in base.cells} & {cell.key for cell in head.cells}:
-        raise PasslabError(
-            f"{' and '.join(labels)} have no program, experiment and variant in common"
-        )
-    known = {name: value for name, value in base.sampling.items() if name in Sampling.model_fields}
-    # Twice the variants of an ordinary run get twice its time.
-    sampling = Sampling.model_validate(known | {"budget_s": 2 * known["budget_s"]})
-    sampling = sampling.overlaid({**request.timing, **judging.thresholds})
+        sides = f"{base.label} and {head.label}"
+        raise PasslabError(f"{sides} have no program, experiment and variant in common")
     cells, experiments, settings = revisions.paired(base.cells, head.cells)
     graph.index.nodes |= base.nodes | head.nodes
     measured = [] if base.static else graph.add_timing(cells, sampling, _first_pair)
     skipped = sorted({*base.skipped, *head.skipped})
     comparison = schema.Comparison(
-        base=labels[0],
-        head=labels[1],
+        base=base.label,
+        head=head.label,
         settings=settings,
         together=True,
         identical=alike,

@@ -2,13 +2,12 @@
 
 import datetime
 import re
-import shutil
-import uuid
 from pathlib import Path
 
 from passlab.model import schema
 from passlab.support import trees
 from passlab.support.cache import reads
+from passlab.support.files import draft_beside
 from passlab.workflow import layout
 
 _NAME = re.compile(r"\d{8}T\d{6}Z-[0-9a-f]{8}")
@@ -39,12 +38,8 @@ def keep(results: Path) -> Path | None:
             return run
     made = datetime.datetime.fromtimestamp(manifest.stat().st_mtime, datetime.UTC)
     folder = results / layout.RUNS / f"{made:%Y%m%dT%H%M%SZ}-{mark}"
-    scratch = folder.with_name(f".{uuid.uuid4().hex}")
-    scratch.mkdir(parents=True)
-    try:
+    with draft_beside(folder) as scratch:
         copy(results, scratch)
-        shutil.rmtree(folder, ignore_errors=True)  # a damaged copy of the same run
+        trees.remove(folder)  # a damaged copy of the same run
         scratch.rename(folder)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
     return folder

@@ -90,9 +90,8 @@ class Graph:
         commit = manifest.commit(folder) if history and folder else None
         inputs = _unique([*(cell.build for cell in job.cells), *job.measured])
         key = [self.index.code, job.model_dump_json(), commit]
-        self.index.tables = self.add(
-            ["tables"], key, job, Node(label="write the tables", inputs=inputs)
-        )
+        node = Node(label="write the tables", inputs=inputs)
+        self.index.tables = self.add(["tables"], key, job, node)
         key = [self.index.tables, str(history)]
         node = Node(label="draw the report")
         self.index.report = self.add(["report"], key, ReportJob(history=history), node)

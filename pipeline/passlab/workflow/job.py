@@ -42,10 +42,9 @@ def _build(record: Path, results: Path) -> _Done:
     job = building.BuildJob.model_validate_json(_spec(record))
     try:
         as_planned = building.fingerprint(job.recipe) == job.fingerprint
-    except PasslabError:
-        as_planned = False
-    try:
         built = building.build(job.recipe, record.parent) if as_planned else _failed(_EDITED)
+    except PasslabError as error:  # a source has gone
+        built = building.failed(error)
     except Exception as error:  # a fault of ours in one build must not cost the others' results
         cause = f"passlab itself failed: {type(error).__name__}: {error}"
         built = _failed(cause, traceback.format_exc())
@@ -93,8 +92,8 @@ def _report(record: Path, results: Path) -> _Done:
     details.store(results)
     page = report.render(results, history=job.history)
     page.with_name("figures").mkdir(exist_ok=True)
-    reported = layout.Reported(headlines=read_text(page.with_name(site.HEADLINES)))
-    return _Done(reported.model_dump_json(), files=[results / schema.DETAILS_DIR])
+    headlines = read_text(page.with_name(site.HEADLINES))
+    return _Done(json.dumps(headlines), files=[results / schema.DETAILS_DIR])
 
 
 def _check(passed: Path, results: Path) -> None:
@@ -146,8 +145,7 @@ def _machine(results: Path, *, alone: bool) -> Iterator[None]:
         yield
 
 
-def _work(kind: str, record: Path) -> int:
-    results = _results_of(record)
+def _work(kind: str, record: Path, results: Path) -> int:
     try:
         # A job of a run that was killed may still be ending, here or on a cluster.
         lock = FileLock(record.with_name(layout.JOB_LOCK))
@@ -156,29 +154,24 @@ def _work(kind: str, record: Path) -> int:
                 _check(record, results)
             else:
                 _do(kind, record, results)
-    except OSError as error:
-        print(f"passlab: {kind}: {error}", flush=True)  # the log may be on a disk that is full
-        return 1
-    except PasslabError as error:
-        print(f"passlab: {kind}: {error}", file=sys.stderr)
+    except (OSError, PasslabError) as error:
+        stream = sys.stdout if isinstance(error, OSError) else sys.stderr  # the log may be full
+        print(f"passlab: {kind}: {error}", file=stream, flush=True)
         return 1
     finally:
         space.release()
     return 0
 
 
-def _results_of(record: Path) -> Path:
-    return next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
-
-
 def main(kind: str, record: Path) -> int:
+    results = next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
     try:
-        status = supervised(lambda: _work(kind, record))
+        status = supervised(lambda: _work(kind, record, results))
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     if status < 0 and kind == "build":
         killed = _failed(f"the build was killed: {signal.strsignal(-status)}")
-        records.write(_results_of(record), record, killed.model_dump_json(), None)
+        records.write(results, record, killed.model_dump_json(), None)
         return 0
     return 1 if status else 0
 

@@ -56,12 +56,6 @@ class ReportJob(BaseModel):
     history: Path | None
 
 
-class Reported(BaseModel):
-    """The report job's record."""
-
-    headlines: str
-
-
 def read_index(results: Path) -> Index:
     return Index.model_validate_json(read_text(results / INDEX))
 

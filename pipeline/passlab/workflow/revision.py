@@ -13,20 +13,14 @@ from pathlib import Path
 from passlab.compiler.linker import linkable
 from passlab.support.errors import PasslabError
 
-
-def plan(results: str, role: str, overrides: str) -> None:
-    """Fetch what the side needs, tell its build jobs what to do, and write RESULTS/ROLE.json."""
-    from passlab.workflow.side import plan_here  # relinking has no time for these imports
-
-    plan_here(Path(results), role, json.loads(overrides))
-
-
-def relink(folder: str, seed: str, output: str) -> None:
-    linkable.relink(Path(folder), int(seed), Path(output))
-
-
 if __name__ == "__main__":
+    verb, folder, *words = sys.argv[1:]
     try:
-        {"plan": plan, "relink": relink}[sys.argv[1]](*sys.argv[2:])
+        if verb == "relink":
+            linkable.relink(Path(folder), int(words[0]), Path(words[1]))
+        else:
+            from passlab.workflow.side import plan_here  # relinking has no time for this import
+
+            plan_here(Path(folder), words[0], json.loads(words[1]))
     except (PasslabError, OSError) as error:
         sys.exit(str(error))

@@ -5,6 +5,7 @@ Reading the rules changes nothing on disk; only `start` does. Jobs on a cluster 
 """
 
 import atexit
+import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -77,15 +78,14 @@ class Session:
                 results = results if folder == Path.cwd() else project.path(results)
                 layout.check_ours(results)
                 graph = of_run(project) if workflow.is_main_process else None
-            session = cls(results, graph)
-        Session.latest = session
+            Session.latest = session = cls(results, graph)
         return session
 
     def record(self, kind: str) -> str:
-        return self._pattern(kind, layout.RECORD)
+        return self._path(_in_work(kind, layout.RECORD))
 
     def log(self, kind: str) -> str:
-        return self._pattern(kind, layout.LOG)
+        return self._path(_in_work(kind, layout.LOG))
 
     def last_log(self, kind: str) -> str:
         return self._path(f"{layout.WORK}/{kind}.log")
@@ -137,8 +137,7 @@ class Session:
             return
         self._summarised = True
         tabulated = Tabulated.model_validate_json(read_text(Path(self.tables_record)))
-        reported = layout.Reported.model_validate_json(read_text(Path(self.report_record)))
-        print(f"\n{reported.headlines.strip()}\n")
+        print(f"\n{json.loads(read_text(Path(self.report_record))).strip()}\n")
         for warning in tabulated.warnings:
             print(f"passlab: warning: {warning}", file=sys.stderr)
         for failure in tabulated.failures:
@@ -149,9 +148,6 @@ class Session:
 
     def _path(self, name: str) -> str:
         return str(self._results / name)
-
-    def _pattern(self, kind: str, file: str) -> str:
-        return self._path(_in_work(kind, file))
 
     def _node(self, kind: str, wildcards: Wildcards) -> layout.Node:
         return self._index.nodes[_in_work(kind, layout.RECORD).format(**wildcards)]

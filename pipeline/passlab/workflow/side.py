@@ -6,7 +6,6 @@ A tree that holds passlab's source is planned, built and relinked by that; any o
 import json
 import os
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,19 +38,21 @@ class Side(BaseModel):
     """
 
     protocol: int = PROTOCOL
+    label: str = ""
     package: Path
     cells: list[Cell]
     nodes: dict[str, layout.Node]
     sampling: dict[str, Any]
     static: bool
     skipped: list[str]
-    outside: list[str]
-    scripts: list[Path]
+    outside: set[str]
+    scripts: set[Path]
     environment: dict[str, str]
     relinker: str
 
 
-def plan_here(results: Path, role: str, overrides: Mapping[str, Any]) -> None:
+def plan_here(results: Path, role: str, overrides: dict[str, Any]) -> None:
+    """Fetch what the side needs, tell its build jobs what to do, and write ROLE.json."""
     project, graph = config.load(Path.cwd(), overrides), Graph(results)
     with reads.recording():
         plan = make_plan(project)
@@ -65,12 +66,8 @@ def plan_here(results: Path, role: str, overrides: Mapping[str, Any]) -> None:
         sampling=project.config.sampling.model_dump(),
         static=project.config.static,
         skipped=sorted(set(plan.variants) - {cell.experiment for cell in plan.cells}),
-        outside=sorted(
-            {path for recipe in recipes for path in named_paths.outside(project, recipe)}
-        ),
-        scripts=sorted(
-            {f for r in recipes if not r.request for f in r.program.sources + r.program.tools}
-        ),
+        outside={path for recipe in recipes for path in named_paths.outside(project, recipe)},
+        scripts={f for r in recipes if not r.request for f in r.program.sources + r.program.tools},
         environment={v: os.environ[v] for v in map(toolchains.variable, project.config.toolchains)},
         relinker=cache.code_digest(linkable.__name__),
     )
@@ -86,9 +83,7 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
     if not (project / config.CONFIG_FILE).is_file():
         raise PasslabError(f"{label} has no {project.relative_to(tree) / config.CONFIG_FILE}")
     if package.is_dir() and not (package / "workflow" / "revision.py").is_file():
-        raise PasslabError(
-            f"{label}: its passlab is too old to be compared with this one. {_APART}"
-        )
+        raise PasslabError(f"{label}: its passlab is too old for this one. {_APART}")
     python = ["env", "-C", str(project), f"PASSLAB_CACHE={cache.root()}"]
     if package.is_dir():  # ahead of an editable install, which would give both sides the same code
         search = filter(None, [str(package.parent), os.environ.get("PYTHONPATH")])
@@ -104,7 +99,7 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
     answer = json.loads(read_text(results / f"{tree.name}.json"))
     if answer["protocol"] != PROTOCOL:
         raise PasslabError(f"{label}: its passlab is too far in version from this one. {_APART}")
-    side = Side.model_validate(answer)
+    side = Side.model_validate(answer | {"label": label})
     if package.is_dir() and side.package.resolve() != package.resolve():
         raise PasslabError(f"{label}: Python ran {side.package}, not this side's code")
     python += [*map("=".join, side.environment.items()), *module]

@@ -7,8 +7,6 @@ only saves work, so nothing goes wrong where locks do not hold across nodes.
 
 import itertools
 import json
-import shutil
-import uuid
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +16,7 @@ from filelock import FileLock
 from passlab.support.cache import reads, space
 from passlab.support.cache.keys import digest, root
 from passlab.support.cache.reads import Read, States
+from passlab.support.files import draft_beside
 
 _SEAL = ".seal"
 _VERSIONS_TRIED = 32
@@ -49,7 +48,9 @@ def traced(stage: str, key: object, produce: Callable[[Path], Iterable[Read]]) -
             return entry
         home.mkdir(parents=True, exist_ok=True)
         with FileLock(home / ".lock"):
-            return _find(home) or _make(home, produce) or _make(home, produce) or _give_up(stage)
+            if entry := _find(home) or _make(home, produce) or _make(home, produce):
+                return entry
+    raise reads.ChangedError(f"{stage}: a file")
 
 
 def _find(home: Path) -> Path | None:
@@ -79,14 +80,10 @@ def _contents(folder: Path) -> str:
 
 def _make(home: Path, produce: Callable[[Path], Iterable[Read]]) -> Path | None:
     """None if a file that the work turned out to read was edited meanwhile."""
-    partial = home / f".{uuid.uuid4().hex}"
-    partial.mkdir()
-    try:
+    with draft_beside(home / _SEAL) as partial:
         states = reads.reported_by(lambda: produce(partial))
         reads.check_unchanged()
         return None if states is None else _publish(partial, states)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def _publish(partial: Path, states: States) -> Path:
@@ -102,7 +99,3 @@ def _publish(partial: Path, states: States) -> Path:
                 raise
     space.count(entry)
     return entry
-
-
-def _give_up(stage: str) -> Path:
-    raise reads.ChangedError(f"{stage}: a file")

@@ -12,9 +12,7 @@ from passlab.support.errors import PasslabError
 
 def root() -> Path:
     chosen = os.environ.get("PASSLAB_CACHE")
-    return (
-        Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("passlab")
-    )
+    return Path(chosen or platformdirs.user_cache_path("passlab")).expanduser().absolute()
 
 
 def digest(key: object) -> str:

@@ -112,6 +112,8 @@ def state(read: Read) -> str:
         return _ANSWERS[kind](asked)
     states = _current().states
     if read not in states:
+        if kind == "file":
+            watch(asked)
         states[read] = _ANSWERS[kind](asked)
     return states[read]
 
@@ -233,11 +235,6 @@ def _cached_folders(_: str | None) -> tuple[str, ...]:
 _remembered_digest = by_stamp(file_digest)
 
 
-def _file(path: str) -> str:
-    watch(path)
-    return _content(path)
-
-
 def _content(path: str) -> str:
     stamp = _stamp(path)
     if stamp is None or not stat.S_ISREG(stamp[3]):
@@ -290,7 +287,7 @@ def _compiler(line: str) -> str:
 
 
 _ANSWERS: dict[str, Callable[[str], str]] = {
-    "file": _file,
+    "file": _content,
     "listing": lambda pattern: digest(_matches(pattern)),
     "ages": _ages,
     "variable": _variable,
