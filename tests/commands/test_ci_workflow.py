@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
+from passlab.commands.init import ci_workflow
 from passlab.support import toolchains
-from passlab.workflow.ci_template import workflow
 
 SHIPPED = Path(__file__).parents[2] / ".github/workflows/passlab.yml"
 
@@ -18,13 +18,13 @@ def actionlint(text):
 
 
 def test_actionlint_accepts_it_and_would_notice_a_fault():
-    assert actionlint(workflow()) == actionlint(SHIPPED.read_text()) == ""
-    assert "toolchain" in actionlint(workflow().replace("id: toolchains", "id: other"))
+    assert actionlint(ci_workflow()) == actionlint(SHIPPED.read_text()) == ""
+    assert "toolchain" in actionlint(ci_workflow().replace("id: toolchains", "id: other"))
 
 
 def test_the_shipped_one_is_the_template_and_needs_no_secret():
-    assert SHIPPED.read_text() == workflow(".")
-    assert "secrets." not in workflow()
+    assert SHIPPED.read_text() == ci_workflow(".")
+    assert "secrets." not in ci_workflow()
 
 
 def test_it_installs_the_same_commit_without_leaking_credentials(monkeypatch):
@@ -32,4 +32,4 @@ def test_it_installs_the_same_commit_without_leaking_credentials(monkeypatch):
     record = json.dumps({"url": "https://me:token@example.invalid/passlab", "vcs_info": vcs})
     installed = SimpleNamespace(read_text=lambda name: record)
     monkeypatch.setattr(importlib.metadata, "distribution", lambda name: installed)
-    assert 'PASSLAB_SOURCE: "git+https://example.invalid/passlab@abc"' in workflow()
+    assert 'PASSLAB_SOURCE: "git+https://example.invalid/passlab@abc"' in ci_workflow()

@@ -41,7 +41,7 @@ def test_identical_variants_are_timed_once_and_the_control_always(tmp_path):
     assert set(counts(result).values()) == {3}
     assert {("one", "control"), ("two", "control"), ("one", "twin")} <= set(counts(result))
     assert [row["timed_as"] for row in result.builds] == [None, "a", None, None]
-    assert Measurement.from_json(result.to_json()) == result
+    assert Measurement.model_validate_json(result.model_dump_json()) == result
 
 
 def test_other_run_time_settings_are_timed_apart():

@@ -19,8 +19,7 @@ def _application(first_word: str) -> typer.Typer:
     def passlab() -> None:
         """Measure what a compiler pass does to frame sizes, run time and the garbage collector."""
 
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    names = [name for name in names if not name.startswith("_")]
+    names = [m.name for m in pkgutil.iter_modules(commands.__path__) if m.name[0] != "_"]
     for name in [first_word] if first_word in names else names:
         module = importlib.import_module(f"{commands.__name__}.{name}")
         app.command(name)(module.command)

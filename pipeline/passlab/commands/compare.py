@@ -1,9 +1,9 @@
 """`passlab compare`: is HEAD worse than BASE?"""
 
+import functools
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from pydantic import ValidationError
@@ -17,20 +17,15 @@ if TYPE_CHECKING:
     from passlab.workflow.comparison import Judging, Request
 
 _SIDE = "A git ref (`.` is uncommitted work), a results folder or a pyperf file."
-_REFS = "For git refs"
-
-
-class Format(StrEnum):
-    text = "text"
-    markdown = "markdown"
-    json = "json"
+_for_refs = functools.partial(typer.Option, rich_help_panel="For git refs")
+Format = Literal["text", "markdown", "json"]
 
 
 def command(
     base: Annotated[str, typer.Argument(help=_SIDE)],
     head: Annotated[str, typer.Argument(help="Another of the same kind.")],
     snakemake: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
-    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.text,
+    format: Annotated[Format, typer.Option(case_sensitive=False)] = "text",
     report: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write tables and the HTML report.")
     ] = None,
@@ -46,29 +41,19 @@ def command(
         bool, typer.Option("--fail-on-unsure", help="Fail unless a regression is ruled out.")
     ] = False,
     merge_base: Annotated[
-        bool,
-        typer.Option("--merge-base", help="Start where HEAD left BASE.", rich_help_panel=_REFS),
+        bool, _for_refs("--merge-base", help="Start where HEAD left BASE.")
     ] = False,
     experiment: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only this experiment.", rich_help_panel=_REFS),
+        list[str] | None, _for_refs(metavar="NAME", help="Only this experiment.")
     ] = None,
     programs: Annotated[
-        list[str] | None,
-        typer.Option(metavar="GLOB", help="Only programs with such a name.", rich_help_panel=_REFS),
+        list[str] | None, _for_refs(metavar="GLOB", help="Only programs with such a name.")
     ] = None,
-    preset: Annotated[
-        str | None, typer.Option(help="A preset of the config.", rich_help_panel=_REFS)
-    ] = None,
-    static: Annotated[
-        bool, typer.Option("--static", help="Sizes only: no timing.", rich_help_panel=_REFS)
-    ] = False,
-    rounds: Annotated[
-        int | None, typer.Option(help="Time this many rounds.", rich_help_panel=_REFS)
-    ] = None,
+    preset: Annotated[str | None, _for_refs(help="A preset of the config.")] = None,
+    static: Annotated[bool, _for_refs("--static", help="Sizes only: no timing.")] = False,
+    rounds: Annotated[int | None, _for_refs(help="Time this many rounds.")] = None,
     budget: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="Of timing for each program.", rich_help_panel=_REFS),
+        float | None, _for_refs(metavar="SECONDS", help="Of timing for each program.")
     ] = None,
 ) -> None:
     """Compare two git refs, results folders or pyperf files. Exits 1 on a regression.
@@ -86,9 +71,8 @@ def command(
         raise PasslabError(f"{extra[0]}: give only BASE and HEAD; Snakemake's options follow --")
     chosen = {"experiments": experiment, "programs": programs, "preset": preset, "static": static}
     timing = {k: v for k, v in {"rounds": rounds, "budget_s": budget}.items() if v is not None}
-    request = comparison.Request(
-        base, head, merge_base, {k: v for k, v in chosen.items() if v}, timing
-    )
+    overrides = {key: value for key, value in chosen.items() if value}
+    request = comparison.Request(base, head, merge_base, overrides, timing)
     judging = comparison.Judging(_thresholds(threshold or [], timing), accept or [], fail_on_unsure)
     if report:
         writer.check_free(report)
@@ -103,7 +87,7 @@ def command(
                 earlier.copy(folder, report)
     judgement = gate.judge(results)
     print(getattr(gate_output, f"as_{format}")(judgement), flush=True)
-    if format != Format.text:
+    if format != "text":
         for warning in judgement.warnings:
             print(f"passlab: warning: {warning}", file=sys.stderr)
     if report:
@@ -120,7 +104,7 @@ def _stored(request: "Request", judging: "Judging", has_options: bool) -> "Resul
     from passlab.analysis import stored_sides
 
     kinds = _kinds(request)
-    if kinds == ("a git ref", "a git ref"):
+    if kinds == ["a git ref"] * 2:
         return None
     if kinds[0] != kinds[1]:
         stored_one, other = (request.base, request.head)[:: -1 if kinds[0] == "a git ref" else 1]
@@ -141,26 +125,20 @@ def _stored(request: "Request", judging: "Judging", has_options: bool) -> "Resul
     return results
 
 
-def _kinds(request: "Request") -> tuple[str, str]:
+def _kinds(request: "Request") -> list[str]:
     """A file or folder hides a ref of its name only if it is something that can be compared."""
-    from passlab.analysis import stored_sides
-    from passlab.support import git
+    from passlab.analysis.stored_sides import is_readable
+    from passlab.support.git import is_ref
 
-    names = request.base, request.head
-    is_ref = [git.is_ref(name) for name in names]
-    is_stored = [
-        ref and stored_sides.is_readable(Path(n)) for n, ref in zip(names, is_ref, strict=True)
-    ]
-    if all(is_ref) and all(is_stored) and request == type(request)(*names):
+    base, head = names = request.base, request.head
+    refs = [name for name in names if is_ref(name)]
+    only_refs = [name for name in refs if not is_readable(Path(name))]
+    if len(refs) == 2 and not only_refs and request == type(request)(base, head):
         raise PasslabError(
-            f"{names[0]} and {names[1]} are both git refs and stored results: write "
-            f"./{names[0]} for the results, or {names[0]}~0 for the ref"
+            f"{base} and {head} are both git refs and stored results: write "
+            f"./{base} for the results, or {base}~0 for the ref"
         )
-    first, second = (
-        "a git ref" if all(is_ref) or (ref and not readable) else _kind(name)
-        for name, ref, readable in zip(names, is_ref, is_stored, strict=True)
-    )
-    return first, second
+    return ["a git ref" if len(refs) == 2 or name in only_refs else _kind(name) for name in names]
 
 
 def _kind(argument: str) -> str:

@@ -1,8 +1,7 @@
 """`passlab roots`: place the roots in IR files, and optionally lower them for a runtime."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,15 +13,8 @@ from passlab.model import axes
 from passlab.support.errors import PasslabError
 from passlab.support.files import write_atomic
 
-
-class Stage(StrEnum):
-    late = "late"
-    final = "final"
-
-
-class Runtime(StrEnum):
-    passlab = "passlab"
-    julia = "julia"
+Stage = Literal["late", "final"]
+Runtime = Literal["passlab", "julia"]
 
 
 def command(
@@ -36,10 +28,10 @@ def command(
     stage: Annotated[
         Stage,
         typer.Option(case_sensitive=False, help="late keeps the frame intrinsics, for `check`."),
-    ] = Stage.final,
+    ] = "final",
     target: Annotated[
         Runtime, typer.Option(case_sensitive=False, help="The runtime that final lowering is for.")
-    ] = Runtime.passlab,
+    ] = "passlab",
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="AXIS=VALUE", help="Set an axis.")
     ] = None,
@@ -49,7 +41,7 @@ def command(
     if settings["rooting"] != "late":
         raise PasslabError(f"this command is `rooting: late`; build to get {settings['rooting']}")
     destinations = _destinations(inputs, Path(output), folder=output.endswith("/"))
-    runtime = _target(target, settings) if stage is Stage.final else None
+    runtime = _target(target, settings) if stage == "final" else None
     functions: list[FunctionStats] = []
     for source, destination in zip(inputs, destinations, strict=True):
         placement = place(read_ir(source), settings, str(source))
@@ -76,7 +68,7 @@ def _destinations(inputs: list[Path], output: Path, *, folder: bool) -> list[Pat
 
 
 def _target(runtime: Runtime, settings: axes.Settings) -> Target:
-    if runtime is Runtime.julia:
+    if runtime == "julia":
         from passlab.compiler.gc.lowering.julia import JuliaTarget
 
         return JuliaTarget()

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from passlab.compiler.llvm.backend import select
 from passlab.compiler.stages import pipeline
 from passlab.compiler.stages.executable import sizes
-from passlab.experiment import named_paths, own_commands, workloads
+from passlab.experiment import named, workloads
 from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
@@ -128,16 +128,16 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
 
 def _with_command(recipe: Recipe, folder: Path) -> Built:
     program, copy = recipe.program, folder / WORKING_COPY
-    tools = [reads.state(read) for read in own_commands.tools(recipe)]
+    tools = [reads.state(read) for read in named.tools(recipe)]
     given = _given(recipe)
     program.contents.copy_to(program.folder, copy)
-    named = named_paths.files(own_commands.words(recipe, program.bench.build), recipe.home)
-    with reads.unless_written(named if program.bench.build else []) as read:
+    files = named.files(named.words_of(recipe, program.bench.build), recipe.home)
+    with reads.unless_written(files if program.bench.build else []) as read:
         if program.bench.build:
             argv = ["sh", "-ec", recipe.expand(program.bench.build)]
             run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
     digest = cache.digest([given, tools, list(read.values())])
-    return Built(digest=digest, live=reads.of_files(own_commands.read_in_place(recipe)))
+    return Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)))
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from passlab.compiler.frontends.languages import EXTERNAL, is_source, language_of
+from passlab.compiler.frontends.languages import EXTERNAL, is_source, language_of, named
 from passlab.experiment import contents
 from passlab.experiment.contents import Contents
 from passlab.model import schema
@@ -89,6 +89,10 @@ class Program(BaseModel, frozen=True):
     workloads: dict[str, Workload]
     bench: Bench
     contents: Contents = Contents()
+
+    @property
+    def reference(self) -> str | None:
+        return named(self.language).reference
 
     def request(self, settings: Settings, **definitions: Any) -> BuildRequest:
         """`definitions` are the policies and passes that the settings name."""

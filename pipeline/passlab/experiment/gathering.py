@@ -73,7 +73,8 @@ class _Records:
         self._job, self._results = job, results
         self.tools: list[Mapping[str, str]] = []
         self.peers: dict[str, list[Mapping[str, str]]] = {}
-        self._measured = [Measurement.from_json(read_text(results / name)) for name in job.measured]
+        texts = (read_text(results / name) for name in job.measured)
+        self._measured = list(map(Measurement.model_validate_json, texts))
         self._added = {_names(row): row for one in self._measured for row in one.builds}
         self._failures = {
             (failure.experiment, one.program, failure.variant): failure
@@ -134,7 +135,7 @@ class _Records:
 
     def _built(self, cell: Cell) -> Built:
         record = (self._results / cell.build).read_bytes()
-        if cell.subject:
+        if cell.subject.spec:
             return Built.model_validate_json(record)
         return julia_methods.Harvested.model_validate_json(record).variants[cell.variant]
 

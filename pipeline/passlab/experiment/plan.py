@@ -10,9 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from passlab.compiler.frontends import languages
 from passlab.compiler.stages import pipeline
-from passlab.experiment import corpus, named_paths, own_commands, workloads
+from passlab.experiment import corpus, named, workloads
 from passlab.experiment.config import Config, Experiment, Project
 from passlab.experiment.corpus import Program
 from passlab.experiment.peers import ordinary_c
@@ -80,7 +79,7 @@ class _Library:
             if problem := _unmatched(pattern, programs):
                 raise self._project.document.error(("experiments", name, "programs"), problem)
         if experiment.peer == "ocamlopt":
-            programs = [program for program in programs if _reference(program) == "ocamlopt"]
+            programs = [program for program in programs if program.reference == "ocamlopt"]
         return [program for program in programs if _named(program, experiment.programs)]
 
     def check_patterns(self, patterns: Sequence[str], tags: Sequence[str]) -> None:
@@ -159,8 +158,8 @@ def _add_cells(plan: Plan, name: str, program: Program, variants: Sequence[Varia
     for variant, settings, recipe, heap in _applied(plan.project, name, program, variants):
         plan.cells.append(new := cell(variant, recipe, heap))
         new.settings, new.given = settings, given
-        words = [*own_commands.words(recipe, program.bench.run), *spec.args]
-        new.named = named_paths.files(words, plan.project.folder)
+        words = [*named.words_of(recipe, program.bench.run), *spec.args]
+        new.named = named.files(words, plan.project.folder)
         new.columns = {
             "language": program.language,
             "source_digest": spec.version,
@@ -194,10 +193,6 @@ def _applied(
         yield variant.name, columns, recipe, effective.get("heap", "auto")
 
 
-def _reference(program: Program) -> str | None:
-    return languages.named(program.language).reference
-
-
 def _defaults(program: Program) -> Settings:
     """The axes that can affect the program, each with its default."""
     if program.bench.run:
@@ -215,9 +210,9 @@ def reference_recipe(program: Program) -> Recipe:
 
 def _oracle(recipe: Recipe) -> Recipe | None:
     program = recipe.program
-    if _reference(program) == "ocamlopt":
+    if program.reference == "ocamlopt":
         return Recipe(program=program, builder="ocamlopt")
-    if _reference(program) != "ordinary" or not recipe.request:
+    if program.reference != "ordinary" or not recipe.request:
         return None
     request, default = ordinary_c.simplified(recipe.request), axes.resolve()
     settings = {a: v for a, v in recipe.settings.items() if request.settings[a] != default[a]}

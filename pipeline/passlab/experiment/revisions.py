@@ -73,7 +73,6 @@ class Trees:
 def _words(cells: Iterable[Cell]) -> list[str]:
     words: list[str] = []
     for cell in sorted(cells, key=lambda cell: cell.key):
-        assert cell.subject
         words += [*cell.key, cell.columns["source_digest"], str(cell.subject.heap_multiple)]
         words += [*cell.subject.command, *map("=".join, sorted(cell.subject.environment.items()))]
     return words

@@ -50,10 +50,10 @@ class TimingJob(BaseModel):
 
     def key(self) -> object:
         """All that decides the measurement but the builds, wherever the files lie."""
-        specs = {id(spec): spec for cell in self.cells if (spec := _subject(cell).spec)}
+        specs = {id(spec): spec for cell in self.cells if (spec := cell.subject.spec)}
         return [
             cache.code_digest(__name__),
-            [(c.key, _subject(c).heap_multiple, list(c.given.values())) for c in self.cells],
+            [(c.key, c.subject.heap_multiple, list(c.given.values())) for c in self.cells],
             sorted({cache.digest(asdict(spec) | dict.fromkeys(_PATHS)) for spec in specs.values()}),
             [self.sampling.for_timing(), self.controls],
         ]
@@ -75,7 +75,7 @@ def measure(job: TimingJob, results: Path, kept: Path) -> Measurement:
         if file.stem == cache.digest(text := file.read_text(errors="replace")):
             named, measurement = json.loads(text)
             if reads.hold(named):
-                return Measurement.from_json(measurement)
+                return Measurement.model_validate(measurement)
     with reads.unless_written(path for cell in job.cells for path in cell.named) as named:
         journal = folder / cache.digest(sorted(named.values())) / JOURNAL
         with _scratch(journal) as scratch:
@@ -84,7 +84,7 @@ def measure(job: TimingJob, results: Path, kept: Path) -> Measurement:
         trees.remove(folder)
         return _all_failed(job, f"{changed[0]} changed while it was in use; run again")
     if not measured.failures:
-        text = json.dumps([named, measured.to_json()])
+        text = json.dumps([named, measured.model_dump()])
         write_atomic(folder / f"{cache.digest(text)}.json", text)
         trees.remove(journal.parent)
     return measured
@@ -110,7 +110,7 @@ class _Bench:
         for cell in job.cells:
             if self._builds[cell.build].failure:
                 continue
-            spec = self._held_to(cell.oracle) if cell.oracle else _subject(cell).spec
+            spec = self._held_to(cell.oracle) if cell.oracle else cell.subject.spec
             if isinstance(spec, RunFailed):
                 why = f"it has no expected output, and {spec.message}"
                 unverified += [Failure(cell.experiment, cell.variant, "unverified", why, spec.log)]
@@ -119,12 +119,12 @@ class _Bench:
                 experiments.setdefault(cell.experiment, []).append(subject)
         program = RunSpec(job.cells[0].program)
         if not experiments:
-            return Measurement(program.program, [], unverified, {}, [])
+            return Measurement(program=program.program, failures=unverified)
         done = interleave.measure(program, experiments, job.sampling, journal, job.controls)
-        return replace(done, failures=unverified + done.failures)
+        return done.model_copy(update={"failures": unverified + done.failures})
 
     def _local(self, cell: Cell) -> Subject:
-        subject, folder = _subject(cell), (self._results / cell.build).parent
+        subject, folder = cell.subject, (self._results / cell.build).parent
         if subject.executable:  # a command's folder is copied as it is measured
             original, folder = folder, self._scratch / cache.digest(cell.build)
             if not folder.exists():
@@ -142,11 +142,6 @@ class _Bench:
             spec, answer = self._snapshot.of_spec(subject.spec), f"{len(self._held)}.answer"
             self._held[trusted.build] = oracle.held_to(spec, subject, self._scratch / answer)
         return self._held[trusted.build]
-
-
-def _subject(cell: Cell) -> Subject:
-    assert cell.subject
-    return cell.subject
 
 
 def _relink(cell: Cell, linkable: Path, seed: int, output: Path) -> None:
@@ -179,4 +174,4 @@ def _loader_reads() -> Iterator[reads.Read]:
 
 def _all_failed(job: TimingJob, why: str) -> Measurement:
     failures = [Failure(cell.experiment, cell.variant, "changed", why, why) for cell in job.cells]
-    return Measurement(job.cells[0].program, [], failures, {}, [])
+    return Measurement(program=job.cells[0].program, failures=failures)

@@ -22,6 +22,7 @@ from passlab.model.runs import Failure, Measurement, Row, RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.model.schema import CONTROL
 from passlab.support import cache, trees
+from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
 
 _MOST_LINKERS = 8
@@ -52,9 +53,8 @@ def measure(
             session.enrol(name, subjects, control=name in controls)
         session.verify()
         rounds = session.sample(journal) if controls else []
-    return Measurement(
-        spec.program, session.samples(rounds), session.failures(), facts, session.builds()
-    )
+    rows = {"samples": session.samples(rounds), "builds": session.builds()}
+    return Measurement(program=spec.program, failures=session.failures(), host=facts, **rows)
 
 
 class _Session:
@@ -180,7 +180,11 @@ class _Session:
         It is the same in every session, so it holds no path of a copy and nothing that an oracle
         wrote, which may have ignored lines. Variants that differ only in those are numbered.
         """
-        spec, digest = subject.spec or self._spec, self._snapshot.digest
+        spec = subject.spec or self._spec
+
+        def digest(path: Path | None) -> str | None:
+            return reads.tree_digest(path.resolve()) if path else None
+
         lasting = cache.digest(
             [
                 {name: digest(path) for name, path in spec.inputs.items()},

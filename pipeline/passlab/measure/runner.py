@@ -178,15 +178,12 @@ class Runner:
 
     def _differences(self, answer: Answer) -> Iterator[Difference]:
         spec = self.spec
-        if spec.expected_output and spec.expected_files:
+        printed = spec.expected_output
+        if printed and spec.expected_files:
             files = Written.load(spec.expected_files, self._workspace.given, spec)
-            yield from answer.differences(
-                Answer(spec.expected_output, files), "the reference build"
-            )
+            yield from answer.differences(Answer(printed, files), "the reference build")
             return
-        if spec.expected_output and (
-            found := output.difference(spec.expected_output, answer.printed, spec, edited=True)
-        ):
+        if printed and (found := output.difference(printed, answer.printed, spec, edited=True)):
             yield found
         if self.first:
             yield from answer.differences(self.first, "its first run")

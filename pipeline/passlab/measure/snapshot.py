@@ -5,7 +5,6 @@ from pathlib import Path
 
 from passlab.model.runs import RunSpec, Subject
 from passlab.support import trees
-from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
 
 
@@ -27,10 +26,6 @@ class Snapshot:
         """The variant with a spec of its own: `spec`, unless it had one."""
         cwd = subject.cwd and self._copy(subject.cwd)
         return replace(subject, cwd=cwd, spec=self.of_spec(subject.spec or spec))
-
-    def digest(self, path: Path | None) -> str | None:
-        """Of a file or folder that does not change. Each is read once."""
-        return reads.tree_digest(path.resolve()) if path else None
 
     def _copy(self, path: Path) -> Path:
         if path not in self._copies:

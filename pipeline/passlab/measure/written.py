@@ -54,9 +54,8 @@ class Written:
         return self.load(folder, self.given, self.spec)
 
     def is_identical(self, other: Self) -> bool:
-        return self.changed.keys() == other.changed.keys() and all(
-            _identical(path, other.changed[name]) for name, path in self.changed.items()
-        )
+        same = (_identical(path, other.changed[name]) for name, path in self.changed.items())
+        return self.changed.keys() == other.changed.keys() and all(same)
 
     def differences(self, expected: Self, source: str) -> Iterator[Difference]:
         """`source` says in messages where `expected` comes from."""

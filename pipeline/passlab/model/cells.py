@@ -25,7 +25,7 @@ class Cell(BaseModel):
 
     build     the name of its recipe, and once it has a job, the record of that
     settings  its axis columns; `columns` has the others that the plan decides
-    subject   how to run it, with paths that start in its build's folder; None if it is not run
+    subject   how to run it, with paths that start in its build's folder; no spec if it is not run
     given     the states of the files that its runs are given
     named     other files that its command, arguments and environment name
     oracle    the build whose output and files stand in for a missing expected output
@@ -39,7 +39,7 @@ class Cell(BaseModel):
     size: str = ""
     settings: dict[str, str] = {}
     columns: dict[str, str] = {}
-    subject: Subject | None = None
+    subject: Subject = Subject("")
     given: dict[str, str] = {}
     named: list[Path] = []
     oracle: "Cell | None" = None

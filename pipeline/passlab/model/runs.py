@@ -1,10 +1,11 @@
 """What a measurement is given and what it returns. Nothing here runs a program."""
 
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 Row = dict[str, str | int | float | None]
 
@@ -91,24 +92,14 @@ class Failure:
     log: str
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(BaseModel):
     """A program's rows of `samples.csv` (without axis columns), its failures, and its host.
 
     `builds` holds what measuring adds to rows of `builds.csv`: `timed_as` and `min_heap_bytes`.
     """
 
     program: str
-    samples: list[Row]
     failures: list[Failure]
-    host: dict[str, Any]
-    builds: list[Row]
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        data = json.loads(text)
-        failures = [Failure(**failure) for failure in data["failures"]]
-        return cls(data["program"], data["samples"], failures, data["host"], data["builds"])
+    samples: list[Row] = []
+    host: dict[str, Any] = {}
+    builds: list[Row] = []

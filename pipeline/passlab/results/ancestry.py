@@ -1,13 +1,15 @@
 """Orders commits so that each follows its ancestors, whatever their timestamps say."""
 
 import datetime
-import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from pathlib import Path
 
 from pydantic import BaseModel
+
+from passlab.support.errors import PasslabError
+from passlab.support.git import Repository
 
 NAME_LENGTH = 12
 DIRTY = "-dirty"
@@ -45,19 +47,15 @@ def _rearranged(names: list[str], ranks: Mapping[str, int]) -> list[str]:
 
 
 def _places_in_repository(folder: Path, names: Sequence[str]) -> dict[str, int]:
-    def git(*words: str, given: str = "") -> str:
-        return subprocess.check_output(
-            ["git", *words], cwd=folder, input=given, stderr=subprocess.DEVNULL, text=True
-        )
-
+    repository = Repository(folder)
     wanted = {name for name in names if name.isalnum()}
     try:
         # A shallow clone takes related commits for strangers.
-        if git("rev-parse", "--is-shallow-repository").strip() == "true":
+        if repository.is_shallow():
             return {}
         listing = ("rev-list", "--date-order", "--reverse", "--ignore-missing", "--stdin")
-        every = git(*listing, given="".join(f"{name}\n" for name in wanted)).split()
-    except (OSError, subprocess.CalledProcessError):
+        every = repository.git(*listing, given="".join(f"{name}\n" for name in wanted)).split()
+    except (OSError, PasslabError):
         return {}
     return {name: n for n, full in enumerate(every) if (name := full[:NAME_LENGTH]) in wanted}
 

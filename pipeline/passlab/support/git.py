@@ -7,9 +7,9 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import CompletedProcess, run
 
 from passlab.support import cache
 from passlab.support.errors import PasslabError
@@ -117,8 +117,8 @@ class Repository:
             "(in GitHub Actions, give actions/checkout `fetch-depth: 0`)"
         )
 
-    def git(self, *arguments: str, **environment: str) -> str:
-        done = _attempt(self.top, *arguments, **environment)
+    def git(self, *arguments: str, given: str = "", **environment: str) -> str:
+        done = _attempt(self.top, *arguments, given=given, **environment)
         if done.returncode:
             raise PasslabError(f"git {shlex.join(arguments)}: {done.stderr.strip()}")
         return done.stdout
@@ -147,12 +147,12 @@ def _refuse_lfs_pointers(tree: Path) -> None:
                 )
 
 
-def _attempt(folder: Path, *arguments: str, **environment: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        ["git", "--no-optional-locks", *arguments],
+def _attempt(folder: Path, *words: str, given: str = "", **env: str) -> CompletedProcess[str]:
+    return run(
+        ["git", "--no-optional-locks", *words],
         cwd=folder,
-        env=os.environ | environment,
-        stdin=subprocess.DEVNULL,
+        env=os.environ | env,
+        input=given,
         capture_output=True,
         errors="surrogateescape",
     )

@@ -19,6 +19,7 @@ from passlab.experiment import building, manifest
 from passlab.experiment.config import Project
 from passlab.experiment.gathering import TablesJob
 from passlab.experiment.peers import julia_methods
+from passlab.experiment.peers.julia import host
 from passlab.experiment.plan import Plan, make_plan
 from passlab.experiment.timing import TimingJob
 from passlab.model.cells import Cell
@@ -68,7 +69,7 @@ class Graph:
         added = []
         for (program, size), together in workloads.items():
             job = TimingJob(cells=together, sampling=sampling, controls=controls(together))
-            limits = [c.subject.spec.limits for c in together if c.subject and c.subject.spec]
+            limits = [c.subject.spec.limits for c in together if c.subject.spec]
             node = Node(
                 label=f"verify and time {program}",
                 inputs=_unique(job.builds),
@@ -111,7 +112,7 @@ def of_run(project: Project) -> Graph:
         graph.add_builds(plan)
         measured = [] if config.static else graph.add_timing(cells, config.sampling, _experiments)
         for name, job in julia_methods.jobs(plan).items():
-            node = Node(label=f"harvest {name}", toolchains=julia_methods.toolchains_needed(job))
+            node = Node(label=f"harvest {name}", toolchains=host.toolchains_needed(job.julia))
             record = graph.add(["julia", name], julia_methods.fingerprint(job), job, node)
             cells += julia_methods.cells(name, job, record)
         history = config.history and project.path(config.history)

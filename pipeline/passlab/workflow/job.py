@@ -56,7 +56,7 @@ def _measure(record: Path, results: Path) -> _Done:
 
     job = timing.TimingJob.model_validate_json(_spec(record))
     measurement = timing.measure(job, results, results / layout.KEPT)
-    return _Done(measurement.to_json(), not measurement.failures)
+    return _Done(measurement.model_dump_json(), not measurement.failures)
 
 
 def _julia(record: Path, results: Path) -> _Done:
@@ -73,7 +73,7 @@ def _tables(record: Path, results: Path) -> _Done:
 
     job = gathering.TablesJob.model_validate_json(_spec(record))
     builds: dict[str, list[Path]] = {}
-    for cell in filter(lambda cell: cell.subject, job.cells):
+    for cell in filter(lambda cell: cell.subject.spec, job.cells):
         builds.setdefault(cell.program, []).append(results / cell.build)
     mixed = {program: records.disagreement(built) for program, built in builds.items()}
     tabulated = gathering.write(job, results, mixed)
@@ -131,7 +131,7 @@ def _do(kind: str, record: Path, results: Path) -> None:
         done = _KINDS[kind](record, results)
         final = final and done.final and not reads.changed()
     files = [*done.files, *(results / name for name in inputs)]
-    records.write(results, record, done.text, seen.states if final else None, files)
+    records.write(results, record, done.text, seen.states if final else None, *files)
 
 
 @contextmanager

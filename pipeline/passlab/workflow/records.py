@@ -27,9 +27,7 @@ class _Seal(BaseModel):
     files: dict[str, str]
 
 
-def write(
-    results: Path, record: Path, text: str, read: States | None, files: Iterable[Path] = ()
-) -> None:
+def write(results: Path, record: Path, text: str, read: States | None, *files: Path) -> None:
     """Write a record, last and atomically. If `read` is given, seal it with that and `files`."""
     record.with_suffix(layout.SEAL).unlink(missing_ok=True)
     draft = record.with_suffix(".draft")

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from passlab.compiler.linker import linkable
-from passlab.experiment import config, named_paths
+from passlab.experiment import config, named
 from passlab.experiment.plan import make_plan
 from passlab.model.cells import PROTOCOL, Cell
 from passlab.support import cache, toolchains
@@ -66,7 +66,7 @@ def plan_here(results: Path, role: str, overrides: dict[str, Any]) -> None:
         sampling=project.config.sampling.model_dump(),
         static=project.config.static,
         skipped=sorted(set(plan.variants) - {cell.experiment for cell in plan.cells}),
-        outside={path for recipe in recipes for path in named_paths.outside(project, recipe)},
+        outside={path for recipe in recipes for path in named.outside(project, recipe)},
         scripts={f for r in recipes if not r.request for f in r.program.sources + r.program.tools},
         environment={v: os.environ[v] for v in map(toolchains.variable, project.config.toolchains)},
         relinker=cache.code_digest(linkable.__name__),

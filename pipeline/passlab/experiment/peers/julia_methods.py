@@ -64,10 +64,6 @@ def fingerprint(job: JuliaJob) -> str:
     return cache.digest([cache.code_digest(__name__), job.model_dump_json(), script])
 
 
-def toolchains_needed(job: JuliaJob) -> list[str]:
-    return host.toolchains_needed(job.julia)
-
-
 def run(job: JuliaJob) -> Harvested:
     from passlab.experiment.peers.julia.tabulate import tabulate
 

@@ -7,6 +7,7 @@ only saves work, so nothing goes wrong where locks do not hold across nodes.
 
 import itertools
 import json
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -59,7 +60,9 @@ def _find(home: Path) -> Path | None:
         versions.sort(key=lambda path: -path.stat().st_mtime_ns)
         for entry in versions[:_VERSIONS_TRIED]:
             if _is_good(entry):
-                space.touch(home, entry)
+                with suppress(OSError):  # it may be another user's
+                    os.utime(entry)
+                    os.utime(home)
                 return entry
     return None
 

@@ -56,12 +56,6 @@ def _line(home: Path) -> bytes:
     return os.fsencode(f"\n{home.relative_to(root())}\n")
 
 
-def touch(*folders: Path) -> None:
-    for folder in folders:
-        with suppress(OSError):  # it may be another user's
-            os.utime(folder)
-
-
 def count(entry: Path) -> None:
     with (root() / "stages" / _LEDGER).open("a") as ledger:
         print(size_of(entry), file=ledger)
