@@ -56,7 +56,7 @@ def test_a_tracked_tool_named_by_its_absolute_path_is_refused_if_it_differs(proj
     write(project, {"tool": program(100)})
     done = cli("compare", "main", ".", cwd=project)
     assert done.returncode == 2
-    assert "tool differs between BASE and HEAD. Name it by a path relative" in done.stderr
+    assert "tool differs between BASE and HEAD. It is reached by an absolute path" in done.stderr
 
 
 def test_the_last_line_says_when_nothing_differs(project, cli):

@@ -246,7 +246,7 @@ def test_the_shipped_presets():
     assert list(planned(REPOSITORY, experiments="peers").variants) == ["peers"]
     full = planned(REPOSITORY, preset="full")
     assert [variant.name for variant in full.variants["julia"]] == ["julia", "passlab"]
-    experiments = manifest.outline(full)["experiments"].values()
+    experiments = manifest.outline(full).experiments.values()
     varied = {axis for experiment in experiments for axis in experiment["vary"]}
     assert varied == set(axes.AXES) - {"pass"}
 

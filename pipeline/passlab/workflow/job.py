@@ -16,7 +16,6 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from passlab.experiment import building
 from passlab.model import schema
 from passlab.model.cells import BuildFailure, Built
 from passlab.support import cache
@@ -39,6 +38,8 @@ class _Done:
 
 
 def _build(record: Path, results: Path) -> _Done:
+    from passlab.experiment import building
+
     job = building.BuildJob.model_validate_json(_spec(record))
     try:
         as_planned = building.fingerprint(job.recipe) == job.fingerprint
