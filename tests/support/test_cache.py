@@ -31,7 +31,7 @@ def test_one_of_many_callers_fills_an_entry(empty_cache):
 
 def test_killed_work_is_not_cached(empty_cache):
     dying = (
-        "import os; from passlab import cache;"
+        "import os; from passlab.support import cache;"
         "cache.cached('stage', 1, lambda f: ((f / 'half').touch(), os.kill(os.getpid(), 9)))"
     )
     assert subprocess.run([sys.executable, "-c", dying]).returncode == -9
@@ -185,7 +185,9 @@ def test_the_stages_used_longest_ago_go_first(empty_cache, monkeypatch):
 def test_eviction_spares_what_a_running_job_uses(empty_cache, monkeypatch):
     fill(1, 2)
     space.release()
-    script = "from passlab import cache; print(cache.cached('stage', 1, id), flush=True); input()"
+    script = (
+        "from passlab.support import cache;print(cache.cached('stage', 1, id), flush=True); input()"
+    )
     with subprocess.Popen([sys.executable, "-c", script], stdin=-1, stdout=-1) as job:
         job.stdout.readline()
         monkeypatch.setenv("PASSLAB_CACHE_LIMIT", "0")
