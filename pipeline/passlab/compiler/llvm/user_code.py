@@ -112,19 +112,24 @@ def _run(
     return usage
 
 
-def identity(own: Policy | UserPass) -> object:
+def content(own: Policy | UserPass) -> object:
     """A JSON value that changes when a policy or pass is edited, as far as can be told before it
-    runs. Code may read files that it does not name, so where it lies is part of what it is."""
+    runs."""
     files = own.files()
-    rules = own.model_dump(mode="json", include={"preserve", "regex", "pipeline"})
-    command = own.command if isinstance(own, UserPass) else ()
-    if isinstance(own, UserPass) and command:
+    rules = own.model_dump(mode="json", include={"preserve", "regex", "pipeline", "command"})
+    if isinstance(own, UserPass) and own.command:
         files += _command_files(own)
-    if own.python or command:
-        place = own.folder.absolute() if isinstance(own, UserPass) else Path.cwd()
-        search = [reads.state(reads.variable(name)) for name in ("PYTHONPATH", "LD_LIBRARY_PATH")]
-        rules["code"] = [own.python, command, str(place), search]
-    return [rules, [reads.content(file) for file in files]]
+    function = own.python and own.python.rpartition(":")[2]
+    return [rules, function, [reads.content(file) for file in files]]
+
+
+def identity(own: Policy | UserPass) -> object:
+    """Code may read files that it does not name, so where it lies is part of what it is."""
+    if not (own.python or (isinstance(own, UserPass) and own.command)):
+        return content(own)
+    place = own.folder.absolute() if isinstance(own, UserPass) else Path.cwd()
+    search = [reads.state(reads.variable(name)) for name in ("PYTHONPATH", "LD_LIBRARY_PATH")]
+    return [content(own), own.python, str(place), search]
 
 
 def _command_files(own: UserPass) -> list[Path]:

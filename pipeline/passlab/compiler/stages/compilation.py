@@ -10,6 +10,7 @@ from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.llvm.backend import Backend, select
 from passlab.compiler.llvm.tools import Task, shown
 from passlab.model.axes import Settings
+from passlab.model.rebuilds import Origin
 from passlab.model.request import BuildRequest, Policy, UserPass
 
 IR = "module.ll"
@@ -19,7 +20,7 @@ OBJECT = "program.o"
 @dataclass
 class Compilation:
     """`modules` are what the next stage reads, and `written_in` has the language of each one that
-    the front ends made. `folders` and `facts` are by the stage's name."""
+    the front ends made. `folders`, `facts` and `origins` are by the stage's name."""
 
     request: BuildRequest
     language: Language
@@ -27,6 +28,7 @@ class Compilation:
     written_in: list[Language] = field(default_factory=list)
     folders: dict[str, Path] = field(default_factory=dict)
     facts: dict[str, Facts] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
     libraries: LinkLine = field(default_factory=LinkLine)
     runtime: LinkLine = field(default_factory=LinkLine)
 

@@ -7,6 +7,9 @@ from passlab.compiler.frontends import languages
 from passlab.compiler.stages.compilation import Compilation
 from passlab.model import axes
 
+OWN_ENTRIES = ("frontend", "ocaml-lambda", "ocaml-unit", "ocaml-main")
+"""The cache's names for the work on a program's own sources, as opposed to a shared library's."""
+
 
 def translate(build: Compilation) -> None:
     request, total = build.request, Facts()

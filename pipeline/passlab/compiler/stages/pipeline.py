@@ -6,7 +6,7 @@ any later one at which their IR is the same again.
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +29,7 @@ from passlab.compiler.stages import (
     link,
     lower,
     optimise,
+    origins,
     planning,
     roots,
     user_pass,
@@ -142,16 +143,33 @@ def build(request: BuildRequest, on_ir: Callable[[str, Path], None] = lambda *_:
             return gather(compilation)
 
 
+def ready_for(request: BuildRequest, names: Collection[str]) -> Iterator[tuple[Stage, Compilation]]:
+    """Each named stage, with the compilation as its step finds it. No later stage is run."""
+    compilation, left = planning.start(request), set(names)
+    for stage in filter(lambda stage: stage.applies(compilation), STAGES):
+        if stage.name in left:
+            if stage.step:
+                stage.prepare(compilation)
+            yield stage, copy.copy(compilation)
+            left.remove(stage.name)
+        if not left:
+            return
+        _run(stage, compilation)
+
+
 def _run(stage: Stage, compilation: Compilation) -> None:
     """Do a stage, or find it done, and advance `compilation` past it."""
     with failing_at(stage.name):
         stage.prepare(compilation)
         if not (step := stage.step):
+            compilation.origins[stage.name] = origins.of_frontend(compilation)
             return
         own = step.key(compilation) if hasattr(step, "key") else None
         key = [list(map(reads.content, compilation.modules)), cache.code_digest(step.__name__), own]
         task, work = compilation.task(stage.name), partial(step.run, compilation)
         folder, facts = entry(task, compilation.settings, key, work, tools=not stage.beside)
+        origin = origins.of_step(compilation, stage.name, step.__name__, own, folder)
+    compilation.origins[stage.name] = origin
     compilation.folders[stage.name], compilation.facts[stage.name] = folder, facts
     if (folder / IR).exists():
         compilation.modules = [folder / IR]

@@ -8,6 +8,7 @@ from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.compiler.stages.executable import EXECUTABLE, LINKABLE
 from passlab.compiler.stages.roots import SLOTS
 from passlab.model import metrics, schema
+from passlab.model.rebuilds import Origin
 from passlab.support.errors import PasslabError
 
 
@@ -23,6 +24,7 @@ class Build:
     ir          the IR after each stage that ran, in order
     libraries   the files outside `linkable` that linking or running it reads
     slots       under `rooting: late`, gzipped JSON: what each function's slots hold, and its IR
+    origins     what decided the work of each stage that ran
     """
 
     executable: Path
@@ -33,6 +35,7 @@ class Build:
     ir: dict[str, Path]
     libraries: list[Path]
     slots: Path | None
+    origins: dict[str, Origin]
 
 
 def gather(build: Compilation) -> Build:
@@ -53,6 +56,7 @@ def gather(build: Compilation) -> Build:
         ir={name: folder / IR for name, folder in build.folders.items() if (folder / IR).exists()},
         libraries=[*build.libraries.found, *build.runtime.found],
         slots=next((f / SLOTS for f in build.folders.values() if (f / SLOTS).exists()), None),
+        origins=build.origins,
     )
 
 

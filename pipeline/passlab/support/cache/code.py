@@ -6,6 +6,7 @@ sources, templates and the scripts that it runs.
 
 import ast
 import functools
+import importlib
 import os
 import re
 import time
@@ -29,6 +30,14 @@ def code_digest(module: str) -> str:
     for file in files:
         reads.watch(file, _STARTED_NS)  # this process may run what the file held back then
     return digested
+
+
+def preload(module: str) -> None:
+    """Import all that a module may come to import of this package, within its functions too."""
+    for file in map(Path, _closure(module)[0]):
+        if file.suffix == ".py" and file.with_name("__init__.py").exists():
+            name = ".".join(file.relative_to(_TOP).with_suffix("").parts)
+            importlib.import_module(name.removesuffix(".__init__"))
 
 
 @functools.cache

@@ -8,8 +8,9 @@ only saves work, so nothing goes wrong where locks do not hold across nodes.
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,6 +22,8 @@ from passlab.support.files import draft_beside
 
 _SEAL = ".seal"
 _VERSIONS_TRIED = 32
+
+_bypassed: dict[str, Path] = {}
 
 
 def cached(stage: str, key: object, produce: Callable[[Path], object]) -> Path:
@@ -42,6 +45,9 @@ def traced(stage: str, key: object, produce: Callable[[Path], Iterable[Read]]) -
     The entry is used again only while those reads hold. They name files by absolute paths, so
     `key` must cover the folders from which relative ones were taken.
     """
+    if stage in _bypassed:
+        produce(made := Path(tempfile.mkdtemp(dir=_bypassed[stage])))
+        return made
     home = root() / "stages" / stage / digest(key)
     space.use(home)
     with reads.recording():
@@ -52,6 +58,22 @@ def traced(stage: str, key: object, produce: Callable[[Path], Iterable[Read]]) -
             if entry := _find(home) or _make(home, produce) or _make(home, produce):
                 return entry
     raise reads.ChangedError(f"{stage}: a file")
+
+
+@contextmanager
+def bypassing(stages: Iterable[str], scratch: Path) -> Iterator[None]:
+    """Within the block these stages do their work anew, in `scratch`, and store nothing."""
+    _bypassed.update(dict.fromkeys(stages, scratch))
+    try:
+        yield
+    finally:
+        _bypassed.clear()
+
+
+def contents_read(entry: Path) -> list[str]:
+    """The states of the files and tools that an entry's work reported, without their names."""
+    _, states = json.loads((entry / _SEAL).read_bytes())
+    return sorted(state for read, state in states.items() if reads.is_content(read))
 
 
 def _find(home: Path) -> Path | None:

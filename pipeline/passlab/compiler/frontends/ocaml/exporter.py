@@ -73,7 +73,7 @@ def export_library(unit: str, source: Path) -> Path:
         exported = install.run([_exporter(), *flags, source.name, prefix], source, folder)
         (folder / "unit.lambda").write_text(exported)
 
-    return cache.cached("ocaml-lambda", [unit, _code()], produce) / "unit.lambda"
+    return cache.cached("ocaml-library", [unit, _code()], produce) / "unit.lambda"
 
 
 def unix_fields() -> list[str]:

@@ -126,9 +126,8 @@ class _Linker:
 
         told_by = [reads.content(other / "interface") for other in imported.values()]
         inputs = [reads.content(lambda_file), file, name in self.own, told_by, install.identity()]
-        self.folders[name] = cache.cached(
-            "ocaml-unit", [inputs, self.settings, _fingerprint()], produce
-        )
+        stage = "ocaml-unit" if name in self.own else "ocaml-library"
+        self.folders[name] = cache.cached(stage, [inputs, self.settings, _fingerprint()], produce)
         return self.folders[name]
 
 
