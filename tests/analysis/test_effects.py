@@ -30,9 +30,9 @@ def table(samples, builds=(), programs=("p",), variants=("a", "b"), **manifest):
         "axes": ["axis"],
         "experiments": {"e": {"programs": programs, "variants": described}},
     }
-    samples = completed(pd.DataFrame(samples), "samples", manifest)
-    builds = completed(pd.DataFrame(builds), "builds", manifest)
-    found = pd.DataFrame(effect_rows(samples, builds, manifest))
+    given = {"samples": samples, "turns": [], "builds": builds}
+    tables = {name: completed(pd.DataFrame(rows), name, manifest) for name, rows in given.items()}
+    found = pd.DataFrame(effect_rows(tables, manifest))
     return {(row.program, row.variant, row.metric): row for row in found.itertuples()}
 
 

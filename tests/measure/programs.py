@@ -2,7 +2,13 @@
 
 import subprocess
 
+from passlab.analysis.looks import Referee
+from passlab.measure import interleave
 from passlab.model.runs import Subject
+
+
+def measure(spec, experiments, sampling, *more, **options):
+    return interleave.measure(spec, experiments, sampling, Referee(sampling), *more, **options)
 
 
 def compiled(folder, name, source, *flags):

@@ -7,12 +7,11 @@ import pytest
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers import ocamlopt
 from passlab.measure import counters, heap
-from passlab.measure.interleave import measure
 from passlab.model import axes
 from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.support.errors import PasslabError
-from tests.measure.programs import shell
+from tests.measure.programs import measure, shell
 
 LIVE_CELLS, DEAD_LISTS, DEAD_CELLS, CELL_WORDS = 100_000, 1000, 1000, 3
 SOURCE = f"""

@@ -5,10 +5,9 @@ import os
 import pytest
 
 from passlab.measure import cores
-from passlab.measure.interleave import measure
 from passlab.model.runs import RunSpec
 from passlab.model.sampling import Sampling
-from tests.measure.programs import compiled, shell
+from tests.measure.programs import compiled, measure, shell
 from tests.workflow.projects import write
 
 WORK = """#define _GNU_SOURCE

@@ -10,12 +10,11 @@ import pytest
 from pydantic import TypeAdapter
 
 from passlab.measure import oracle
-from passlab.measure.interleave import measure
 from passlab.measure.workspace import Workspace
 from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.support import trees
-from tests.measure.programs import shell
+from tests.measure.programs import measure, shell
 from tests.workflow.projects import write
 
 SPEC, TWO = RunSpec("p"), Sampling(rounds=2)

@@ -13,12 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passlab.measure import counters, oracle, schedule
-from passlab.measure.interleave import measure
 from passlab.model.runs import Limits, Measurement, RunSpec, Subject
 from passlab.model.sampling import Sampling
 from passlab.results import pyperf_files
 from passlab.support.errors import PasslabError, ToolError
-from tests.measure.programs import compiled, shell
+from tests.measure.programs import compiled, measure, shell
 
 SPEC = RunSpec("p")
 THREE = Sampling(rounds=3)
@@ -71,30 +70,13 @@ def test_each_round_runs_a_fresh_layout(tmp_path):
     assert len(set(seeds)) == 6
 
 
-def test_the_pilot_is_discarded_and_fixes_the_rounds(tmp_path):
-    sampling = Sampling(min_rounds=4, max_rounds=6, precision=1e-6, budget_s=1000)
-    result = measure(SPEC, {"e": [logging("a", tmp_path / "log")]}, sampling)
-    assert counts(result)["e", "a"] == 6
-    assert len((tmp_path / "log").read_text().split()) >= 2 * (1 + 3 + 6)
-
-
-def test_rounds_follow_noise_precision_and_budget():
-    quiet, noisy = [[1, 1.001, 0.999]] * 2, [[1, 1.02, 0.98]] * 2
-    ample = Sampling(budget_s=1e4)
-    assert schedule.rounds_after(ample, quiet, 6) == ample.min_rounds
-    needed = schedule.rounds_after(ample, noisy, 6)
-    assert 100 < needed < ample.max_rounds
-    assert schedule.rounds_after(Sampling(budget_s=1e4, precision=0.02), noisy, 6) < needed / 3
-    assert schedule.rounds_after(Sampling(budget_s=66), noisy, 6) == 30
-
-
 @given(st.integers(), st.integers(3, 12))
 def test_a_round_is_a_seeded_permutation(seed, subjects):
-    rounds = [schedule.turns(seed, "p", number, subjects) for number in range(20)]
-    orders = {tuple(turn.subject for turn in turns) for turns in rounds}
+    rounds = [schedule.draws(seed, "p", number, range(subjects)) for number in range(20)]
+    orders = {tuple(draw.key for draw in draws) for draws in rounds}
     assert len(orders) > 1
     assert all(sorted(order) == list(range(subjects)) for order in orders)
-    assert rounds[7] == schedule.turns(seed, "p", 7, subjects)
+    assert rounds[7] == schedule.draws(seed, "p", 7, range(subjects))
 
 
 @pytest.mark.parametrize(
@@ -238,7 +220,7 @@ def test_a_rerun_keeps_completed_rounds_of_the_same_build_only(tmp_path, rebuilt
     with pytest.raises(ToolError):
         measure(SPEC, {"e": [variant]}, THREE, journal)
     rounds = [json.loads(line)[1] for line in journal.read_text().splitlines()[1:]]
-    kept = {row["wall_s"] for completed in rounds for row in completed.values()}
+    kept = {row["wall_s"] for completed in rounds for row in completed["alone"].values()}
     assert len(kept) == 4
     journal.write_text(journal.read_text() + '{"torn')
     if rebuilt:

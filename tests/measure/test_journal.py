@@ -6,10 +6,9 @@ import shutil
 import pytest
 
 from passlab.measure import cores, oracle
-from passlab.measure.interleave import measure
 from passlab.model.runs import RunSpec
 from passlab.model.sampling import Sampling
-from tests.measure.programs import shell
+from tests.measure.programs import measure, shell
 from tests.workflow.projects import write
 
 SPEC, THREE = RunSpec("p"), Sampling(rounds=3)
@@ -54,7 +53,7 @@ def test_paths_verdicts_and_ignored_lines_are_no_part_of_the_key(tmp_path):
 def test_a_damaged_line_is_not_trusted(tmp_path, line, kept):
     first = times(tmp_path, [GOOD])
     lines = (tmp_path / "journal").read_text().splitlines(keepends=True)
-    lines[line] = lines[line].replace('"wall_s": 0', '"wall_s": 90').replace('ed": 3', 'ed": 2')
+    lines[line] = lines[line].replace('"wall_s": 0', '"wall_s": 90').replace('", [', '", [0, ')
     (tmp_path / "journal").write_text("".join(lines))
     second = times(tmp_path, [GOOD])
     assert (len(second), set(second) & set(first)) == (6, set(first[:kept]))

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from passlab.measure import launcher
-from passlab.model.runs import Limits
-from tests.measure.programs import compiled
+from passlab.measure import host, launcher
+from passlab.model.runs import Limits, RunSpec
+from passlab.model.sampling import Sampling
+from tests.measure.programs import compiled, measure, shell
 
 TOUCH = """#include <stdlib.h>
 #include <unistd.h>
@@ -27,16 +28,9 @@ FAMILY = "sleep 300 & a=$!; setsid sleep 300 & echo $a $! $$ > tmp; mv tmp pids;
 
 
 def launch(folder, *argv, limits=None, **options):
-    return launcher.launch(
-        list(map(str, argv)),
-        cwd=folder,
-        environment={"PATH": os.environ["PATH"]},
-        stdin=None,
-        stdout=folder / "out",
-        stderr=folder / "err",
-        limits=limits or Limits(),
-        **options,
-    )
+    files = {"stdout": folder / "out", "stderr": folder / "err", "limits": limits or Limits()}
+    path = {"PATH": os.environ["PATH"]}
+    return launcher.alone(launcher.Launch(list(map(str, argv)), folder, path, **files, **options))
 
 
 def eventually(condition):
@@ -124,12 +118,14 @@ def test_a_missing_program_says_so(tmp_path):
     assert "./absent: No such file" in (tmp_path / "err").read_text()
 
 
-def test_the_counter_follows_the_program(tmp_path, monkeypatch):
-    """Few CI machines have hardware counters, so the same code counts page faults here."""
-    event = ["-DEVENT_TYPE=PERF_TYPE_SOFTWARE", "-DEVENT_CONFIG=PERF_COUNT_SW_PAGE_FAULTS"]
-    strict = ["-Wall", "-Wextra", "-Werror"]
-    built = compiled(tmp_path, "counting", launcher.SOURCE.read_text(), *event, *strict)
-    monkeypatch.setattr(launcher, "executable", lambda: built)
+def test_the_counters_follow_the_program(tmp_path, monkeypatch):
+    """Few CI machines have hardware counters, so the same code counts software events here.
+
+    Those with the numbers of instructions and branch misses are CPU time and minor page faults.
+    """
+    flags = ["-Wall", "-Wextra", "-Werror", "-DEVENT_TYPE=PERF_TYPE_SOFTWARE", "-o", "counting"]
+    subprocess.run(["cc", *flags, *launcher.SOURCES.glob("*.c")], cwd=tmp_path, check=True)
+    monkeypatch.setattr(launcher, "executable", lambda: tmp_path / "counting")
     source = """#include <stdlib.h>
         #include <sys/mman.h>
         #include <sys/syscall.h>
@@ -141,11 +137,22 @@ def test_the_counter_follows_the_program(tmp_path, monkeypatch):
             return syscall(SYS_perf_event_open, 0, 0, -1, -1, 0) < 0 && errno != EFAULT;
         }"""
     faults = compiled(tmp_path, "faults", source)
-    few, many = (launch(tmp_path, faults, n, count_instructions=True) for n in (0, 1000))
-    forbidden_by_the_kernel = few.status != 0
-    expected = 0 if forbidden_by_the_kernel else pytest.approx(1000, abs=30)
-    assert many.instructions - few.instructions == expected
-    assert launch(tmp_path, faults, 0).instructions == 0
-    # No software event has a unit's id in its upper half, so that must end the counting.
+    few, many = (launch(tmp_path, faults, n, count=True) for n in (0, 1000))
+    assert launch(tmp_path, faults, 0).counts == {}
+    columns = {"instructions", "hw_cycles", "hw_branch_misses", "hw_cache_misses"}
+    if few.status:  # the kernel forbids all counting
+        assert (few.counts, few.refusals.keys()) == ({}, columns)
+        return
+    assert (many.counts.keys(), many.refusals) == (columns, {})
+    more = many.counts["hw_branch_misses"] - few.counts["hw_branch_misses"]
+    assert more == pytest.approx(1000, abs=30)
+    [sample, _] = measure(RunSpec("p"), {"e": [shell("a", "true")]}, Sampling(rounds=1)).samples
+    assert sample.keys() > columns
+    assert host.facts()["hardware_counters"] == "all"
+    # No software event has a unit's id in its upper half, so the kernel must refuse it.
     monkeypatch.setattr(launcher, "counter_unit", lambda cores: 4)
-    assert launch(tmp_path, faults, 0, count_instructions=True).instructions == 0
+    assert launch(tmp_path, faults, 0, count=True).counts == {}
+    assert host.facts()["hardware_counters"] == (
+        "no instructions run, cycles, branch misses, cache misses: "
+        "this processor or virtual machine does not offer the counter"
+    )

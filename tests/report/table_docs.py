@@ -7,7 +7,8 @@ from passlab.model import schema
 PAGE = Path(__file__).parents[2] / "docs/tables.md"
 MARK = "python -m tests.report.table_docs -->\n"
 ROWS = {
-    "samples": "each run of a process",
+    "samples": "each run of a process alone",
+    "turns": "each time that a variant and its baseline ran in turns",
     "builds": "each variant of each program, whether it worked or not",
     "functions": "each function of each build",
     "effects": "each metric of each variant, against the baseline",
@@ -21,7 +22,7 @@ def current_page():
         lines += ["", f"## {name}.csv", "", f"A row for {ROWS[name]}.", ""]
         lines += ["| Column | Type | Metric | Gate | Meaning |", "|---|---|---|---|---|"]
         for column in columns:
-            is_metric = column.name in schema.METRICS and name != "functions"
+            is_metric = column.name in schema.METRICS and name in ("samples", "builds")
             kind, gate = (column.kind, column.gate) if is_metric else ("", "")
             cells = [f"`{column.name}`", column.type, kind, gate, column.meaning]
             lines.append(f"| {' | '.join(cells)} |")

@@ -5,14 +5,17 @@ A contrast is taken within a round, and then judged just as a variant's effect i
 
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from passlab.analysis import effects
+from passlab.analysis.intervals import Vector
 from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
 from passlab.model.effect import Effect
+from passlab.model.sampling import FEWEST_TURNS
 from passlab.results.reader import Results
 
 
@@ -63,15 +66,41 @@ def _corners(
 def judged(results: Results, experiment: str, metric: str) -> list[Effect]:
     """The geometric mean over programs of each contrast, under the contrast's name as variant."""
     row, logs = schema.metrics(results.manifest)[metric], _logarithms(results, experiment, metric)
+    turned = _in_turns(results, experiment, metric) if row.in_turns else pd.DataFrame()
     comparisons = []
     for name, weights in _contrasts(results.manifest["experiments"][experiment]):
-        needed = logs.reindex(columns=list(weights)).dropna()
-        # Rounding keeps effects that cancel exactly from being judged by a floating-point error.
-        shifts = (needed * pd.Series(weights)).sum(axis="columns").round(12)
-        for program, shift in shifts.groupby(level="program", sort=False):
-            base, head = np.ones(len(shift)), np.exp(shift.to_numpy())
-            comparisons.append(Comparison(str(program), name, row, base, head, True, experiment))
+        in_turns = _shifts(turned, weights)
+        for program, shift in _shifts(logs, weights).items():
+            alone = np.ones(len(shift)), np.exp(shift)
+            found = Comparison(program, name, row, *alone, True, experiment)
+            if len(shift := in_turns.get(program, shift[:0])) >= FEWEST_TURNS:
+                found = replace(found, base=np.ones(len(shift)), head=np.exp(shift), alone=alone)
+            comparisons.append(found)
     return [effect for effect in effects.judged(comparisons, results.manifest) if effect.is_mean]
+
+
+def _shifts(logs: pd.DataFrame, weights: Mapping[str, float]) -> dict[str, Vector]:
+    """By program, the contrast in each round that has all of its variants."""
+    if (needed := logs.reindex(columns=list(weights)).dropna()).empty:
+        return {}
+    # Rounding keeps effects that cancel exactly from being judged by a floating-point error.
+    shifts = (needed * pd.Series(weights)).sum(axis="columns").round(12)
+    by_program = shifts.groupby(level="program", sort=False)
+    return {str(program): shift.to_numpy() for program, shift in by_program}
+
+
+def _in_turns(results: Results, experiment: str, metric: str) -> pd.DataFrame:
+    """As `_logarithms`, of the ratios to the baseline, for the variants that turns may judge."""
+    turns, found = (results.of(experiment, table) for table in ("turns", "effects"))
+    unsound = found.loc[(found["metric"] == metric) & found["why_alone"].notna()]
+    keys, rounds = ["program", "variant"], ["program", "host", "round"]
+    turns = turns[~turns.set_index(keys).index.isin(unsound.set_index(keys).index)]
+    ratios = turns.assign(ratio=turns[metric] / turns[schema.OF_BASELINE + metric])
+    baselines = ratios.assign(variant=ratios["baseline"], ratio=1.0)
+    both = pd.concat([ratios, baselines]).drop_duplicates([*rounds, "variant"])
+    values = both.set_index([*rounds, "variant"])["ratio"].astype("float64")
+    logs: pd.DataFrame = values[values > 0].transform(np.log).unstack("variant")
+    return logs
 
 
 def _logarithms(results: Results, experiment: str, metric: str) -> pd.DataFrame:

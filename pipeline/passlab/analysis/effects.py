@@ -1,10 +1,10 @@
-"""The effects table, from the samples and builds tables alone.
+"""The effects table, from the samples, turns and builds tables alone.
 
 Each experiment of a run has an error rate of its own. All those of a comparison share one, since
 any of them can fail the gate.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -12,12 +12,11 @@ from pathlib import Path
 import pandas as pd
 
 from passlab.analysis import verdicts
-from passlab.analysis.pairing import Observations
+from passlab.analysis.pairing import Observations, sampling_of
 from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
 from passlab.model.effect import Effect
 from passlab.model.metrics import TIME
-from passlab.model.sampling import Sampling
 from passlab.results.reader import read_manifest, read_table
 from passlab.results.writer import Row, write_table
 
@@ -25,21 +24,15 @@ from passlab.results.writer import Row, write_table
 def conclude(folder: Path) -> None:
     """A comparison's effects are the gate's own, so its report and exit status cannot disagree."""
     manifest = read_manifest(folder)
-    samples, builds = (read_table(folder, name, manifest) for name in ("samples", "builds"))
-    write_table(folder, "effects", manifest, effect_rows(samples, builds, manifest))
+    tables = {name: read_table(folder, name, manifest) for name in ("samples", "turns", "builds")}
+    write_table(folder, "effects", manifest, effect_rows(tables, manifest))
 
 
-def effect_rows(
-    samples: pd.DataFrame, builds: pd.DataFrame, manifest: schema.Manifest
-) -> list[Row]:
+def effect_rows(tables: Mapping[str, pd.DataFrame], manifest: schema.Manifest) -> list[Row]:
     """Each variant against its experiment's first, for the programs that the manifest lists."""
-    observed = Observations(samples, builds, manifest)
+    observed = Observations(tables, manifest)
     found = of_comparison(observed) if "comparison" in manifest else _of_run(observed)
     return [_row(effect, manifest) for effect in found if effect.experiment]
-
-
-def sampling_of(manifest: schema.Manifest) -> Sampling:
-    return Sampling.model_validate(manifest.get("config", {}).get("sampling") or {})
 
 
 def judged(comparisons: Iterable[Comparison], manifest: schema.Manifest) -> list[Effect]:
@@ -94,4 +87,5 @@ def _row(effect: Effect, manifest: schema.Manifest) -> Row:
     own = next((variant for variant in variants if variant["name"] == effect.variant), variants[0])
     axes = {axis: own["settings"].get(axis) for axis in manifest["axes"]}
     of_mean = {"programs": effect.programs or None, "missing": effect.missing or None}
-    return vars(effect) | axes | of_mean | {"baseline": variants[0]["name"]}
+    method = {"judged_by": effect.judged_by or None, "why_alone": effect.why_alone or None}
+    return vars(effect) | axes | of_mean | method | {"baseline": variants[0]["name"]}

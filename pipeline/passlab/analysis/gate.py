@@ -10,9 +10,10 @@ from typing import Any, Literal
 
 from passlab.analysis import effects
 from passlab.analysis.intervals import FEWEST_SAMPLES
-from passlab.analysis.pairing import Observations, Observed
+from passlab.analysis.pairing import Observations, Observed, sampling_of
 from passlab.model import schema
 from passlab.model.effect import Effect
+from passlab.model.metrics import TIME
 from passlab.results.reader import Results, rows
 from passlab.support.errors import PasslabError
 
@@ -78,10 +79,9 @@ class Judgement:
 
     @property
     def floor(self) -> float | None:
-        """The change in one program's run time that the controls show could typically be seen."""
-        each = [
-            c.detectable for c in self.controls if not c.is_mean and math.isfinite(c.detectable)
-        ]
+        """The change in one program's run time that could typically be seen."""
+        times = (e for e in self.effects if e.metric == TIME and not e.is_mean)
+        each = [effect.detectable for effect in times if 0 < effect.detectable < math.inf]
         return statistics.median(each) if each else None
 
     @property
@@ -99,8 +99,8 @@ class _Judge:
     def __init__(self, results: Results) -> None:
         self._functions, self._manifest = results.functions, results.manifest
         self._comparison = results.manifest["comparison"]
-        self._sampling = effects.sampling_of(results.manifest)
-        self._observed = Observations(results.samples, results.builds, results.manifest)
+        self._sampling = sampling_of(results.manifest)
+        self._observed = Observations(results, results.manifest)
 
     def judgement(self) -> Judgement:
         cells, comparison = effects.compared(self._manifest), self._comparison

@@ -66,9 +66,14 @@ def tails(base: Vector, head: Vector, paired: bool, typical: Interval) -> Tails:
         head = head - typical.estimate
     both = np.concatenate([base, head])
     distances = head - base if paired else both - np.median(both)
-    edge = max(_NEAREST, _DISTANCES * float(np.median(np.abs(distances))))
-    kept = (np.where(np.abs(distances) > cut, distances, 0) for cut in (edge, max(edge, FAR)))
+    near = edge(distances)
+    kept = (np.where(np.abs(distances) > cut, distances, 0) for cut in (near, max(near, FAR)))
     return Tails(*(_paired(d) if paired else _unpaired(*np.split(d, [len(base)])) for d in kept))
+
+
+def edge(distances: Vector) -> float:
+    """The distance from the typical run past which one is outside the noise."""
+    return max(_NEAREST, _DISTANCES * float(np.median(np.abs(distances))))
 
 
 def _paired(distances: Vector) -> Excess:

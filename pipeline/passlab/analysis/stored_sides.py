@@ -14,7 +14,8 @@ from typing import Any
 import pandas as pd
 import pyperf
 
-from passlab.analysis.effects import conclude, sampling_of
+from passlab.analysis.effects import conclude
+from passlab.analysis.pairing import sampling_of
 from passlab.model import schema
 from passlab.model.metrics import SUMMED, TIME
 from passlab.results import writer
@@ -155,8 +156,8 @@ def _folder(folder: Path) -> Results:
     builds = results.builds.drop_duplicates(_KEYS, keep="last").set_index(_KEYS)
     sums = results.functions.groupby(_KEYS)[list(SUMMED)].sum(min_count=1).reindex(builds.index)
     builds = builds.assign(**{name: sums[name].fillna(builds[name]) for name in SUMMED})
-    # What `timed_as` names is a variant of that folder alone.
-    return replace(results, builds=builds.reset_index().assign(timed_as=None))
+    # These two speak of other variants of that folder.
+    return replace(results, builds=builds.reset_index().assign(timed_as=None, why_alone=None))
 
 
 def _pyperf_file(path: Path, warnings: list[str]) -> Results:

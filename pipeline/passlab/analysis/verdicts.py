@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from passlab.analysis import intervals, slow_runs
+from passlab.analysis import intervals, slow_runs, turns
 from passlab.analysis.intervals import Interval, Vector
 from passlab.analysis.slow_runs import Tails
 from passlab.model import schema
@@ -22,8 +22,8 @@ from passlab.model.sampling import Sampling
 
 # Run time is what most people come for, so it gets the largest share, and so the most power.
 # Controls are checks on the method, not findings: they take no share and use their family's rate.
-# Some is left unspent, because far in the tails the intervals are only approximate.
-_SHARES = {"run time": 0.55, "mean run time": 0.05, "other": 0.25}
+# The rest is for the looks at which sampling may stop, and for the check of turns.
+_SHARES = {"run time": 0.55, "mean run time": 0.05, "other": 0.2}
 _SLOW_RUN_SHARES = {"run time": 0.04, "mean run time": 0.01, "other": 0.01}
 # A handful of far slower runs can be told from chance only at a high error rate. Where there is
 # such a handful, on whichever side, its test takes this share and the typical runs give way.
@@ -40,7 +40,11 @@ _Group = tuple[str, str, str]  # the experiment, variant and metric that share a
 
 @dataclass(frozen=True)
 class Comparison:
-    """One metric of one program on two sides. If `paired`, equal indices are the same round."""
+    """One metric of one program on two sides. If `paired`, equal indices are the same round.
+
+    If the values are of runs in turns, `alone` has those of the runs alone, and `machine_spread`
+    is that of a build against itself in one layout.
+    """
 
     program: str
     variant: str
@@ -49,6 +53,15 @@ class Comparison:
     head: Vector
     paired: bool
     experiment: str = ""
+    alone: tuple[Vector, Vector] | None = None
+    why_alone: str = ""
+    machine_spread: float = math.nan
+
+    @property
+    def judged_by(self) -> str:
+        if self.alone:
+            return schema.TURNS
+        return schema.ALONE if self.paired and not self.exact else ""
 
     @property
     def exact(self) -> bool:
@@ -243,12 +256,19 @@ def _deciding(estimate: _Estimate, threshold: float, better: str) -> Interval:
 
 def _effect(comparison: Comparison, estimate: _Estimate | None, sampling: Sampling) -> Effect:
     exact = comparison.exact
-    effect = _judged(comparison, estimate or _Estimate(Interval(math.nan)), exact, sampling)
+    found = estimate or _Estimate(Interval(math.nan))
+    effect = _judged(comparison, found, exact, sampling, comparison.judged_by)
     typical: Callable[[Vector], float] = np.median
     if effect.slow_runs:
         typical = statistics.geometric_mean if comparison.is_positive else statistics.fmean
-    base, head = float(typical(comparison.base)), float(typical(comparison.head))
-    effect = replace(effect, baseline_value=base, value=head)
+    base, head = (float(typical(v)) for v in comparison.alone or (comparison.base, comparison.head))
+    effect = replace(effect, baseline_value=base, value=head, why_alone=comparison.why_alone)
+    if math.isfinite(machine := comparison.machine_spread) and comparison.is_positive:
+        whole = turns.spread(
+            np.log(comparison.head / comparison.base), centre=found.typical.estimate
+        )
+        layout = math.sqrt(max(0, whole**2 - machine**2))
+        effect = replace(effect, machine_spread=min(machine, whole), layout_spread=layout)
     if estimate is None:
         own = comparison.head / np.abs(comparison.head).max()
         moved = exact or _shift(np.zeros_like(own), own, True, 1e-4, 0).is_clear
@@ -261,9 +281,10 @@ def _effect(comparison: Comparison, estimate: _Estimate | None, sampling: Sampli
     return effect
 
 
-def _judged(of: Comparison, found: _Estimate, exact: bool, sampling: Sampling) -> Effect:
+def _judged(of: Comparison, found: _Estimate, exact: bool, sampling: Sampling, by: str) -> Effect:
     threshold = 0 if exact else sampling.threshold_of(of.metric.name, sampling.threshold)
-    interval = _deciding(found, threshold, of.metric.better)
+    deciding = _deciding(found, threshold, of.metric.better)
+    interval = turns.stretched(deciding) if by in (schema.TURNS, schema.BOTH) else deciding
     ratio, low, high = (
         math.exp(min(end, _MOST_LOG)) for end in (interval.estimate, interval.low, interval.high)
     )
@@ -277,9 +298,10 @@ def _judged(of: Comparison, found: _Estimate, exact: bool, sampling: Sampling) -
         low=low,
         high=high,
         verdict=verdict(low, high, threshold, of.metric.better),
-        slow_runs=interval is not found.typical,
+        slow_runs=deciding is not found.typical,
         exact=exact,
         samples=of.samples,
+        judged_by=by,
         detectable=math.expm1(detectable) if not exact and detectable < _MOST_LOG else math.nan,
     )
 
@@ -309,5 +331,7 @@ def _geometric_mean(
     tails = slow_runs.mean([estimate.tails for _, estimate in used])
     whole = _Estimate(mean, tails, intervals.critical_value(math.inf, alphas[1]))
     shortest = min((comparison for comparison, _ in used), key=lambda c: c.samples)
-    effect = _judged(shortest, whole, exact, sampling)
+    methods = {comparison.judged_by for comparison, _ in used} - {""}
+    by = schema.BOTH if len(methods) > 1 else next(iter(methods), "")
+    effect = _judged(shortest, whole, exact, sampling, by)
     return [replace(effect, program=schema.GEOMEAN, programs=len(used), missing=missing)]

@@ -5,14 +5,17 @@ import os
 import shutil
 import statistics
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import typer
 
 from passlab.experiment import config
 from passlab.measure import host, interleave
-from passlab.model.runs import RunSpec, Subject
+from passlab.model.metrics import TIME
+from passlab.model.runs import Row, RunSpec, Subject
 from passlab.model.sampling import Sampling
+from passlab.model.schema import OF_BASELINE
 from passlab.support import cache, toolchains
 from passlab.support.errors import Finding, PasslabError
 
@@ -22,7 +25,7 @@ _TOOLS = {
     "valgrind": "needed for `instructions: cachegrind`",
 }
 _TOOLCHAINS = ("ocaml", "llvm15", "llvm22", "clang15", "clang22", "julia", "boehm")
-_ROUNDS = 30
+_ROUNDS = 20
 
 
 def command() -> None:
@@ -72,20 +75,31 @@ def _toolchain(name: str, problems: list[str]) -> str:
 
 
 def _noise() -> str:
-    """Time a short loop against itself, as a run's control would."""
+    """Time a short loop against itself, as a run would."""
     from passlab.analysis import intervals
+    from passlab.analysis.looks import Referee
 
     loop = Subject("loop", command=(sys.executable, "-IS", "-c", "for _ in range(500_000): pass"))
-    result = interleave.measure(RunSpec("loop"), {"doctor": [loop]}, Sampling(rounds=_ROUNDS))
+    loops, sampling = (
+        [loop, replace(loop, name="again", build_id="again")],
+        Sampling(rounds=_ROUNDS),
+    )
+    result = interleave.measure(RunSpec("loop"), {"doctor": loops}, sampling, Referee(sampling))
     if result.failures:
         raise Finding(f"the test program failed: {result.failures[0].log}")
-    first, again = (
-        [math.log(float(row["wall_s"] or 0)) for row in result.samples if row["variant"] == name]
-        for name in ("loop", "control")
-    )
-    interval = intervals.paired([b - a for a, b in zip(first, again, strict=True)], 0.05)
+
+    def logs(rows: list[Row], variant: str, column: str = TIME) -> list[float]:
+        return [math.log(float(row[column] or 0)) for row in rows if row["variant"] == variant]
+
+    def seen(first: list[float], again: list[float]) -> str:
+        interval = intervals.paired([b - a for a, b in zip(first, again, strict=True)], 0.05)
+        return f"{math.expm1(intervals.detectable(interval)):.1%}"
+
+    first, again = (logs(result.samples, one.name) for one in loops)
+    turned = [logs(result.turns, "again", column) for column in (OF_BASELINE + TIME, TIME)]
+    in_turns = f", or {seen(*turned)} in turns" if len(turned[0]) == _ROUNDS else ""
     return (
         f"A {math.exp(statistics.median(first)) * 1000:.0f} ms program varies by "
         f"{statistics.stdev(first + again):.1%} from run to run; in {_ROUNDS} rounds, a single "
-        f"comparison could show a change of {math.expm1(intervals.detectable(interval)):.1%}."
+        f"comparison could show a change of {seen(first, again)}{in_turns}."
     )

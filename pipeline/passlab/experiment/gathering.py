@@ -47,12 +47,13 @@ def write(job: TablesJob, results: Path, mixed: Mapping[str, str | None]) -> Tab
         shutil.rmtree(results / folder, ignore_errors=True)
     found = _Records(job, results)
     builds = [found.build_row(cell, mixed.get(cell.program)) for cell in job.cells]
-    samples = list(found.sample_rows(builds))
+    samples = list(found.run_rows(builds, "samples"))
     whole = manifest.complete(job.outline, found.hosts(), _joined(found.tools))
     whole["peers"] = {peer: _joined(facts) for peer, facts in found.peers.items()}
     sampling = Sampling.model_validate(whole["config"]["sampling"])
     whole["extra_metrics"] = _extra_metrics(samples, whole, sampling)
     tables: dict[str, Iterable[AnyRow]] = {"builds": builds, "samples": samples}
+    tables["turns"] = found.run_rows(builds, "turns")
     tables |= {"functions": found.function_rows(), "symbols": found.symbol_rows()}
     if comparison := whole.get("comparison"):
         built = {(row["experiment"], row["program"], row["digest"]) for row in builds}
@@ -110,7 +111,7 @@ class _Records:
         kept = writer.store_log(self._results, log)
         return row | {"message": message[:_MESSAGE_CHARACTERS], "log": kept}
 
-    def sample_rows(self, builds: list[AnyRow]) -> Iterator[AnyRow]:
+    def run_rows(self, builds: list[AnyRow], table: str) -> Iterator[AnyRow]:
         """A control is kept only if its baseline is, or it would stand for another variant."""
         working = {_names(row) for row in builds if row["status"] == schema.OK}
         settings = {cell.key: cell.settings for cell in self._job.cells if cell.key in working}
@@ -119,7 +120,7 @@ class _Records:
             if baseline.key in working:
                 settings[*place, schema.CONTROL] = baseline.settings
         for measurement in self._measured:
-            kept = (row for row in measurement.samples if _names(row) in settings)
+            kept = (row for row in getattr(measurement, table) if _names(row) in settings)
             yield from (row | settings[_names(row)] for row in kept)
 
     def function_rows(self) -> Iterator[AnyRow]:

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from passlab.analysis.looks import Referee
 from passlab.compiler.linker.linkable import relink
 from passlab.measure import interleave, oracle
 from passlab.measure.runner import RunFailed
@@ -36,12 +37,14 @@ _PATHS = ("stdin", "inputs", "expected_output")  # of a run's spec; the key has 
 class TimingJob(BaseModel):
     """`controls` names the experiments whose baseline is timed twice; with none, nothing is timed.
 
-    `afresh` sets aside what was kept.
+    `family` and `every_gated` are for the referee. `afresh` sets aside what was kept.
     """
 
     cells: list[Cell]
     sampling: Sampling
     controls: list[str]
+    family: int = 1
+    every_gated: bool = False
     afresh: bool = False
 
     @property
@@ -56,6 +59,7 @@ class TimingJob(BaseModel):
             [(c.key, c.subject.heap_multiple, list(c.given.values())) for c in self.cells],
             sorted({cache.digest(asdict(spec) | dict.fromkeys(_PATHS)) for spec in specs.values()}),
             [self.sampling.for_timing(), self.controls],
+            None if self.sampling.rounds else [self.family, self.every_gated],
         ]
 
 
@@ -120,7 +124,10 @@ class _Bench:
         program = RunSpec(job.cells[0].program)
         if not experiments:
             return Measurement(program=program.program, failures=unverified)
-        done = interleave.measure(program, experiments, job.sampling, journal, job.controls)
+        referee = Referee(job.sampling, job.family, job.every_gated)
+        done = interleave.measure(
+            program, experiments, job.sampling, referee, journal, job.controls
+        )
         return done.model_copy(update={"failures": unverified + done.failures})
 
     def _local(self, cell: Cell) -> Subject:

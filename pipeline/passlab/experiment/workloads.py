@@ -1,5 +1,6 @@
 """How a program is run at one of its sizes, and what it is given."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,14 @@ from passlab.model.cells import EXECUTABLE, WORKING_COPY
 from passlab.model.runs import Limits, RunSpec, Subject
 from passlab.support import cache
 from passlab.support.cache import reads
+
+_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&""", re.DOTALL)
+_FIRST_WORD = re.compile(r"(?:\s*\w+=\S*)*\s*(\S*)")
+_OF_THE_SHELL = re.compile(
+    r"[.:[!{]|alias|break|cd|chdir|command|continue|echo|eval|exec|exit|export|false|getopts|hash"
+    r"|jobs|kill|local|printf|pwd|read|readonly|return|set|shift|source|test|time|times|trap|true"
+    r"|type|ulimit|umask|unalias|unset|wait|\d*[<>].*|"
+)
 
 
 def run_spec(program: Program, size: str) -> RunSpec:
@@ -57,10 +66,22 @@ def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto") -> Subject:
         line = recipe.expand(recipe.program.bench.run)
         if any(workload.args for workload in recipe.program.workloads.values()):
             line += ' "$@"'
-        return replace(common, command=("sh", "-ec", line, "sh"), cwd=Path(WORKING_COPY))
+        return replace(
+            common, command=("sh", "-ec", _without_shell(line), "sh"), cwd=Path(WORKING_COPY)
+        )
     return replace(
         common,
         executable=Path(EXECUTABLE),
         counters="none" if recipe.builder == "ordinary" else recipe.builder,
         heap_multiple=None if heap == "auto" else float(heap),
     )
+
+
+def _without_shell(line: str) -> str:
+    """One simple command takes the shell's place, or every program would be somebody's child."""
+    bare = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line).rstrip()
+    first = _FIRST_WORD.match(bare)
+    assert first
+    if re.search(r"[;&|()`#\n]", bare) or _OF_THE_SHELL.fullmatch(first[1]):
+        return line
+    return f"{line[: first.start(1)]}exec {line[first.start(1) :]}"

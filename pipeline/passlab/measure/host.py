@@ -1,15 +1,15 @@
 """What this machine is, and what about it disturbs timing. It only reads; it tunes nothing."""
 
+import errno
 import os
 import socket
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from passlab.measure import cores
-from passlab.measure.launcher import launch
-from passlab.model.runs import Limits
+from passlab.measure import cores, launcher
+from passlab.measure.launcher import Launch
+from passlab.model.metrics import FIGURES
 
 _CPUS = Path("/sys/devices/system/cpu")
 _FROM_PYPERF = (
@@ -17,6 +17,17 @@ _FROM_PYPERF = (
     *("cpu_quota", "aslr", "load_avg_1min"),
 )
 _BUSY_CORES = 0.5
+_ABSENT = "this processor or virtual machine does not offer the counter"
+_FORBIDDEN = (
+    "not permitted; kernel.perf_event_paranoid must be 2 or less, "
+    "and a container must allow perf_event_open"
+)
+_REFUSALS = {
+    **dict.fromkeys((errno.ENOENT, errno.ENODEV, errno.EOPNOTSUPP), _ABSENT),
+    **dict.fromkeys((errno.EACCES, errno.EPERM), _FORBIDDEN),
+    errno.ENOSYS: "the kernel has no perf events",
+    errno.EBUSY: "other work holds the counter for part of the time",
+}
 
 
 def facts() -> dict[str, Any]:
@@ -25,6 +36,7 @@ def facts() -> dict[str, Any]:
     from pyperf._collect_metadata import collect_metadata
 
     metadata = collect_metadata(process=False)
+    refusals = _counter_refusals()
     found = {
         "hostname": socket.gethostname(),
         **{name: metadata[name] for name in _FROM_PYPERF if name in metadata},
@@ -32,7 +44,8 @@ def facts() -> dict[str, Any]:
         "governor": ", ".join(_settings("cpu*/cpufreq/scaling_governor")) or None,
         "turbo": _turbo(),
         "virtual_machine": "hypervisor" in Path("/proc/cpuinfo").read_text().split(),
-        "instruction_counter": _has_instruction_counter(),
+        "instruction_counter": "instructions" not in refusals,
+        "hardware_counters": _counters(refusals),
     }
     return found | {"warnings": warnings(found)}
 
@@ -70,17 +83,15 @@ def _turbo() -> bool | None:
     return no_turbo == ["0"] or boost == ["1"] if no_turbo or boost else None
 
 
-def _has_instruction_counter() -> bool:
-    with tempfile.TemporaryDirectory(prefix="passlab-") as scratch:
-        outcome = launch(
-            ["true"],
-            cwd=Path(scratch),
-            environment={},
-            stdin=None,
-            stdout=Path(os.devnull),
-            stderr=Path(os.devnull),
-            limits=Limits(),
-            cores=cores.candidates("auto"),
-            count_instructions=True,
-        )
-    return outcome.instructions > 0
+def _counter_refusals() -> dict[str, int]:
+    launch = Launch(["true"], Path("/"), {}, cores=cores.candidates("auto"), count=True)
+    return launcher.alone(launch).refusals
+
+
+def _counters(refusals: Mapping[str, int]) -> str:
+    """Which hardware counters are missing, and why."""
+    missing: dict[str, list[str]] = {}
+    for column, number in refusals.items():
+        why = _REFUSALS.get(number, f"the kernel says: {os.strerror(number)}")
+        missing.setdefault(why, []).append(FIGURES[column].label)
+    return "; ".join(f"no {', '.join(names)}: {why}" for why, names in missing.items()) or "all"

@@ -7,39 +7,42 @@ it, and reading stops at the first that is wrong.
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from passlab.measure.cores import Cores
 from passlab.model.runs import Row
 from passlab.support import cache
 from passlab.support.files import write_atomic
 
-Round = dict[str, Row]
-"""A row for each subject, by its key."""
+
+class Round(TypedDict):
+    """Rows by subject key: of the runs alone, and of each pair that took turns, in their order.
+
+    `unfit` says of a subject why it must run alone, and `failed` whether any failed in it.
+    """
+
+    alone: dict[str, Row]
+    turns: list[dict[str, Row]]
+    unfit: dict[str, str]
+    failed: bool
+    seconds: float
 
 
 class Journal:
     def __init__(self, path: Path | None, key: str) -> None:
         self._path, self._key, self._checksum = path, key, key
-        self.planned = 0
         self.cores: Cores = ()
         self.rounds: list[Round] = []
         if path and path.exists() and (records := self._intact_records(path)):
-            self.planned, self.cores = records[0]["planned"], tuple(records[0]["cores"])
-            self.rounds = records[1:]
-
-    @property
-    def is_complete(self) -> bool:
-        return 0 < self.planned <= len(self.rounds)
+            self.cores, self.rounds = tuple(records[0]), records[1:]
 
     def discard(self) -> None:
-        self.planned, self.cores, self.rounds = 0, (), []
+        self.cores, self.rounds = (), []
 
-    def begin(self, planned: int, cores: Cores) -> None:
-        self.planned, self.cores, self._checksum = planned, cores, self._key
+    def begin(self, cores: Cores) -> None:
+        self.cores, self._checksum = cores, self._key
         if self._path:
-            records = [{"planned": planned, "cores": cores}, *self.rounds]
-            write_atomic(self._path, "".join(map(self._line, records)))
+            write_atomic(self._path, "".join(map(self._line, [cores, *self.rounds])))
 
     def add(self, completed: Round) -> None:
         self.rounds.append(completed)

@@ -13,10 +13,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from passlab.measure import counters, output
+from passlab.measure import counters, launcher, output
 from passlab.measure.answer import Answer
 from passlab.measure.cores import Cores
-from passlab.measure.launcher import Outcome, launch
+from passlab.measure.habits import Habits
+from passlab.measure.launcher import Launch, Outcome
 from passlab.measure.output import Difference
 from passlab.measure.workspace import Workspace
 from passlab.measure.written import Written
@@ -50,16 +51,16 @@ class Runner:
         self.heap_bytes: int | None = None
         self.first: Answer | None = None
         self.reported: set[str] | None = None
-        self.parallel = False
-        self._folder, self._aside = folder / "run", folder
-        self._stage = folder.with_name("run")
+        self.habits = Habits(self.spec.limits)
+        self.folder, self._aside = folder / "run", folder
+        self.stage = folder.with_name("run")
         self._argv = [*(subject.command or ["../program"]), *self.spec.args]
-        self._folder.mkdir(parents=True)
-        self._workspace = Workspace(self._folder / "work", folder, subject.cwd, self.spec.inputs)
+        self.folder.mkdir(parents=True)
+        self._workspace = Workspace(self.folder / "work", folder, subject.cwd, self.spec.inputs)
 
     def link(self, layout_seed: int | None = None) -> None:
         """Write the executable anew even without a seed: where its pages lie in memory matters."""
-        program = self._folder / "program"
+        program = self.folder / "program"
         program.unlink(missing_ok=True)
         if self.subject.relink and layout_seed is not None:
             try:
@@ -77,14 +78,18 @@ class Runner:
     ) -> Row:
         """One checked run."""
         outcome = self.launch(padding=padding, cores=cores, count=count, watch_tasks=watch_tasks)
+        return self.row(outcome, cores)
+
+    def row(self, outcome: Outcome, cores: Cores) -> Row:
+        """Check the last run, and give its figures."""
         self.check(outcome)
-        self.parallel |= outcome.parallel
+        self.habits.observe(outcome)
         return {
             "cpu": cores[0] if len(cores) == 1 else None,
             "wall_s": outcome.wall_s,
             "cpu_s": outcome.cpu_s,
             "max_rss_bytes": outcome.max_rss_bytes,
-            "instructions": outcome.instructions or None,
+            **outcome.counts,
             "heap_limit_bytes": self.heap_bytes,
             **self._counters(),
         }
@@ -99,27 +104,32 @@ class Runner:
         wrapper: Sequence[str] = (),
         limits: Limits | None = None,
     ) -> Outcome:
-        self._refresh()
+        usual = self.prepared(self.stage, cores=cores, padding=padding, count=count)
+        argv, limits = [*wrapper, *usual.argv], limits or usual.limits
         # A path can reach a program's output, and its length moves the stack.
-        self._folder.rename(self._stage)
+        self.folder.rename(self.stage)
         try:
-            return launch(
-                [*wrapper, *self._argv],
-                cwd=self._stage / "work",
-                environment={**self._environment(), "PASSLAB_PADDING": "x" * padding},
-                stdin=self.spec.stdin,
-                stdout=self._stage / "stdout",
-                stderr=self._stage / "stderr",
-                limits=limits or self.spec.limits,
-                cores=cores,
-                count_instructions=count,
-                watch_tasks=watch_tasks,
-            )
+            return launcher.alone(replace(usual, argv=argv, limits=limits, watch_tasks=watch_tasks))
         finally:
-            self._stage.rename(self._folder)
+            self.stage.rename(self.folder)
+
+    def prepared(self, place: Path, *, cores: Cores, padding: int, count: bool) -> Launch:
+        """Make ready for a run, at whose start the folder is at `place`."""
+        self._refresh()
+        return Launch(
+            self._argv,
+            cwd=place / "work",
+            environment={**self._environment(), "PASSLAB_PADDING": "x" * padding},
+            stdin=self.spec.stdin,
+            stdout=place / "stdout",
+            stderr=place / "stderr",
+            limits=self.spec.limits,
+            cores=cores,
+            count=count,
+        )
 
     def last_answer(self) -> Answer:
-        return Answer(self._folder / "stdout", Written.by_last_run(self._workspace, self.spec))
+        return Answer(self.folder / "stdout", Written.by_last_run(self._workspace, self.spec))
 
     def check(self, outcome: Outcome) -> None:
         self.check_ended(outcome)
@@ -144,13 +154,16 @@ class Runner:
         by_child = outcome.status == 128 + signal.SIGXFSZ != self.spec.expected_status
         if (cap := "output-limit" if by_child else outcome.stopped) in passed:
             raise self._failure(cap, passed[cap])
-        if outcome.status < 0:
-            number = -outcome.status
+        status = outcome.status
+        if self.subject.command and self.spec.expected_status == 128 - status > 128:
+            status = self.spec.expected_status  # as the shell whose place it took would say
+        if status < 0:
+            number = -status
             message = f"was killed by signal {number} ({signal.strsignal(number)})"
             raise self._failure("killed" if number in _FROM_OUTSIDE else "crashed", message)
-        if outcome.status != self.spec.expected_status:
+        if status != self.spec.expected_status:
             expected = f"its `exit_status` is {self.spec.expected_status}"
-            raise self._failure("crashed", f"exited with status {outcome.status}, but {expected}")
+            raise self._failure("crashed", f"exited with status {status}, but {expected}")
         if outcome.stopped:
             message = f"left a child running, which it must wait for: {outcome.left_running}"
             raise self._failure(outcome.stopped, message)
@@ -189,19 +202,19 @@ class Runner:
             yield from answer.differences(self.first, "its first run")
 
     def _refresh(self) -> None:
-        for entry in self._folder.iterdir():
+        for entry in self.folder.iterdir():
             if entry.name not in ("program", "work"):
                 trees.remove(entry)
-        (self._folder / "tmp").mkdir()
-        (self._folder / "cache").mkdir()
+        (self.folder / "tmp").mkdir()
+        (self.folder / "cache").mkdir()
         self._workspace.restore()
         if self.spec.metrics_file:
             (self._workspace.folder / self.spec.metrics_file).unlink(missing_ok=True)
 
     def _environment(self) -> dict[str, str]:
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(self._stage / "tmp")}
-        environment |= {"XDG_CACHE_HOME": str(self._stage / "cache")}
+        environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(self.stage / "tmp")}
+        environment |= {"XDG_CACHE_HOME": str(self.stage / "cache")}
         environment |= self.subject.environment
 
         def add(name: str, word: str) -> None:
@@ -210,14 +223,14 @@ class Runner:
         if self.subject.counters == "ocamlopt":
             add("OCAMLRUNPARAM", counters.OCAML_STATISTICS)
         if self.subject.counters == "passlab":
-            add("PASSLAB_GC", f"stats={self._stage / 'stats'}")
+            add("PASSLAB_GC", f"stats={self.stage / 'stats'}")
         if self.heap_bytes:
             add("PASSLAB_GC", f"heap={self.heap_bytes}")
         return environment
 
     def _counters(self) -> Row:
         try:
-            row = counters.of_passlab(self._folder / "stats")
+            row = counters.of_passlab(self.folder / "stats")
             if self.subject.counters == "ocamlopt":
                 row |= counters.of_ocamlopt(self._tail("stderr"), self.subject.executable)
             if self.spec.metrics_file:
@@ -231,14 +244,14 @@ class Runner:
         return row
 
     def _tail(self, stream: str) -> str:
-        with (self._folder / stream).open("rb") as file:
+        with (self.folder / stream).open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - _LOG_BYTES))
             return file.read().decode(errors="replace")
 
     def _failure(self, status: str, message: str) -> RunFailed:
         # A program that could not write is not at fault, and must not be recorded as failed.
-        if shutil.disk_usage(self._folder).free < _NEARLY_FULL_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._folder))
+        if shutil.disk_usage(self.folder).free < _NEARLY_FULL_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.folder))
         log = [message, f"command: {shlex.join(self._argv)}"]
         if self.heap_bytes:
             log.append(f"heap: {self.heap_bytes} bytes")

@@ -26,6 +26,10 @@ class Effect:
     value: float = math.nan
     programs: int = 0
     missing: str = ""
+    judged_by: str = ""
+    why_alone: str = ""
+    machine_spread: float = math.nan
+    layout_spread: float = math.nan
 
     @property
     def is_mean(self) -> bool:

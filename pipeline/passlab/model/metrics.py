@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-TIME = "wall_s"
+TIME, MEMORY = "wall_s", "max_rss_bytes"
 ANY_AXIS = "*"
 
 Direction = Literal["lower", "higher"]
@@ -23,6 +23,7 @@ class Metric:
     gate     what a regression must exceed to fail a comparison, unless the config says otherwise
     summed   of a function's figure: whether builds has the sum over the functions
     erratic  its slow runs repeat those of run time, or are in its nature
+    in_turns it is taken from runs in turns too, where those are sound
     echo     it mostly repeats another metric, so a headline does not add it
     leads    the axes and peers whose headline it opens; ANY_AXIS, if it moved most
     rank     where few figures are shown, the lowest come first, and one with None is left out
@@ -41,6 +42,7 @@ class Metric:
     gate: Literal["any rise", "threshold", "never"] = "never"
     summed: bool = True
     erratic: bool = False
+    in_turns: bool = False
     echo: bool = False
     leads: tuple[str, ...] = ()
     rank: int | None = 99
@@ -75,14 +77,22 @@ def _stage(name: str, work: str) -> Metric:
 ROWS = (
     *_group(
         "Time and memory",
-        _noisy("samples", TIME, "seconds", "run time", "elapsed time", gate="threshold"),
+        _noisy("samples", TIME, "seconds", "run time", "elapsed time",
+               gate="threshold", in_turns=True),
         _noisy("samples", "cpu_s", "seconds", "CPU time", "user and system time",
-               gate="threshold", erratic=True, echo=True),
-        _noisy("samples", "max_rss_bytes", "memory", "peak memory",
+               gate="threshold", erratic=True, in_turns=True, echo=True),
+        _noisy("samples", MEMORY, "memory", "peak memory",
                "the program's own peak resident memory",
-               gate="threshold", leads=("collector", "ocamlopt")),
+               gate="threshold", in_turns=True, leads=("collector", "ocamlopt")),
         _noisy("samples", "instructions", "count", "instructions run",
-               "from hardware counters or Cachegrind", gate="threshold", erratic=True),
+               "from hardware counters or Cachegrind",
+               gate="threshold", erratic=True, in_turns=True),
+        _noisy("samples", "hw_cycles", "count", "cycles", "from hardware counters",
+               erratic=True, in_turns=True, echo=True),
+        _noisy("samples", "hw_branch_misses", "count", "branch misses", "from hardware counters",
+               erratic=True),
+        _noisy("samples", "hw_cache_misses", "count", "cache misses",
+               "of the last level, from hardware counters", erratic=True),
     ),
     *_group(
         COLLECTOR,

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 Row = dict[str, str | int | float | None]
+Pair = tuple[str, str]
+"""The keys of a baseline and of a subject that is compared with it."""
 
 
 @dataclass(frozen=True)
@@ -92,14 +94,37 @@ class Failure:
     log: str
 
 
-class Measurement(BaseModel):
-    """A program's rows of `samples.csv` (without axis columns), its failures, and its host.
+@dataclass(frozen=True)
+class Evidence:
+    """A pair's runs so far, round by round and with the baseline's first."""
 
-    `builds` holds what measuring adds to rows of `builds.csv`: `timed_as` and `min_heap_bytes`.
+    alone: list[tuple[Row, Row]] = field(default_factory=list)
+    turns: list[tuple[Row, Row]] = field(default_factory=list)
+    is_control: bool = False
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Which further rounds a pair needs, and what, if anything, speaks against its turns."""
+
+    alone: bool = False
+    turns: bool = False
+    why_alone: str = ""
+
+
+Referee = Callable[[Evidence, bool], Standing]
+"""It is told whether the pair may take turns."""
+
+
+class Measurement(BaseModel):
+    """A program's rows of the samples and turns (without axis columns), its failures and its host.
+
+    `builds` holds what measuring adds to rows of `builds.csv`, such as `timed_as`.
     """
 
     program: str
     failures: list[Failure]
     samples: list[Row] = []
+    turns: list[Row] = []
     host: dict[str, Any] = {}
     builds: list[Row] = []

@@ -1,5 +1,6 @@
 """How long to measure, and how to judge."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -7,6 +8,18 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from passlab.support.errors import suggest
 from passlab.support.yamlfile import Section
+
+FEWEST_TURNS = 8
+"""Fewer rounds of turns give no robust interval, so none are taken."""
+_LOOKS_APART = 1.27
+
+
+def is_look(rounds: int) -> bool:
+    """Whether sampling may stop after so many rounds: 8, 11, 14, 18, 23, and so on."""
+    look = FEWEST_TURNS
+    while look < rounds:
+        look = math.ceil(look * _LOOKS_APART)
+    return look == rounds
 
 
 def _fraction(value: object) -> float:
@@ -43,7 +56,8 @@ class Sampling(Section):
     min_rounds: Count = 10
     max_rounds: Count = 1000
     budget_s: Annotated[float, Field(gt=0)] = 25
-    precision: Annotated[Fraction, Field(gt=0)] = 0.01
+    precision: Annotated[Fraction, Field(gt=0)] | None = None
+    turns: bool = True
     warmup: Count = 1
     seed: int = 0
     relink: bool = True
@@ -55,9 +69,9 @@ class Sampling(Section):
     higher_is_better: list[str] = []
 
     def for_timing(self) -> dict[str, Any]:
-        """The settings that decide the samples, without those that only judge them."""
-        judging = {"confidence", "threshold", "thresholds", "higher_is_better"}
-        return self.model_dump(exclude=judging)
+        """The settings that decide the samples. Verdicts do, unless the rounds are fixed."""
+        judging = {"confidence", "threshold", "thresholds"} if self.rounds else set()
+        return self.model_dump(exclude=judging | {"higher_is_better"})
 
     def overlaid(self, settings: Mapping[str, Any]) -> Self:
         """With these settings in place of its own. Thresholds join those that it has."""

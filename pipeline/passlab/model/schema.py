@@ -32,6 +32,8 @@ OK = "ok"
 BUILD_FAILED = "build-failed"
 
 VERDICTS = ("better", "worse", "same", "unsure")
+TURNS, ALONE, BOTH = "turns", "alone", "both"
+"""The runs by which an effect is judged."""
 FATES = ("kept", "internalized", "removed")
 
 Type = Literal["text", "int", "float", "bool"]
@@ -56,7 +58,7 @@ KEYS = (
 """The first columns of every table. A text column for each axis of the manifest follows them."""
 
 _SAMPLES: _Columns = (
-    Column("round", "int", "the round, from 0; a round runs each variant once"),
+    Column("round", "int", "the round, from 0; it runs each variant that needs it once, alone"),
     Column("order", "int", "the run's place among all runs of this program in this experiment"),
     Column("host", "text", "the machine that ran it"),
     Column("cpu", "int", "the core that it was pinned to, if it was"),
@@ -64,6 +66,16 @@ _SAMPLES: _Columns = (
     Column("layout_seed", "int", "the seed of its function order, if it was relinked"),
     Column("environment_bytes", "int", "the padding in its environment"),
     *(row for row in ROWS if row.table == "samples"),
+)
+
+OF_BASELINE = "baseline_"
+_OF_EACH_RUN = (*_SAMPLES[5:7], *(row for row in ROWS if row.in_turns))
+_TURNS: _Columns = (
+    Column("baseline", "text", "the variant that it took turns with"),
+    Column("round", "int", "the round of turns, from 0"),
+    *_SAMPLES[2:4],
+    *(replace(column, meaning="as in samples, over its own turns") for column in _OF_EACH_RUN),
+    *(replace(c, name=OF_BASELINE + c.name, meaning="the baseline's") for c in _OF_EACH_RUN),
 )
 
 _BUILDS: _Columns = (
@@ -74,6 +86,7 @@ _BUILDS: _Columns = (
     Column("digest", "text", "the digest of the executable"),
     Column("source_digest", "text", "the digest of the program's sources, inputs and arguments"),
     Column("timed_as", "text", "the identical variant whose samples stand for this one"),
+    Column("why_alone", "text", "why it took no turns with its baseline, or stopped taking them"),
     Column("ir", "text", "the gzipped IR that root placement read, relative to the results folder"),
     Column("slots", "text", "the gzipped slot pictures of its functions, likewise"),
     Column("build_command", "text", "a shell command that builds this variant again"),
@@ -106,6 +119,10 @@ _EFFECTS = (
     Column("exact", "bool", "whether the values were compared exactly"),
     Column("samples", "int", "runs on the side that has fewer"),
     Column("detectable", "float", "the smallest relative change that could have been seen"),
+    Column("judged_by", "text", "`turns`, `alone`, or for a mean `both`; empty if nothing ran"),
+    Column("why_alone", "text", "why runs in turns did not judge it"),
+    Column("machine_spread", "float", "the standard deviation of a round's ratio in one layout"),
+    Column("layout_spread", "float", "what new layouts add to that, in quadrature"),
     Column("programs", "int", "how many programs a geometric mean covers"),
     Column("missing", "text", "the programs that it leaves out, separated by commas"),
 )
@@ -117,6 +134,7 @@ _SYMBOLS = (
 
 TABLES: dict[str, _Columns] = {
     "samples": _SAMPLES,
+    "turns": _TURNS,
     "builds": _BUILDS,
     "functions": _FUNCTIONS,
     "effects": _EFFECTS,

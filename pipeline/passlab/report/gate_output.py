@@ -26,7 +26,9 @@ _JSON_KEYS = (
     *("program", "metric", "ratio", "low", "high", "verdict", "experiment", "variant"),
     *("baseline_value", "value", "exact", "samples", "detectable", "threshold", "gate"),
     *("slow_runs", "changed", "grew", "missing"),
+    *("judged_by", "why_alone", "machine_spread", "layout_spread"),
 )
+_MAYBE_EMPTY = ("missing", "judged_by", "why_alone")
 _NOTE_KEYS = ("experiment", "variant", "program", "reason", "gate")
 
 Quote = Callable[[str], str]
@@ -49,7 +51,7 @@ def as_json(judgement: Judgement) -> str:
 
 def _public(effect: Effect) -> dict[str, object]:
     """What does not apply is left out, and what applies but does not exist is null."""
-    fields = asdict(effect) | {"missing": effect.missing or None}
+    fields = asdict(effect) | {key: getattr(effect, key) or None for key in _MAYBE_EMPTY}
     absent = ["baseline_value", "value"] if effect.is_mean else ["missing"]
     absent += ["grew"] if fields.get("grew") is None else []
     absent += [] if isinstance(effect, Ruling) else ["experiment"]
@@ -167,7 +169,7 @@ def _tally(judgement: Judgement) -> str:
     if (floor := judgement.floor) is None:
         return f"Over all metrics: {counts}."
     return (
-        f"Over all metrics: {counts}. By the control, a change of about "
+        f"Over all metrics: {counts}. A change of about "
         f"{floor:.1%} in one program's run time could be seen."
     )
 
@@ -190,12 +192,16 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
             if settings.setdefault(name, effect.setting) == effect.setting:
                 grown[name].append(f"{effect.metric} {function.base} to {function.head}")
     changed = dict.fromkeys(e.program for e in judgement.effects if e.changed)
+    alone = (e for e in judgement.effects if e.metric == TIME and e.why_alone)
     sections = {
         "Failures": notes(True),
         "Functions that grew most": [
             f"{name}: {', '.join(changes)}" for name, changes in grown.items()
         ],
         "Changed in source, input or command, and judged all the same": list(map(quote, changed)),
+        "Judged by runs alone": list(
+            dict.fromkeys(f"{quote(e.program)}: {quote(e.why_alone)}" for e in alone)
+        ),
         "Not judged": notes(False),
         "Warnings": list(map(quote, judgement.warnings)),
     }
@@ -217,6 +223,7 @@ def _cells(effect: Ruling) -> list[str]:
         "from 0" if math.isnan(effect.ratio) else _change(effect.ratio),
         "exact" if effect.exact else "none" if math.isnan(effect.low) else interval,
         effect.verdict
+        + ", in turns" * (effect.judged_by == schema.TURNS)
         + ", counting slow runs" * effect.slow_runs
         + ", program changed" * effect.changed
         + {"fail": " (FAILS)", "accepted": " (accepted)"}.get(effect.gate, ""),

@@ -42,7 +42,7 @@ def headlines(study: Study) -> list[Sentence]:
 
 def notes(study: Study) -> list[str]:
     """What a reader needs beside the headlines."""
-    about = (_peers, _slow_runs, _also_changed, _scope, _changed, _identical, _noise_floor)
+    about = (_peers, _slow_runs, _also_changed, _scope, _changed, _identical, _method, _noise_floor)
     return list(filter(None, (note(study) for note in about)))
 
 
@@ -111,6 +111,17 @@ def _scope(study: Study) -> str:
     return " ".join(parts)
 
 
+def _times(study: Study) -> list[Effect]:
+    return [effect for variant in study.others for effect in study.by_program(TIME, variant)]
+
+
+def _method(study: Study) -> str:
+    times = _times(study)
+    if not (in_turns := sum(effect.judged_by == schema.TURNS for effect in times)):
+        return ""
+    return f"Judged in turns on one core: {in_turns} of {count(len(times), 'run time')}."
+
+
 def _noise_floor(study: Study) -> str:
     """What the control says about this machine; empty if nothing was timed against it."""
     control = study.overall(TIME, schema.CONTROL)
@@ -119,15 +130,13 @@ def _noise_floor(study: Study) -> str:
     text = f"Control, the baseline against itself: {stated(control)}."
     if control.moved:
         return f"{text} It should show no change, so distrust the timings of this run."
-    if not math.isfinite(control.detectable):
-        return f"{text} There are too few samples to see any change."
-    text += f" Smallest change in run time that could be seen: {percent(control.detectable)}"
-    each = sorted(
-        e.detectable for e in study.by_program(TIME, schema.CONTROL) if math.isfinite(e.detectable)
-    )
-    if len(each) > 1:
-        text += f" overall, {percent(each[0])} to {percent(each[-1])} in one program"
-    return text + "."
+    # Variants have as many rounds as each needed, so the control does not speak for them.
+    timed = _times(study) or study.by_program(TIME, schema.CONTROL)
+    each = sorted(effect.detectable for effect in timed if 0 < effect.detectable < math.inf)
+    if not each:
+        return text + " There are too few samples to see any change." * (not control.has_interval)
+    text += f" Smallest change in run time that could be seen: {percent(each[0])}"
+    return text + (f" to {percent(each[-1])} in one program." if len(each) > 1 else ".")
 
 
 def _spoken_of(study: Study) -> list[str]:

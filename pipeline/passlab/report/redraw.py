@@ -30,10 +30,10 @@ def narrowed(results: Results, baselines: Sequence[str], programs: Sequence[str]
         }
         tables = {name: table[table["program"].isin(chosen)] for name, table in tables.items()}
     # A control repeats the run's own baseline, so the noise floor is computed before that changes.
-    found = effect_rows(tables["samples"], tables["builds"], manifest)
+    found = effect_rows(tables, manifest)
     if baselines:
         _put_first(baselines, manifest)
-        anew = effect_rows(tables["samples"], tables["builds"], manifest)
+        anew = effect_rows(tables, manifest)
         controls = [row for row in found if row["variant"] == schema.CONTROL]
         found = [row for row in anew if row["variant"] != schema.CONTROL] + controls
     types = results.effects.dtypes.to_dict()

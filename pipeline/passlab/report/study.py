@@ -24,7 +24,8 @@ FRAME_COLUMNS = [row.name for row in RANKED if row.table == "functions" and row.
 
 _PEERS = ("ocamlopt", JULIA)
 _SOURCE = ("source_name", "file", "line")
-_NOT_STORED = {"slow_runs": False, "exact": False, "programs": 0, "missing": "", "verdict": ""}
+_NOT_STORED = {"slow_runs": False, "exact": False, "programs": 0}
+_NOT_STORED_TEXT = dict.fromkeys(("missing", "verdict", "judged_by", "why_alone"), "")
 
 
 def records(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]]:
@@ -99,7 +100,8 @@ class Study:
     @cached_property
     def effects(self) -> dict[tuple[str, str, str], Effect]:
         """By metric, variant and program."""
-        table, names = self.table("effects").fillna(_NOT_STORED), [f.name for f in fields(Effect)]
+        table = self.table("effects").fillna({**_NOT_STORED, **_NOT_STORED_TEXT})
+        names = [field.name for field in fields(Effect)]
         rows = zip(*(table[name].tolist() for name in names), strict=True)
         return {(e.metric, e.variant, e.program): e for e in (Effect(*row) for row in rows)}
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from passlab.model import schema
 from passlab.model.effect import Effect
 from passlab.report import wording
 from passlab.results.writer import escape
@@ -61,7 +62,8 @@ def effect(found: Effect | None) -> Cell:
     if found is None:
         return Cell(wording.MISSING, ("",) * len(EFFECT_FIELDS))
     values = (found.ratio, found.low, found.high, found.verdict)
-    aside = f"{wording.interval(found)} {wording.coverage(found)}".strip()
+    method = "in turns" if found.judged_by == schema.TURNS else ""
+    aside = " ".join(filter(None, [wording.interval(found), wording.coverage(found), method]))
     return Cell(wording.size(found), values, aside=aside, verdict=found.verdict)
 
 

@@ -102,7 +102,10 @@ def _add_jobs(
         raise PasslabError(f"{sides} have no program, experiment and variant in common")
     cells, experiments, settings = revisions.paired(base.cells, head.cells)
     graph.index.nodes |= base.nodes | head.nodes
-    measured = [] if base.static else graph.add_timing(cells, sampling, _first_pair)
+    timed, strict = [] if base.static else cells, judging.fail_on_unsure
+    measured = graph.add_timing(
+        timed, sampling, _first_pair, lambda _: len(cells) // 2, every_gated=strict
+    )
     skipped = sorted({*base.skipped, *head.skipped})
     comparison = schema.Comparison(
         base=base.label,

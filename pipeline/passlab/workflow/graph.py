@@ -30,6 +30,8 @@ from passlab.support.files import write_atomic
 from passlab.workflow import records
 from passlab.workflow.layout import JOB, SPEC, WORK, Index, Node, ReportJob
 
+_SMALLEST_FAMILY = 8
+
 
 @dataclass
 class Graph:
@@ -60,15 +62,30 @@ class Graph:
                 one.build = built[one.build]
 
     def add_timing(
-        self, cells: Iterable[Cell], sampling: Sampling, controls: Callable[[list[Cell]], list[str]]
+        self,
+        cells: Iterable[Cell],
+        sampling: Sampling,
+        controls: Callable[[list[Cell]], list[str]],
+        pairs: Callable[[Cell], int],
+        *,
+        every_gated: bool = False,
     ) -> list[str]:
-        """A job for each program and size. `controls` picks the experiments of one that get one."""
+        """A job for each program and size. `controls` picks the experiments of one that get one,
+        and `pairs` says how many share the error rate of a cell."""
         workloads: dict[tuple[str, str], list[Cell]] = {}
         for cell in cells:
             workloads.setdefault((cell.program, cell.size), []).append(cell)
         added = []
         for (program, size), together in workloads.items():
-            job = TimingJob(cells=together, sampling=sampling, controls=controls(together))
+            # Rounded up, so that one more program seldom has the others timed again.
+            family = 1 << (max(_SMALLEST_FAMILY, *map(pairs, together)) - 1).bit_length()
+            job = TimingJob(
+                cells=together,
+                sampling=sampling,
+                controls=controls(together),
+                family=family,
+                every_gated=every_gated,
+            )
             limits = [c.subject.spec.limits for c in together if c.subject.spec]
             node = Node(
                 label=f"verify and time {program}",
@@ -110,7 +127,14 @@ def of_run(project: Project) -> Graph:
         plan, graph = make_plan(project), Graph(project.path(config.results))
         outline, cells = manifest.outline(plan), list(plan.cells)
         graph.add_builds(plan)
-        measured = [] if config.static else graph.add_timing(cells, config.sampling, _experiments)
+        sizes = {
+            name: len(one["programs"]) * (len(one["variants"]) - 1)
+            for name, one in outline.experiments.items()
+        }
+        timed = [] if config.static else cells
+        measured = graph.add_timing(
+            timed, config.sampling, _experiments, lambda cell: sizes[cell.experiment]
+        )
         for name, job in julia_methods.jobs(plan).items():
             node = Node(label=f"harvest {name}", toolchains=host.toolchains_needed(job.julia))
             record = graph.add(["julia", name], julia_methods.fingerprint(job), job, node)
@@ -126,7 +150,8 @@ def _experiments(cells: list[Cell]) -> list[str]:
 
 def _minutes(sampling: Sampling, variants: int, limit_s: float) -> int:
     """Time to ask a cluster for: the budget, and all runs beyond it at a tenth of their limit."""
-    rounds = (sampling.rounds or sampling.min_rounds) + sampling.warmup + 10
+    in_turns = 3 * (sampling.rounds or 0)  # a variant, its baseline and some controls
+    rounds = (sampling.rounds or sampling.min_rounds) + in_turns + sampling.warmup + 10
     return 10 + math.ceil((2 * sampling.budget_s + rounds * variants * limit_s / 10) / 60)
 
 

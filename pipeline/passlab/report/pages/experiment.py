@@ -9,7 +9,7 @@ from passlab.model.effect import Effect
 from passlab.model.metrics import COMPILER, FRAMES, SIZES
 from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Choice, Notice, Page, Section
-from passlab.report.pages import common, factors
+from passlab.report.pages import common, factors, method
 from passlab.report.plots import forest, frames, times
 from passlab.report.study import JULIA, Study, records
 from passlab.report.table import Cell, Heading, Headings, Table
@@ -45,6 +45,7 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
             common.beside(study, *summaries),
             f"Geometric means over programs, against {study.label(study.baseline)}.",
         ),
+        Section("Method", method.blocks(study), method.NOTE),
         Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
         Section("Collector", common.gallery(collector)),
         Section(

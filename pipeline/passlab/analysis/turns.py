@@ -1,0 +1,76 @@
+"""Whether runs in turns may judge a pair, and how far their ratio may be from that of runs alone.
+
+Two programs in turns share the caches, which slows both. Equal builds are slowed equally, so turns
+cannot make a change out of none; but they can stretch or shrink one that is there.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from passlab.analysis import intervals
+from passlab.analysis.intervals import Interval, Vector
+from passlab.model.metrics import MEMORY, TIME
+from passlab.model.sampling import FEWEST_TURNS
+
+Runs = Mapping[str, tuple[Vector, Vector]]
+"""By metric, the baseline's values and the variant's, round by round."""
+
+STRETCH = 0.15
+"""The share of a change that turns may add to it or take from it."""
+# A pair that fails the check by chance is judged by runs alone that happen to lie far out, so the
+# check's own error rate adds to that of false alarms.
+CHECK_SHARE = 0.1
+_MEMORY_FACTOR, _MEMORY_BYTES = 1.2, 1 << 20
+_FASTEST, _SLOWEST = 0.75, 1.33
+_TYPICAL_DISTANCES = 6
+
+
+def objection(alone: Runs, turns: Runs, alpha: float) -> str:
+    """Why the pair is to be judged by its runs alone, if it is. `alpha` is the check's rate."""
+    if MEMORY in alone:
+        less, more = sorted(float(np.median(side)) for side in alone[MEMORY])
+        if more > max(less * _MEMORY_FACTOR, less + _MEMORY_BYTES):
+            return "the two differ much in memory"
+    if TIME not in alone or TIME not in turns or len(turns[TIME][0]) < FEWEST_TURNS:
+        return ""
+    for apart, together in zip(alone[TIME], turns[TIME], strict=True):
+        if not _FASTEST < np.median(together) / np.median(apart) < _SLOWEST:
+            return "it takes a much different time in turns"
+    if disagree(alone, turns, alpha):
+        return "its runs in turns and alone disagree"
+    apart_, together_ = _shift(alone, 0.05), _shift(turns, 0.05)
+    if together_.is_clear and apart_.high - apart_.low < 2 * STRETCH * abs(together_.estimate):
+        return "the change is large enough to measure better alone"
+    return ""
+
+
+def disagree(alone: Runs, turns: Runs, alpha: float) -> bool:
+    """Whether the two ratios of run time differ by more than chance and STRETCH explain."""
+    apart, together = _shift(alone, alpha), _shift(turns, alpha)
+    gap = abs(apart.estimate - together.estimate) - STRETCH * abs(together.estimate)
+    lower, upper = sorted((apart, together), key=lambda interval: interval.estimate)
+    return gap > math.hypot(lower.high - lower.estimate, upper.estimate - upper.low)
+
+
+def stretched(interval: Interval) -> Interval:
+    """The interval for runs alone. It excludes no change just where that of the turns does."""
+    reach = STRETCH * abs(interval.estimate)
+    low = interval.low * (1 - STRETCH) if interval.low > 0 else interval.low - reach
+    high = interval.high * (1 - STRETCH) if interval.high < 0 else interval.high + reach
+    return replace(interval, low=low, high=high)
+
+
+def spread(shifts: Vector, *, centre: float) -> float:
+    """The standard deviation of typical rounds' log ratios."""
+    distances = np.abs(shifts - centre)
+    typical = distances[distances <= _TYPICAL_DISTANCES * np.median(distances)]
+    return math.sqrt(typical @ typical / len(typical))
+
+
+def _shift(runs: Runs, alpha: float) -> Interval:
+    base, head = map(np.log, runs[TIME])
+    robust = intervals.paired(head - base, alpha)
+    return intervals.few(base, head, alpha) if math.isnan(robust.low) else robust

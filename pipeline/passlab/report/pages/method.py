@@ -1,0 +1,40 @@
+"""How each run time was judged, and where its spread comes from."""
+
+import math
+
+from passlab.model import schema
+from passlab.model.metrics import TIME
+from passlab.report import table
+from passlab.report.blocks import Block
+from passlab.report.pages import common
+from passlab.report.study import Study
+from passlab.report.table import Cell, Headings, Table
+
+NOTE = (
+    "Builds that take turns on one core meet the same noise. The spread is the standard deviation "
+    "of one round's ratio: what the machine gives a build against itself in one layout, and what "
+    "new layouts add. Both come from few rounds, so they are rough."
+)
+
+
+def blocks(study: Study) -> list[Block]:
+    rows = [
+        [
+            common.program_cell(study, effect.program),
+            table.text(study.label(variant)),
+            table.text(effect.judged_by, aside=effect.why_alone),
+            table.number(effect.samples),
+            *map(_percent, (effect.machine_spread, effect.layout_spread, effect.detectable)),
+        ]
+        for variant in study.others
+        for effect in study.by_program(TIME, variant)
+        if effect.judged_by in (schema.TURNS, schema.ALONE)
+    ]
+    numbers = table.numbers("Rounds", "Machine's spread", "Layouts' spread", "Could see")
+    headings: Headings = ["Program", "Variant", "Judged by", *numbers]
+    return [Table("method", "Run times", headings, rows)] if rows else []
+
+
+def _percent(fraction: float) -> Cell:
+    cell = table.number(fraction)
+    return cell if math.isnan(fraction) else cell._replace(text=f"{fraction:.1%}")
