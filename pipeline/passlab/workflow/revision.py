@@ -17,7 +17,7 @@ if __name__ == "__main__":
     verb, folder, *words = sys.argv[1:]
     try:
         if verb == "relink":
-            linkable.relink(Path(folder), int(words[0]), Path(words[1]))
+            linkable.relink_once(Path(folder), int(words[0]), Path(words[1]))
         else:
             from passlab.workflow.side import plan_here  # relinking has no time for this import
 

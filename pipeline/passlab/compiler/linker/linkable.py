@@ -1,47 +1,73 @@
 """A folder from which a program can be linked again, with its functions in any order.
 
 The folder holds objects and `link.json`, and names nothing else of passlab's, so it can be copied
-to another machine or linked by another version. The linker drops only unused parts of libraries:
-all that the program's own object defines is kept, so its size shows what internalize preserved.
+to another machine. The linker drops only unused parts of libraries: all that the program's own
+object defines is kept, so its size shows what internalize preserved.
+
+A seed gives the same loaded bytes whether the linker makes its layout or `moving` does.
 """
 
 import json
+import os
 import random
 import re
 import shutil
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import NotRequired, TypedDict
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NotRequired, TypedDict
 
+from passlab.compiler import target
 from passlab.compiler.cc import traced
+from passlab.compiler.linker import elf
 from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.linker.objects import code_sections
 from passlab.compiler.llvm.tools import Task
 from passlab.support.cache.reads import Read
-from passlab.support.errors import PasslabError
+from passlab.support.errors import ToolError
 from passlab.support.files import read_text, replacing
 from passlab.support.process import run_tool
 
-FORMAT = 2  # adds `folder`; a recipe without one says 1, so that older versions can link it
+if TYPE_CHECKING:
+    from passlab.compiler.linker.moving import Movable
+
 RECIPE = "link.json"
 PROGRAM = "program.o"
 
 _NATURAL_ORDER = "natural.ld"
+_ROOM = ".text.ordered"
 _STACK_MAPS = (
     ".llvm_stackmaps : ALIGN(8) { PROVIDE(passlab_stackmaps_start = .); "
     "KEEP(*(.llvm_stackmaps)) PROVIDE(passlab_stackmaps_end = .); }"
 )
+_MAPPED = re.compile(r"^ (\.text\S*)\s+0x\w+ +0x(\w+) (?:.*/)?(.+)$", re.MULTILINE)
 
 
 class _Recipe(TypedDict):
-    format: int
+    """`code` has the file, name and alignment of each section that moves. `room` is the bytes that
+    hold them in any order, even with a gap of one alignment before each."""
+
     inputs: list[str]
-    flags: list[str]
-    code: list[str]
+    code: list[tuple[str, str, int]]
+    room: int
     keep: list[str]
     folder: NotRequired[str]
     copies: NotRequired[list[str]]
+
+
+@dataclass
+class _Known:
+    """What this process has learnt of a linkable, while its files are in this `state`."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    state: object = None
+    count: int = 0
+    movable: "Movable | None" = None
+
+
+_known: dict[Path, _Known] = {}
 
 
 def assemble(
@@ -49,41 +75,46 @@ def assemble(
 ) -> None:
     """Fill `folder` with the `program` object, whose code is in `sections`, and its libraries."""
     shutil.copyfile(program, folder / PROGRAM)
-    inputs, copies = [PROGRAM], [PROGRAM]
-    within = "*/" if others.folder else ""
-    code = [f"KEEP({within}{PROGRAM}({section}))" for section in sections]
+    inputs, copies = [PROGRAM], {PROGRAM: sections}
     for word in others.words:
+        name = str(word)
         if isinstance(word, Path):
             name = f"input{len(copies)}-{re.sub(r'[^A-Za-z0-9_.]', '_', word.name)}"
             shutil.copyfile(word, folder / name)
-            copies.append(name)
-            code += [f"{within}{name}({section})" for section in code_sections(word)]
-        inputs.append(copies[-1] if isinstance(word, Path) else word)
-    recipe: _Recipe = {
-        "format": 1,
-        "inputs": inputs,
-        "flags": [],
-        "code": code,
-        "keep": [name for name in exported if '"' not in name],
-    }
+            copies[name] = code_sections(word)
+        inputs.append(name)
+    keep = [name for name in exported if '"' not in name]
+    recipe: _Recipe = {"inputs": inputs, "code": [], "room": 0, "keep": keep}
+    for file, names in copies.items():
+        alignments = dict.fromkeys(names, 1)
+        for section in elf.sections((folder / file).read_bytes()) if names else ():
+            if section.name in alignments:
+                alignments[section.name] = alignment = max(section.alignment, 1)
+                recipe["room"] += section.size + 2 * alignment
+        recipe["code"] += [(file, name, alignment) for name, alignment in alignments.items()]
     if others.folder:
-        recipe.update({"format": FORMAT, "folder": str(others.folder), "copies": copies})
+        recipe.update({"folder": str(others.folder), "copies": list(copies)})
     (folder / RECIPE).write_text(json.dumps(recipe))
-    (folder / _NATURAL_ORDER).write_text(_script(recipe), encoding="utf-8")
+    (folder / _NATURAL_ORDER).write_text(_script(recipe, _patterns(recipe)), encoding="utf-8")
 
 
 def relink(linkable: Path, seed: int, output: Path) -> None:
-    """Link `Build.linkable`, or a copy of it, with its functions in the order `seed` picks."""
+    """Write `Build.linkable`, or a copy of it, with its functions in the order `seed` picks.
+
+    The first call for a linkable takes four links. Later ones take none, if moving was proved.
+    """
+    known = _learnt(linkable.absolute())
+    if known.movable:
+        _write(known.movable.in_order(_order(known.count, seed)), output)
+    else:
+        relink_once(linkable, seed, output)
+
+
+def relink_once(linkable: Path, seed: int, output: Path) -> None:
+    """The same by one link, for a process that makes no other layout."""
     recipe = _recipe(linkable)
-    random.Random(seed).shuffle(recipe["code"])
-    with (
-        NamedTemporaryFile("w", encoding="utf-8", prefix="passlab-", suffix=".ld") as script,
-        replacing(output.absolute()) as scratch,
-    ):
-        script.write(_script(recipe))
-        script.flush()
-        words, cwd = _command(recipe, linkable.absolute(), script.name)
-        run_tool(["cc", *words, "-o", scratch], stage="relink", subject=linkable, cwd=cwd)
+    patterns = _patterns(recipe)
+    _write(_linked(linkable, recipe, (patterns[n] for n in _order(len(patterns), seed))), output)
 
 
 def link(linkable: Path, output: Path, task: Task) -> list[Read]:
@@ -102,16 +133,94 @@ def line(inputs: Sequence[str]) -> list[str]:
 
 def _recipe(linkable: Path) -> _Recipe:
     recipe: _Recipe = json.loads(read_text(linkable / RECIPE))
-    if recipe["format"] > FORMAT:
-        raise PasslabError(f"{linkable} was built by a newer passlab (format {recipe['format']})")
     return recipe
 
 
-def _script(recipe: _Recipe) -> str:
+def _order(count: int, seed: int) -> list[int]:
+    order = list(range(count))
+    random.Random(seed).shuffle(order)
+    return order
+
+
+def _write(executable: bytes | bytearray, output: Path) -> None:
+    """Both ways write alike, because how a file was written shapes its pages in memory."""
+    with replacing(output.absolute()) as scratch:
+        scratch.touch(0o777)
+        with scratch.open("r+b") as stream:  # truncating makes ext4 flush the file as it is closed
+            stream.write(executable)
+
+
+def _learnt(linkable: Path) -> _Known:
+    known = _known.setdefault(linkable, _Known())
+    with known.lock:
+        files = map(Path.stat, sorted(linkable.glob("*")))
+        state = [(file.st_ino, file.st_size, file.st_ctime_ns) for file in files]
+        if state != known.state:
+            for gone in [folder for folder in list(_known) if not folder.exists()]:
+                _known.pop(gone, None)
+            recipe = _recipe(linkable)
+            known.movable = _proved(linkable, recipe)
+            known.state, known.count = state, len(recipe["code"])
+    return known
+
+
+def _proved(linkable: Path, recipe: _Recipe) -> "Movable | None":
+    from passlab.compiler.linker.moving import Movable, Piece, Unproven  # numpy is slow to load
+
+    code, patterns = recipe["code"], _patterns(recipe)
+    probe = random.Random(0).sample(range(len(code)), len(code))
+    try:
+        with TemporaryDirectory(prefix="passlab-") as scratch:
+            listing = Path(scratch, "map")
+            asked = ("-Wl,--emit-relocs", "-Xlinker", f"-Map={listing}")
+            relocations = _linked(linkable, recipe, patterns, *asked)
+            placed = os.fsdecode(listing.read_bytes()).partition(f"\n{_ROOM}")[2]
+        sizes = {(file, name): int(size, 16) for name, size, file in _MAPPED.findall(placed)}
+        pieces = {
+            number: Piece(sizes[file, name], alignment)
+            for number, (file, name, alignment) in enumerate(code)
+            if (file, name) in sizes
+        }
+        gapped = (f". += {piece.alignment}; {patterns[n]}" for n, piece in pieces.items())
+        natural, spread = _linked(linkable, recipe, patterns), _linked(linkable, recipe, gapped)
+        movable = Movable(pieces, _ROOM, natural, relocations, spread)
+        movable.prove(probe, _linked(linkable, recipe, (patterns[n] for n in probe)))
+    except Unproven:
+        return None
+    except ToolError as error:  # the program's own flags may forbid ours, as -s does
+        if error.transient:
+            raise
+        return None
+    return movable
+
+
+def _linked(linkable: Path, recipe: _Recipe, code: Iterable[str], *flags: str) -> bytes:
+    """What follows the room starts on a page, so that it is aligned alike in every variant. There
+    is no build id, by which a profiler would take one layout for another."""
+    fill = f"FILL(0x{target.TRAP:x})"
+    end = f". = MAX(., {recipe['room']}); . = ALIGN({target.PAGE_BYTES});"
+    with TemporaryDirectory(prefix="passlab-") as scratch:
+        script, output = Path(scratch, "order.ld"), Path(scratch, "program")
+        script.write_text(_script(recipe, [fill, *code, end]), encoding="utf-8")
+        words, cwd = _command(recipe, linkable.absolute(), str(script))
+        argv = ["cc", *words, "-Wl,--build-id=none", *flags, "-o", str(output)]
+        run_tool(argv, stage="relink", subject=linkable, cwd=cwd, outputs=[output])
+        return output.read_bytes()
+
+
+def _patterns(recipe: _Recipe) -> list[str]:
+    within = "*/" if "folder" in recipe else ""
+    return [
+        f"KEEP({within}{file}({name}))" if file == PROGRAM else f"{within}{file}({name})"
+        for file, name, _ in recipe["code"]
+    ]
+
+
+def _script(recipe: _Recipe, code: Iterable[str]) -> str:
     lines = [
         *(f'EXTERN("{name}")' for name in recipe["keep"]),
-        "SECTIONS { .text.ordered : {",
-        *recipe["code"],
+        f"SECTIONS {{ {_ROOM} : {{",
+        *code,
         "} } INSERT BEFORE .text;",
         f"SECTIONS {{ {_STACK_MAPS} }} INSERT AFTER .rodata;\n",
     ]
@@ -121,5 +230,5 @@ def _script(recipe: _Recipe) -> str:
 def _command(recipe: _Recipe, linkable: Path, script: str) -> tuple[list[str], Path]:
     """The arguments of `cc`, and the folder from which its relative paths start."""
     copies = {name: str(linkable / name) for name in recipe.get("copies", ())}
-    inputs = [copies.get(word, word) for word in (*recipe["inputs"], *recipe["flags"])]
+    inputs = [copies.get(word, word) for word in recipe["inputs"]]
     return ["-T", script, *line(inputs)], Path(recipe.get("folder", linkable))

@@ -38,6 +38,21 @@ REFUSED_FLAGS = {
     r"-m(?:16|x?32|cmodel=(?!small).*)": "passlab builds for x86-64's small code model only"
 }
 
+TRAP = 0xCC  # the instruction that fills the gaps between functions
+PAGE_BYTES = 4096
+
+# By the number of its R_X86_64 kind, a relocation's bytes and whether it counts from its own place.
+RELOCATIONS = {
+    **dict.fromkeys((10, 11), (4, False)),  # 32, 32S
+    **dict.fromkeys((1, 25, 31), (8, False)),  # 64, GOTOFF64, PLTOFF64
+    **dict.fromkeys((2, 4, 26), (4, True)),  # PC32, PLT32, GOTPC32
+    **dict.fromkeys((9, 41, 42), (4, True)),  # GOTPCREL, GOTPCRELX, REX_GOTPCRELX
+    **dict.fromkeys((19, 20, 22, 34), (4, True)),  # TLSGD, TLSLD, GOTTPOFF, GOTPC32_TLSDESC
+    **dict.fromkeys((24, 28, 29), (8, True)),  # PC64, GOTPCREL64, GOTPC64
+}
+# Those that no address of code enters: NONE, sizes, and offsets in the GOT or among thread-locals.
+UNMOVED_RELOCATIONS = {0, 3, 16, 17, 18, 21, 23, 27, 32, 33, 35}
+
 # Julia 1.12's offsets: of the thread's state in a task, and of the pools in that state.
 JULIA_THREAD_STATE = 168
 JULIA_FIRST_POOL, JULIA_POOL_BYTES = 336, 24
