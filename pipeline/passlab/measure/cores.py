@@ -57,20 +57,21 @@ def _listed(path: Path) -> set[int]:
     return {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
 
 
+def idle_seconds() -> dict[int, float]:
+    """How long each core has had nothing to do."""
+    lines = map(str.split, Path("/proc/stat").read_text().splitlines())
+    return {
+        int(fields[0][3:]): (int(fields[4]) + int(fields[5])) / os.sysconf("SC_CLK_TCK")
+        for fields in lines
+        if fields[0].startswith("cpu") and fields[0] != "cpu"
+    }
+
+
 def busy_shares() -> dict[int, float]:
     """How busy each core is now. The load average would still show our own builds."""
-
-    def idle_s() -> dict[int, float]:
-        lines = map(str.split, Path("/proc/stat").read_text().splitlines())
-        return {
-            int(fields[0][3:]): (int(fields[4]) + int(fields[5])) / os.sysconf("SC_CLK_TCK")
-            for fields in lines
-            if fields[0].startswith("cpu") and fields[0] != "cpu"
-        }
-
-    start, before = time.monotonic(), idle_s()
+    start, before = time.monotonic(), idle_seconds()
     time.sleep(_WATCH_S)
-    after, elapsed = idle_s(), time.monotonic() - start
+    after, elapsed = idle_seconds(), time.monotonic() - start
     shares = {cpu: 1 - (after[cpu] - before[cpu]) / elapsed for cpu in before.keys() & after.keys()}
     # Idle time advances in ticks, so a small share is rounding.
     return {cpu: share if share > 0.25 else 0.0 for cpu, share in shares.items()}
