@@ -30,7 +30,7 @@ def table(samples, builds=(), programs=("p",), variants=("a", "b"), **manifest):
         "axes": ["axis"],
         "experiments": {"e": {"programs": programs, "variants": described}},
     }
-    given = {"samples": samples, "turns": [], "builds": builds}
+    given = {"samples": samples, "turns": [], "rebuilds": [], "builds": builds}
     tables = {name: completed(pd.DataFrame(rows), name, manifest) for name, rows in given.items()}
     found = pd.DataFrame(effect_rows(tables, manifest))
     return {(row.program, row.variant, row.metric): row for row in found.itertuples()}

@@ -9,6 +9,7 @@ MARK = "python -m tests.report.table_docs -->\n"
 ROWS = {
     "samples": "each run of a process alone",
     "turns": "each time that a variant and its baseline ran in turns",
+    "rebuilds": "each round of each stage that was [timed](ci.md#compile-time)",
     "builds": "each variant of each program, whether it worked or not",
     "functions": "each function of each build",
     "effects": "each metric of each variant, against the baseline",
@@ -26,6 +27,11 @@ def current_page():
             kind, gate = (column.kind, column.gate) if is_metric else ("", "")
             cells = [f"`{column.name}`", column.type, kind, gate, column.meaning]
             lines.append(f"| {' | '.join(cells)} |")
+        if name == "rebuilds":
+            lines += ["", "Its metrics are noisy, and gate at the threshold.", ""]
+            lines += ["| Metric | Meaning |", "|---|---|"]
+            own = (row for row in schema.METRICS.values() if row.table == name)
+            lines += [f"| `{row.name}` | {row.meaning} |" for row in own]
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""The effects table, from the samples, turns and builds tables alone.
+"""The effects table, from the tables of runs and builds alone.
 
 Each experiment of a run has an error rate of its own. All those of a comparison share one, since
 any of them can fail the gate.
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from passlab.analysis import verdicts
+from passlab.analysis import rebuilds, verdicts
 from passlab.analysis.pairing import Observations, sampling_of
 from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
@@ -24,7 +24,8 @@ from passlab.results.writer import Row, write_table
 def conclude(folder: Path) -> None:
     """A comparison's effects are the gate's own, so its report and exit status cannot disagree."""
     manifest = read_manifest(folder)
-    tables = {name: read_table(folder, name, manifest) for name in ("samples", "turns", "builds")}
+    names = ("samples", "turns", "rebuilds", "builds")
+    tables = {name: read_table(folder, name, manifest) for name in names}
     write_table(folder, "effects", manifest, effect_rows(tables, manifest))
 
 
@@ -38,7 +39,9 @@ def effect_rows(tables: Mapping[str, pd.DataFrame], manifest: schema.Manifest) -
 def judged(comparisons: Iterable[Comparison], manifest: schema.Manifest) -> list[Effect]:
     """Under one error rate. Comparisons of no experiment share a mean that leaves out nothing."""
     programs = {name: one["programs"] for name, one in manifest["experiments"].items()}
-    return verdicts.judge(list(comparisons), sampling_of(manifest), programs | {"": []})
+    sampling = sampling_of(manifest)
+    found = verdicts.judge(list(comparisons), sampling, programs | {"": []})
+    return rebuilds.tempered(found, sampling)
 
 
 def _of_run(observed: Observations) -> Iterator[Effect]:

@@ -13,7 +13,7 @@ from passlab.analysis.intervals import FEWEST_SAMPLES
 from passlab.analysis.pairing import Observations, Observed, sampling_of
 from passlab.model import schema
 from passlab.model.effect import Effect
-from passlab.model.metrics import TIME
+from passlab.model.metrics import TIME, TOTAL, rebuild_time
 from passlab.results.reader import Results, rows
 from passlab.support.errors import PasslabError
 
@@ -192,7 +192,21 @@ class _Judge:
         should_fall = self._observed.metrics[effect.metric].better == "lower"
         rise = effect.ratio - 1 if should_fall else 1 - effect.ratio
         regressed = effect.verdict == "worse" and (math.isnan(rise) or round(rise, 12) > limit)
+        regressed = regressed and self._matters(effect, limit)
         return regressed or (self._comparison["fail_on_unsure"] and effect.verdict == "unsure")
+
+    def _matters(self, effect: Effect, limit: float) -> bool:
+        """Whether a rise in compile time or memory is more than negligible.
+
+        A new stage counts only in the total, since its work may have come from another. If nothing
+        else was timed, the total is held against the one sample of BASE's whole build.
+        """
+        least = self._observed.metrics[effect.metric].negligible
+        if not least or effect.baseline_value:
+            return not least or (effect.ratio - 1) * effect.baseline_value > least
+        base = self._observed[effect.experiment, effect.program, schema.BASE]
+        is_total = effect.metric == rebuild_time(TOTAL)
+        return is_total and effect.value > max(least, limit * base.compile_s)
 
     @cached_property
     def _unaccepted_means(self) -> dict[tuple[str, str], Effect]:

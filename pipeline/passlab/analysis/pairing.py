@@ -1,4 +1,4 @@
-"""Lines up two variants' figures, from the samples, turns and builds tables.
+"""Lines up two variants' figures, from the tables of runs and builds.
 
 Samples pair only by their host and round, so row order never matters, and a variant that failed
 is compared with nothing.
@@ -15,6 +15,7 @@ import pandas as pd
 
 from passlab.analysis import turns
 from passlab.analysis.intervals import Vector
+from passlab.analysis.rebuilds import Rebuilds
 from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
 from passlab.model.metrics import TIME
@@ -23,6 +24,7 @@ from passlab.results.reader import rows
 
 Key = tuple[str, str, str]
 """An experiment, a program and a variant."""
+_STAGE_TIMES = [f"{stage}_s" for stage in schema.STAGES]
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Observed:
     rounds: list[tuple[str, int]] = field(default_factory=list)  # of each sample
     values: dict[str, Vector] = field(default_factory=dict)
     why_alone: str = ""
+    compile_s: float = 0  # the one sample of all its stages
     partner: str = ""  # the baseline of its turns
     turns: "Observed | None" = None  # its values in turns, and the baseline's
 
@@ -54,16 +57,18 @@ def sampling_of(manifest: schema.Manifest) -> Sampling:
 class Observations(dict[Key, Observed]):
     def __init__(self, tables: Mapping[str, pd.DataFrame], manifest: schema.Manifest):
         self.manifest, self.metrics = manifest, schema.metrics(manifest)
+        self._rebuilds = Rebuilds(tables["rebuilds"])
         facts = ["host", "round", "digest", "heap_limit_bytes"]
         for key, values, runs in self._gather(tables["samples"], facts):
             ran = runs[0]["digest"], runs[0]["heap_limit_bytes"]
             self[key] = Observed(ran=ran, rounds=_labels(runs), values=values)
-        facts = ["status", "message", "source_digest", "why_alone"]
+        facts = ["status", "message", "source_digest", "why_alone", *_STAGE_TIMES]
         for key, values, (build, *_) in self._gather(tables["builds"], facts):
             seen = self.setdefault(key, Observed())
             seen.status, seen.message = build["status"] or "unknown", build["message"] or ""
             seen.source, seen.why_alone = build["source_digest"], build["why_alone"] or ""
             seen.values |= values
+            seen.compile_s = sum(build[name] or 0 for name in _STAGE_TIMES)
         self._controls: dict[str, list[Observed]] = defaultdict(list)  # in turns, by program
         for key, values, runs in self._gather(tables["turns"], ["host", "round", "baseline"]):
             seen = self.setdefault(key, Observed())
@@ -116,6 +121,7 @@ class Observations(dict[Key, Observed]):
                 yield replace(alone, base=first, head=second, alone=apart, machine_spread=machine)
             else:
                 yield replace(alone, why_alone=why) if why and alone.metric.in_turns else alone
+        yield from self._rebuilds.comparisons(experiment, program, baseline, variant)
 
     def _alone(self, key: Key, base: Observed, head: Observed) -> dict[str, Comparison]:
         found, pairs = {}, _shared(base, head) if self._together else None

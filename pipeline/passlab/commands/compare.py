@@ -55,6 +55,10 @@ def command(
     budget: Annotated[
         float | None, _for_refs(metavar="SECONDS", help="Of timing for each program.")
     ] = None,
+    compile_time: Annotated[
+        Literal["off", "changed", "all"] | None,
+        _for_refs(help="Stages to time: by default those whose code, tool or pass changed."),
+    ] = None,
 ) -> None:
     """Compare two git refs, results folders or pyperf files. Exits 1 on a regression.
 
@@ -70,7 +74,8 @@ def command(
     if extra:
         raise PasslabError(f"{extra[0]}: give only BASE and HEAD; Snakemake's options follow --")
     chosen = {"experiments": experiment, "programs": programs, "preset": preset, "static": static}
-    timing = {k: v for k, v in {"rounds": rounds, "budget_s": budget}.items() if v is not None}
+    sampling = {"rounds": rounds, "budget_s": budget, "compile_time": compile_time}
+    timing = {key: value for key, value in sampling.items() if value is not None}
     overrides = {key: value for key, value in chosen.items() if value}
     request = comparison.Request(base, head, merge_base, overrides, timing)
     judging = comparison.Judging(_thresholds(threshold or [], timing), accept or [], fail_on_unsure)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -24,6 +24,10 @@ def command(
     preset: Annotated[str | None, typer.Option(help="A preset of the config.")] = None,
     static: Annotated[bool, typer.Option("--static", help="Sizes only: run no program.")] = False,
     rounds: Annotated[int | None, typer.Option(min=1, help="Time this many rounds.")] = None,
+    compile_time: Annotated[
+        Literal["off", "changed", "all"] | None,
+        typer.Option(help="Time the stages that differ between variants: all, or those changed."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="The results folder.")
     ] = None,
@@ -35,13 +39,14 @@ def command(
     from passlab.workflow.session import Session
 
     names, options = launch.passed_on(experiments)
+    sampling = {"rounds": rounds, "compile_time": compile_time}
     chosen: dict[str, Any] = {
         "experiments": names,
         "programs": programs and ",".join(programs),
         "tags": tags and ",".join(tags),
         "preset": preset,
         "static": static,
-        "sampling": rounds and {"rounds": rounds},
+        "sampling": {key: value for key, value in sampling.items() if value},
         "results": output,
         "history": history,
     }

@@ -20,6 +20,7 @@ from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
 from passlab.model.cells import EXECUTABLE, LINKABLE, WORKING_COPY, BuildFailure, Built
+from passlab.model.rebuilds import COMMAND, Origin
 from passlab.results.writer import store_ir, store_slots
 from passlab.support import cache, toolchains
 from passlab.support.cache import reads
@@ -96,6 +97,7 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
         functions=made.functions,
         symbols=dict(made.symbols),
         tools=_tools(recipe),
+        origins=made.origins,
         live=reads.of_files(made.libraries),
         ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
         slots=store_slots(folder, made.slots) if made.slots else None,
@@ -134,10 +136,12 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     files = named.files(named.words_of(recipe, program.bench.build), recipe.home)
     with reads.unless_written(files if program.bench.build else []) as read:
         if program.bench.build:
-            argv = ["sh", "-ec", recipe.expand(program.bench.build)]
+            argv = recipe.build_argv()
             run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
     digest = cache.digest([given, tools, list(read.values())])
-    return Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)))
+    # Any of its files may be a build script, so each counts as a tool.
+    origins = {COMMAND: Origin(tools=digest)} if program.bench.build else {}
+    return Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)), origins=origins)
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:

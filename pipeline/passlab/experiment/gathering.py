@@ -54,16 +54,20 @@ def write(job: TablesJob, results: Path, mixed: Mapping[str, str | None]) -> Tab
     whole["extra_metrics"] = _extra_metrics(samples, whole, sampling)
     tables: dict[str, Iterable[AnyRow]] = {"builds": builds, "samples": samples}
     tables["turns"] = found.run_rows(builds, "turns")
+    tables["rebuilds"] = rebuilds = list(found.run_rows(builds, "rebuilds"))
     tables |= {"functions": found.function_rows(), "symbols": found.symbol_rows()}
     if comparison := whole.get("comparison"):
         built = {(row["experiment"], row["program"], row["digest"]) for row in builds}
         comparison["identical"] &= 2 * len(built) == len(builds) and all(key[2] for key in built)
+        comparison["identical"] &= not rebuilds
         tables = {name: _known(rows, name, whole) for name, rows in tables.items()}
     writer.write(results, whole, tables)
     conclude(results)
     return Tabulated(
         failures=_failure_lines(builds, Path(whole["config"].get("results", results))),
-        warnings=list(sampling.unknown_metrics(schema.metrics(whole))) if samples else [],
+        warnings=list(sampling.unknown_metrics(schema.metrics(whole)))
+        if samples or rebuilds
+        else [],
     )
 
 
@@ -79,7 +83,7 @@ class _Records:
         self._added = {_names(row): row for one in self._measured for row in one.builds}
         self._failures = {
             (failure.experiment, one.program, failure.variant): failure
-            for one in self._measured
+            for one in reversed(self._measured)  # a run's failure says more than a rebuild's
             for failure in one.failures
         }
 

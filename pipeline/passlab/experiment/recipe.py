@@ -47,6 +47,10 @@ class Recipe(BaseModel, frozen=True):
 
         return re.sub(r"(?<!\$)\{(\w+)\}", word, (command or "").strip())
 
+    def build_argv(self) -> list[str]:
+        """What runs the program's own `build` command."""
+        return ["sh", "-ec", self.expand(self.program.bench.build)]
+
     def build_command(self) -> str:
         """A shell command that builds it again, as ./program unless it has its own command."""
         program, folder = self.program, _from_here(self.program.folder)

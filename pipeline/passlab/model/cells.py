@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from passlab.model import schema
+from passlab.model.rebuilds import Origin
 from passlab.model.runs import Subject
 
 PROTOCOL = 2
@@ -73,7 +74,8 @@ class Built(BaseModel):
 
     `live` has the states of the files that running or relinking it reads where they lie, and
     `identity` covers those and all that was built. `peers` says how a peer was configured, and
-    `read` lists the files that its tools read outside the cache.
+    `read` lists the files that its tools read outside the cache. `origins` has the stages that its
+    passlab can do again to be timed.
     """
 
     failure: BuildFailure | None = None
@@ -88,6 +90,7 @@ class Built(BaseModel):
     live: dict[str, str] = {}
     identity: str = ""
     read: list[str] = []
+    origins: dict[str, Origin] = {}
 
     @property
     def status(self) -> str:

@@ -29,11 +29,12 @@ class Metric:
     rank     where few figures are shown, the lowest come first, and one with None is left out
     bins     the upper ends of the bins of a histogram over functions
     plot     the plot that it shares with others
+    negligible  a change of this size, in its unit, is none, whatever its ratio
     group    the title of the report's tables that show it
     """
 
     kind: Literal["exact", "noisy", "fact"]
-    table: Literal["samples", "builds", "functions"]
+    table: Literal["samples", "builds", "functions", "rebuilds"]
     name: str
     unit: Unit
     label: str
@@ -48,7 +49,12 @@ class Metric:
     rank: int | None = 99
     bins: tuple[int, ...] = ()
     plot: Literal["pauses", "stages", ""] = ""
+    negligible: float = 0
     group: str = ""
+
+    def least_share(self, typical: float) -> float:
+        """The negligible change, as a share of a typical value."""
+        return self.negligible / typical if typical > 0 else 0
 
     @property
     def exact(self) -> bool:
@@ -60,7 +66,9 @@ class Metric:
 
 
 COLLECTOR, SIZES, FRAMES = "Collector", "Code and data", "Frames"
-COMPILER, REPORTED = "Compile time and memory", "Reported by the programs"
+COMPILER, REBUILT = "Compile time and memory, one sample", "Compile time and memory"
+REPORTED = "Reported by the programs"
+TOTAL = "total"
 
 _exact, _noisy, _fact = partial(Metric, "exact"), partial(Metric, "noisy"), partial(Metric, "fact")
 
@@ -73,8 +81,30 @@ def _stage(name: str, work: str) -> Metric:
     return _fact("builds", f"{name}_s", "seconds", name, f"time for {work}", plot="stages")
 
 
+def rebuild_time(stage: str) -> str:
+    return f"rebuild_{stage}_s"
+
+
+def rebuild_memory(stage: str) -> str:
+    return f"rebuild_{stage}_rss_bytes"
+
+
+def _rebuilt(stage: str, label: str, work: str) -> tuple[Metric, Metric]:
+    row = partial(_noisy, "rebuilds", gate="threshold", erratic=True)
+    return (
+        row(rebuild_time(stage), "seconds", f"{label} time", work, negligible=0.005),
+        row(
+            rebuild_memory(stage),
+            "memory",
+            f"{label} memory",
+            "its peak memory",
+            negligible=2 << 20,
+        ),
+    )
+
+
 # fmt: off
-ROWS = (
+_MEASURED = (
     *_group(
         "Time and memory",
         _noisy("samples", TIME, "seconds", "run time", "elapsed time",
@@ -191,6 +221,17 @@ ROWS = (
     ),
 )
 # fmt: on
+
+_REBUILT = (
+    *(
+        _rebuilt(row.label, f"{row.label} stage", row.meaning)
+        for row in _MEASURED
+        if row.plot == "stages"
+    ),
+    _rebuilt("command", "build command", "time for a program's own `build` command"),
+    _rebuilt(TOTAL, "timed stages'", "the sum of the stages that were timed")[:1],
+)
+ROWS = (*_MEASURED, *_group(REBUILT, *(row for rows in _REBUILT for row in rows)))
 
 SUMMED = tuple(row.name for row in ROWS if row.table == "functions" and row.summed)
 """The columns of functions whose sums are columns of builds."""

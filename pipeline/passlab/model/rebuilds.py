@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+COMMAND = "command"
+"""The one stage of a program that has a `build` command."""
+PAUSE = "-"
+"""In a list of stages to do again: do nothing, while the other side does one."""
+DESERTED = 3
+"""The exit status of a side whose partner ended early."""
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -14,3 +21,13 @@ class Origin:
     tools: str = ""
     settings: str = ""
     given: str = ""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of doing a stage once, with its children. `waited` says that it slept part of the time."""
+
+    cpu_s: float
+    elapsed_s: float
+    rss_bytes: int
+    waited: bool

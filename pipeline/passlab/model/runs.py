@@ -89,7 +89,7 @@ class Failure:
     variant: str
     status: str
     """wrong-output, crashed, killed, timeout, memory-limit, output-limit, left-child,
-    bad-metrics, relink-failed or unverified"""
+    bad-metrics, relink-failed, rebuild-failed or unverified"""
     message: str
     log: str
 
@@ -117,7 +117,7 @@ Referee = Callable[[Evidence, bool], Standing]
 
 
 class Measurement(BaseModel):
-    """A program's rows of the samples and turns (without axis columns), its failures and its host.
+    """A program's rows of the tables of runs (without axis columns), its failures and its host.
 
     `builds` holds what measuring adds to rows of `builds.csv`, such as `timed_as`.
     """
@@ -126,5 +126,6 @@ class Measurement(BaseModel):
     failures: list[Failure]
     samples: list[Row] = []
     turns: list[Row] = []
+    rebuilds: list[Row] = []
     host: dict[str, Any] = {}
     builds: list[Row] = []

@@ -44,6 +44,12 @@ def _cpu(value: object) -> int | str:
     return int(text) if text.isdecimal() else text
 
 
+def _stages(value: object) -> object:
+    text = str(value).lower()
+    return {"true": "all", "on": "all", "yes": "all", "false": "off", "no": "off"}.get(text, text)
+
+
+Stages = Literal["auto", "off", "changed", "all"]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Fraction = Annotated[float, BeforeValidator(_fraction)]
 Threshold = Annotated[float | Literal["off"], BeforeValidator(_threshold)]
@@ -58,6 +64,7 @@ class Sampling(Section):
     budget_s: Annotated[float, Field(gt=0)] = 25
     precision: Annotated[Fraction, Field(gt=0)] | None = None
     turns: bool = True
+    compile_time: Annotated[Stages, BeforeValidator(_stages)] = "auto"
     warmup: Count = 1
     seed: int = 0
     relink: bool = True
@@ -71,7 +78,7 @@ class Sampling(Section):
     def for_timing(self) -> dict[str, Any]:
         """The settings that decide the samples. Verdicts do, unless the rounds are fixed."""
         judging = {"confidence", "threshold", "thresholds"} if self.rounds else set()
-        return self.model_dump(exclude=judging | {"higher_is_better"})
+        return self.model_dump(exclude=judging | {"higher_is_better", "compile_time"})
 
     def overlaid(self, settings: Mapping[str, Any]) -> Self:
         """With these settings in place of its own. Thresholds join those that it has."""

@@ -78,6 +78,24 @@ _TURNS: _Columns = (
     *(replace(c, name=OF_BASELINE + c.name, meaning="the baseline's") for c in _OF_EACH_RUN),
 )
 
+_OF_EACH_REBUILD = (
+    Column(
+        "rebuild_s",
+        "float",
+        "CPU time in turns, or elapsed time alone; empty if it has no such stage",
+    ),
+    Column("rebuild_rss_bytes", "int", "the peak memory of the stage's largest process"),
+)
+_REBUILDS: _Columns = (
+    Column("baseline", "text", "the variant that it was timed with"),
+    Column("rebuild_stage", "text", "the stage, or `command` for a program's own `build`"),
+    Column("round", "int", "the round of this stage, from 0"),
+    _SAMPLES[2],
+    Column("why_alone", "text", "why the two took no turns"),
+    *_OF_EACH_REBUILD,
+    *(replace(c, name=OF_BASELINE + c.name, meaning="the baseline's") for c in _OF_EACH_REBUILD),
+)
+
 _BUILDS: _Columns = (
     Column("status", "text", "`ok`, or how the build or its run failed"),
     Column("message", "text", "the failure in one line"),
@@ -94,7 +112,7 @@ _BUILDS: _Columns = (
     *(
         row if row.table == "builds" else replace(row, meaning="the sum over its functions")
         for row in FIGURES.values()
-        if row.table != "samples"
+        if row.table in ("builds", "functions")
     ),
 )
 
@@ -135,6 +153,7 @@ _SYMBOLS = (
 TABLES: dict[str, _Columns] = {
     "samples": _SAMPLES,
     "turns": _TURNS,
+    "rebuilds": _REBUILDS,
     "builds": _BUILDS,
     "functions": _FUNCTIONS,
     "effects": _EFFECTS,

@@ -44,5 +44,6 @@ def assemble(
 
 
 def _headlines(study: Study) -> str:
-    sentences = "".join(f"  {sentence}\n" for sentence in headline.headlines(study))
+    said = filter(None, [*headline.headlines(study), headline.compile_time(study)])
+    sentences = "".join(f"  {sentence}\n" for sentence in said)
     return f"{study.label(study.name)}\n{sentences}"

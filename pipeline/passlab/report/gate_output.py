@@ -148,7 +148,7 @@ def _counted(counts: dict[str, int]) -> str:
 
 
 def _shown(judgement: Judgement) -> tuple[list[Ruling], list[Ruling]]:
-    """What the gate acted on and the mean run times; then other changes and run times."""
+    """What the gate acted on and the mean run times; then other changes and times."""
     first, rest = [], []
     for effect in judgement.effects:
         is_time, is_mean = effect.metric == TIME, effect.is_mean
@@ -156,11 +156,17 @@ def _shown(judgement: Judgement) -> tuple[list[Ruling], list[Ruling]]:
             continue
         if effect.gate != "pass" or (is_time and is_mean):
             first.append(effect)
-        elif is_time or (not is_mean and (effect.moved or _is_open(effect))):
+        elif _is_timing(effect) or (not is_mean and (effect.moved or _is_open(effect))):
             rest.append(effect)
     first.sort(key=lambda effect: effect.gate != "fail")
     rest.sort(key=lambda effect: effect.metric != TIME)
     return (first, rest) if first else (rest, [])
+
+
+def _is_timing(effect: Effect) -> bool:
+    """Whether it is the time of a run or of a stage."""
+    row = schema.METRICS.get(effect.metric)
+    return effect.metric == TIME or bool(row and (row.table, row.unit) == ("rebuilds", "seconds"))
 
 
 def _tally(judgement: Judgement) -> str:
@@ -192,7 +198,7 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
             if settings.setdefault(name, effect.setting) == effect.setting:
                 grown[name].append(f"{effect.metric} {function.base} to {function.head}")
     changed = dict.fromkeys(e.program for e in judgement.effects if e.changed)
-    alone = (e for e in judgement.effects if e.metric == TIME and e.why_alone)
+    alone = (e for e in judgement.effects if _is_timing(e) and e.why_alone)
     sections = {
         "Failures": notes(True),
         "Functions that grew most": [
@@ -200,12 +206,16 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
         ],
         "Changed in source, input or command, and judged all the same": list(map(quote, changed)),
         "Judged by runs alone": list(
-            dict.fromkeys(f"{quote(e.program)}: {quote(e.why_alone)}" for e in alone)
+            dict.fromkeys(f"{quote(_timed(e))}: {quote(e.why_alone)}" for e in alone)
         ),
         "Not judged": notes(False),
         "Warnings": list(map(quote, judgement.warnings)),
     }
     return ((heading, items) for heading, items in sections.items() if items)
+
+
+def _timed(effect: Effect) -> str:
+    return effect.program if effect.metric == TIME else f"{effect.program}:{effect.metric}"
 
 
 def _function(grown: Grown) -> str:

@@ -1,5 +1,6 @@
 """The sentences that sum up an experiment. They claim no more than its verdicts do."""
 
+import itertools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -42,7 +43,17 @@ def headlines(study: Study) -> list[Sentence]:
 
 def notes(study: Study) -> list[str]:
     """What a reader needs beside the headlines."""
-    about = (_peers, _slow_runs, _also_changed, _scope, _changed, _identical, _method, _noise_floor)
+    about = (
+        _peers,
+        _slow_runs,
+        _also_changed,
+        compile_time,
+        _scope,
+        _changed,
+        _identical,
+        _method,
+        _noise_floor,
+    )
     return list(filter(None, (note(study) for note in about)))
 
 
@@ -77,13 +88,33 @@ def _named(study: Study, programs: Iterable[str]) -> str:
 def _also_changed(study: Study) -> str:
     if len(study.others) != 1 or JULIA in study.variants:
         return ""
-    said = [*study.main_metrics, *(name for name, row in study.figures.items() if row.echo)]
+    said = [*study.main_metrics, *study.rebuilt]
+    said += (name for name, row in study.figures.items() if row.echo)
     rest = [metric for metric in study.metrics if metric not in said]
     found = (study.overall(metric, study.others[0]) for metric in rest)
     clear = [e for e in found if e and e.moved and distance(e) > 0.005]
     largest = sorted(clear, key=distance, reverse=True)[:4]
     changes = [f"{study.metric_label(e.metric)} {stated(e)} {coverage(e)}".strip() for e in largest]
     return f"Also: {', '.join(changes)}." if changes else ""
+
+
+def compile_time(study: Study) -> str:
+    """The clear changes in stages, the largest first. A new stage has no mean."""
+    if not study.rebuilt:
+        return ""
+    said = []
+    for variant, metric in itertools.product(study.others, study.rebuilt):
+        label = study.metric_label(metric)
+        label += f" of {study.label(variant)}" * (len(study.others) > 1)
+        effect, each = study.overall(metric, variant), study.by_program(metric, variant)
+        if effect and effect.ratio > 0:
+            said += [(distance(effect), f"{label} {stated(effect)}")] * effect.moved
+        elif any(one.moved for one in each):
+            totals = sum(e.baseline_value for e in each), sum(e.value for e in each)
+            before, after = (wording.quantity(total, metric) for total in totals)
+            said.append((math.inf, f"{label} from {before} to {after}"))
+    largest = [text for _, text in sorted(said, key=lambda one: -one[0])[:_MOST_SENTENCES]]
+    return f"Compile time: {', '.join(largest) or 'no clear change overall in the timed stages'}."
 
 
 def _identical(study: Study) -> str:

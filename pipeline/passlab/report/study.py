@@ -14,7 +14,7 @@ import pandas as pd
 from passlab.analysis import typical
 from passlab.model import schema
 from passlab.model.effect import Effect
-from passlab.model.metrics import ANY_AXIS, FIGURES, RANKED, SUMMED, TIME
+from passlab.model.metrics import ANY_AXIS, COMPILER, FIGURES, RANKED, SUMMED, TIME
 from passlab.report.wording import sentence_case
 from passlab.results.reader import Results
 from passlab.results.writer import slug
@@ -121,6 +121,13 @@ class Study:
         known = [metric for metric in schema.metrics(self.manifest) if metric in present]
         return known + sorted(present.difference(known))
 
+    @property
+    def rebuilt(self) -> list[str]:
+        """Those of them that are a stage's time or memory."""
+        return [
+            m for m in self.metrics if m in self.figures and self.figures[m].table == "rebuilds"
+        ]
+
     @cached_property
     def lead(self) -> str | None:
         """The metric that says most about this experiment, besides run time."""
@@ -146,7 +153,14 @@ class Study:
 
     @cached_property
     def values(self) -> pd.DataFrame:
-        return typical.values(self.results, self.name)
+        """Without the one sample of a stage that was timed repeatedly. A comparison times a change
+        to a stage under only one of its settings."""
+        timed = self.results.rebuilds if "comparison" in self.manifest else self.table("rebuilds")
+        stages = timed["rebuild_stage"].unique()
+        replaced = [f"{stage}_{unit}" for stage in stages for unit in ("s", "rss_bytes")]
+        values = typical.values(self.results, self.name)
+        ours = (name for name in replaced if name in FIGURES and FIGURES[name].group == COMPILER)
+        return values.drop(columns=list(ours), errors="ignore")
 
     def shared_values(self, column: str) -> pd.DataFrame:
         """Programs by variants, for the programs that have the column wherever any program has."""

@@ -33,6 +33,7 @@ _DTYPES: dict[str, Any] = {
 _ROW_ORDER = {
     "samples": ["experiment", "program", "host", "round", "order", "variant"],
     "turns": ["experiment", "program", "host", "round", "variant"],
+    "rebuilds": ["experiment", "program", "variant", "rebuild_stage", "round"],
     "builds": ["experiment", "program", "variant"],
     "functions": ["experiment", "program", "variant", "file", "line", "function"],
     "effects": ["experiment", "variant", "metric", "program"],
@@ -49,6 +50,7 @@ class Results(Mapping[str, pd.DataFrame]):
     manifest: schema.Manifest
     samples: pd.DataFrame
     turns: pd.DataFrame
+    rebuilds: pd.DataFrame
     builds: pd.DataFrame
     functions: pd.DataFrame
     effects: pd.DataFrame
@@ -113,10 +115,10 @@ def read_json(path: Path) -> Any:
 
 def read_table(folder: Path, name: str, manifest: schema.Manifest) -> pd.DataFrame:
     path = folder / schema.TABLES_DIR / f"{name}.csv"
-    if name in ("symbols", "turns") and not path.exists():
+    if name in ("symbols", "turns", "rebuilds") and not path.exists():
         return completed(pd.DataFrame(), name, manifest)
     table = _parse(path, schema.columns(name, manifest))
-    if name in ("samples", "turns"):
+    if name in ("samples", "turns", "rebuilds"):
         _check_declared(table, manifest, path)
     return completed(table, name, manifest)
 

@@ -15,6 +15,15 @@ TIME_LIMIT_S = 1800.0
 MESSAGE_CHARACTERS = 6000
 _SENT_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
 
+_own_groups = True
+
+
+def share_group() -> None:
+    """From now on tools stay in our process group, for a caller whose own launcher stops and ends
+    that whole group."""
+    global _own_groups
+    _own_groups = False
+
 
 def run_tool(
     argv: Sequence[str | Path],
@@ -60,7 +69,7 @@ def run_tool(
             stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-            process_group=0,
+            process_group=0 if _own_groups else None,
         )
     except OSError as error:
         raise failure(f"could not be started: {error.strerror}") from None
@@ -72,7 +81,7 @@ def run_tool(
         finally:
             if child.returncode is None:
                 with suppress(ProcessLookupError):
-                    os.killpg(child.pid, signal.SIGKILL)
+                    (os.killpg if _own_groups else os.kill)(child.pid, signal.SIGKILL)
     if child.returncode < 0:
         number = -child.returncode
         what = f"was killed by signal {number} ({signal.strsignal(number)})"

@@ -106,7 +106,15 @@ def _add_jobs(
     measured = graph.add_timing(
         timed, sampling, _first_pair, lambda _: len(cells) // 2, every_gated=strict
     )
+    rebuilds = graph.add_rebuilds(cells, sampling, comparing=True, static=base.static)
+    warnings = [
+        f"Compile time is not compared: the passlab of {one.label} cannot time its stages."
+        for one in (base, head)
+        if rebuilds and not one.times_stages
+    ]
     skipped = sorted({*base.skipped, *head.skipped})
+    if skipped:
+        warnings.append(f"These experiments run no program and are left out: {skipped}.")
     comparison = schema.Comparison(
         base=base.label,
         head=head.label,
@@ -121,9 +129,9 @@ def _add_jobs(
         axes=list(dict.fromkeys(axis for cell in cells for axis in cell.settings)),
         experiments=experiments,
         comparison=comparison,
-        warnings=[f"These experiments run no program and are left out: {skipped}."] * bool(skipped),
+        warnings=warnings,
     )
-    graph.add_results(TablesJob(outline=outline, cells=cells, measured=measured))
+    graph.add_results(TablesJob(outline=outline, cells=cells, measured=measured + rebuilds))
 
 
 def _first_pair(cells: list[Cell]) -> list[str]:

@@ -9,13 +9,14 @@ meet.
 import functools
 import math
 import re
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from passlab.experiment import building, manifest
+from passlab.experiment import building, manifest, rebuilding
 from passlab.experiment.config import Project
 from passlab.experiment.gathering import TablesJob
 from passlab.experiment.peers import julia_methods
@@ -27,9 +28,11 @@ from passlab.model.sampling import Sampling
 from passlab.support import cache
 from passlab.support.cache import reads
 from passlab.support.files import write_atomic
+from passlab.support.process import TIME_LIMIT_S
 from passlab.workflow import records
-from passlab.workflow.layout import JOB, SPEC, WORK, Index, Node, ReportJob
+from passlab.workflow.layout import JOB, REVISION, SPEC, WORK, Index, Node, ReportJob
 
+_COMPILE_SHARE = 0.48  # of budget_s: 12 s by default
 _SMALLEST_FAMILY = 8
 
 
@@ -103,6 +106,52 @@ class Graph:
             added.append(self.add(slot, key, job, node))
         return added
 
+    def add_rebuilds(
+        self, cells: Iterable[Cell], sampling: Sampling, *, comparing: bool, static: bool
+    ) -> list[str]:
+        """A job for each program, to time the stages that turn out to differ between its builds."""
+        stages = sampling.compile_time
+        if stages == "off" or (stages == "auto" and (static or not comparing)):
+            return []
+        baselines: dict[tuple[str, str], Cell] = {}
+        pairs: dict[str, list[tuple[Cell, Cell]]] = {}
+        for cell in cells:
+            baseline = baselines.setdefault((cell.experiment, cell.program), cell)
+            if baseline.build != cell.build:
+                pairs.setdefault(cell.program, []).append((baseline, cell))
+        # A comparison's budget is twice a run's, for twice the variants.
+        budget_s = sampling.budget_s * _COMPILE_SHARE / (2 if comparing else 1)
+        added = []
+        for program, own in pairs.items():
+            builds = _unique(cell.build for pair in own for cell in pair)
+            job = rebuilding.RebuildJob(
+                pairs=own,
+                commands={build: self._rebuilder(build) for build in builds},
+                sampling=sampling,
+                budget_s=budget_s,
+                every=stages == "all",
+                once=comparing and stages != "all",
+            )
+            node = Node(
+                label=f"time the stages of {program}",
+                kind="rebuild",
+                inputs=builds,
+                mem_mb=4500,  # two builds at once
+                runtime=math.ceil(max(job.longest_s, 2 * TIME_LIMIT_S) / 60),
+            )
+            key = [
+                [cache.code_digest(module) for module in (rebuilding.__name__, REVISION)],
+                [(cell.key, cell.build) for pair in own for cell in pair],
+                [sampling.for_timing(), job.every, job.once],
+            ]
+            slot = ["measure", program, "compile time", "+".join(_experiments([c for c, _ in own]))]
+            added.append(self.add(slot, key, job, node))
+        return added
+
+    def _rebuilder(self, build: str) -> list[str]:
+        python = self.index.nodes[build].command[:-1] or [sys.executable, "-P", "-m"]
+        return [*python, REVISION, "rebuild", str((self.results / build).with_name(SPEC))]
+
     def add_results(self, job: TablesJob, history: Path | None = None) -> None:
         folder = job.outline.folder
         commit = manifest.commit(folder) if history and folder else None
@@ -134,6 +183,9 @@ def of_run(project: Project) -> Graph:
         timed = [] if config.static else cells
         measured = graph.add_timing(
             timed, config.sampling, _experiments, lambda cell: sizes[cell.experiment]
+        )
+        measured += graph.add_rebuilds(
+            cells, config.sampling, comparing=False, static=config.static
         )
         for name, job in julia_methods.jobs(plan).items():
             node = Node(label=f"harvest {name}", toolchains=host.toolchains_needed(job.julia))

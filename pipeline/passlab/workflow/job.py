@@ -25,6 +25,7 @@ from passlab.support.files import read_text
 from passlab.support.supervise import supervised
 from passlab.workflow import layout, records
 
+_TIMED = ("measure", "rebuild")
 _EDITED = "its sources, or passlab's own, changed during the run; run again"
 
 
@@ -57,6 +58,14 @@ def _measure(record: Path, results: Path) -> _Done:
 
     job = timing.TimingJob.model_validate_json(_spec(record))
     measurement = timing.measure(job, results, results / layout.KEPT)
+    return _Done(measurement.model_dump_json(), not measurement.failures)
+
+
+def _rebuild(record: Path, results: Path) -> _Done:
+    from passlab.experiment import rebuilding
+
+    job = rebuilding.RebuildJob.model_validate_json(_spec(record))
+    measurement = rebuilding.measure(job, results)
     return _Done(measurement.model_dump_json(), not measurement.failures)
 
 
@@ -106,6 +115,7 @@ def _check(passed: Path, results: Path) -> None:
 _KINDS: dict[str, Callable[[Path, Path], _Done]] = {
     "build": _build,
     "measure": _measure,
+    "rebuild": _rebuild,
     "julia": _julia,
     "tables": _tables,
     "report": _report,
@@ -121,7 +131,7 @@ def _failed(cause: str, evidence: str = "") -> Built:
 
 
 def _do(kind: str, record: Path, results: Path) -> None:
-    records.clear_the_way(results, record, keep_current=kind == "measure")
+    records.clear_the_way(results, record, keep_current=kind in _TIMED)
     inputs: list[str] = []
     with reads.recording() as seen:
         final = True
@@ -150,7 +160,7 @@ def _work(kind: str, record: Path, results: Path) -> int:
     try:
         # A job of a run that was killed may still be ending, here or on a cluster.
         lock = FileLock(record.with_name(layout.JOB_LOCK))
-        with lock, _machine(results, alone=kind == "measure"):
+        with lock, _machine(results, alone=kind in _TIMED):
             if kind == "check":
                 _check(record, results)
             else:

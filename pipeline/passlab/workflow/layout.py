@@ -12,6 +12,7 @@ from passlab.support.errors import PasslabError
 from passlab.support.files import read_text
 
 JOB = "passlab.workflow.job"  # the module that runs a job
+REVISION = "passlab.workflow.revision"  # the one that a job asks things of a side's passlab
 WORK = "work"
 INDEX = f"{WORK}/index.json"
 LOCK = f"{WORK}/lock"
@@ -36,6 +37,7 @@ class Node(BaseModel):
     """What Snakemake must know of a job, beyond its rule."""
 
     label: str
+    kind: str = ""  # for the job's command, where a rule has several
     inputs: list[str] = []
     command: list[str] = []  # what runs it, if not this passlab
     toolchains: list[str] = []

@@ -2,8 +2,10 @@
 
     python -m passlab.workflow.revision plan RESULTS ROLE OVERRIDES    in the side's project
     python -m passlab.workflow.revision relink LINKABLE SEED OUTPUT
+    python -m passlab.workflow.revision rebuild SPEC REPORT STAGE...   if a build has `origins`
 
-These, the build job's command and the records in model/cells.py are what PROTOCOL is a version of.
+These, the build job's command and the records in model/cells.py and model/rebuilds.py are what
+PROTOCOL is a version of.
 """
 
 import json
@@ -18,6 +20,10 @@ if __name__ == "__main__":
     try:
         if verb == "relink":
             linkable.relink_once(Path(folder), int(words[0]), Path(words[1]))
+        elif verb == "rebuild":
+            from passlab.experiment.rebuilder import serve
+
+            sys.exit(serve(Path(folder), Path(words[0]), words[1:]))
         else:
             from passlab.workflow.side import plan_here  # relinking has no time for this import
 

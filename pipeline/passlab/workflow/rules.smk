@@ -1,4 +1,5 @@
-# A build job for each executable, a timing job for each program, then tables and the report.
+# A build job for each executable, timing jobs for each program, then tables and the report.
+# Compile time is a job of the rule `measure` too, so that a profile keeps both kinds alone.
 #
 # A job's folder is named for what it is asked to do, and the plan names only records that are
 # absent or current. A job whose program fails still writes a record, and only `check` fails.
@@ -60,8 +61,9 @@ rule measure:
         cpus_per_task=lambda wildcards, threads: threads if threads > 1 else -1,
     params:
         job=session.command,
+        kind=session.kind,
     shell:
-        "exec {params.job:q} measure {output:q} 2> {log:q}"
+        "exec {params.job:q} {params.kind} {output:q} 2> {log:q}"
 
 
 rule julia:

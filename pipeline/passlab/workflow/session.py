@@ -96,6 +96,9 @@ class Session:
     def command_of(self, kind: str) -> Callable[[Wildcards], list[str]]:
         return lambda wildcards: self._node(kind, wildcards).command or list(self.command)
 
+    def kind(self, wildcards: Wildcards) -> str:
+        return self._node("measure", wildcards).kind or "measure"
+
     def demand(self, resource: str) -> Callable[[Wildcards], int]:
         return lambda wildcards: getattr(self._node("measure", wildcards), resource)
 

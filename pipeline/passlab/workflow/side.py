@@ -24,7 +24,6 @@ from passlab.workflow import layout
 from passlab.workflow.graph import Graph
 
 _SOURCE_ROOT = "pipeline"
-_REVISION = "passlab.workflow.revision"
 _APART = (
     "Run `passlab run -o DIR` in a checkout of each, with its own passlab, and compare the two "
     "folders; or rebase onto a commit whose passlab is as new as this one"
@@ -49,6 +48,7 @@ class Side(BaseModel):
     scripts: set[Path]
     environment: dict[str, str]
     relinker: str
+    times_stages: bool = False
 
 
 def plan_here(results: Path, role: str, overrides: dict[str, Any]) -> None:
@@ -70,6 +70,7 @@ def plan_here(results: Path, role: str, overrides: dict[str, Any]) -> None:
         scripts={f for r in recipes if not r.request for f in r.program.sources + r.program.tools},
         environment={v: os.environ[v] for v in map(toolchains.variable, project.config.toolchains)},
         relinker=cache.code_digest(linkable.__name__),
+        times_stages=True,
     )
     for node in side.nodes.values():  # its pins may not be those of the passlab that compares
         while node.toolchains:
@@ -89,7 +90,15 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
         search = filter(None, [str(package.parent), os.environ.get("PYTHONPATH")])
         python.append(f"PYTHONPATH={os.pathsep.join(search)}")
     module = [sys.executable, "-P", "-m"]
-    argv = [*python, *module, _REVISION, "plan", str(results), tree.name, json.dumps(overrides)]
+    argv = [
+        *python,
+        *module,
+        layout.REVISION,
+        "plan",
+        str(results),
+        tree.name,
+        json.dumps(overrides),
+    ]
     try:
         fetching = run_tool(argv, stage="plan", subject=label).stderr
     except ToolError as error:
@@ -107,5 +116,5 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
         node.command = [*python, layout.JOB]
     if side.relinker != cache.code_digest(linkable.__name__):
         for cell in side.cells:
-            cell.relinker = (*python, _REVISION, "relink")
+            cell.relinker = (*python, layout.REVISION, "relink")
     return side

@@ -1,7 +1,7 @@
 """Running a stage's tool: with its cost measured, and with a failure that can be run again."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -44,6 +44,7 @@ def run(
     outputs: Sequence[Path] = (),
     *,
     cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
     timeout: float = TIME_LIMIT_S,
 ) -> Usage:
     """Run `argv`, called `tool` in messages, which writes `outputs`."""
@@ -53,6 +54,7 @@ def run(
             stage=task.stage,
             subject=task.subject,
             cwd=cwd,
+            env=env,
             timeout=timeout,
             tool=tool,
             launcher=[sys.executable, "-I", "-S", str(_METER), report.name],

@@ -9,7 +9,7 @@ from passlab.model.effect import Effect
 from passlab.model.metrics import COMPILER, FRAMES, SIZES
 from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Choice, Notice, Page, Section
-from passlab.report.pages import common, factors, method
+from passlab.report.pages import common, compile_time, factors, method
 from passlab.report.plots import forest, frames, times
 from passlab.report.study import JULIA, Study, records
 from passlab.report.table import Cell, Heading, Headings, Table
@@ -48,8 +48,12 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         Section("Method", method.blocks(study), method.NOTE),
         Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
         Section("Collector", common.gallery(collector)),
+        Section("Compile time", compile_time.blocks(study), compile_time.NOTE),
         Section(
-            "Compiler", common.beside(study, times.compile_time(study), *_totals(study, COMPILER))
+            "Compiler",
+            common.beside(study, times.compile_time(study), *_totals(study, COMPILER)),
+            "One sample of each stage, taken beside other builds: it shows where the time goes, "
+            "and cannot compare variants. For that, set compile_time under sampling.",
         ),
         Section("Totals", common.beside(study, *_totals(study, SIZES), *_totals(study, FRAMES))),
         Section("Values", _values(study), "Medians of the runs, and the figures of each build."),
@@ -123,9 +127,10 @@ def _totals(study: Study, title: str) -> list[Table]:
             continue
         totals = values.max() if study.figures[column].unit == "memory" else values.sum()
         base, *others = (totals.get(variant, math.nan) for variant in study.variants)
+        compares = title != COMPILER and base > 0
         cells = [
             table.number(total, column)._replace(
-                aside=change(total / base) if base > 0 and total != base and total >= 0 else ""
+                aside=change(total / base) if compares and total != base and total >= 0 else ""
             )
             for total in others
         ]

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from passlab.model import schema
+from passlab.model.metrics import COMPILER
 from passlab.report import table
 from passlab.report.blocks import Block, Listing, Page, Section
 from passlab.report.pages import common
@@ -64,8 +65,12 @@ def _values(study: Study, program: str) -> list[Table]:
     if not variants:
         return []
     values = study.values.loc[[(program, variant) for variant in variants]]
+    once = [name for name, row in study.figures.items() if row.group == COMPILER]
     rows = [
-        [table.text(study.metric_label(column)), *(table.number(v, column) for v in values[column])]
+        [
+            table.text(study.metric_label(column), aside="one sample" * (column in once)),
+            *(table.number(value, column) for value in values[column]),
+        ]
         for column in values.dropna(axis="columns", how="all").columns
     ]
     headings: Headings = ["Metric", *table.numbers(*map(study.label, variants))]

@@ -126,7 +126,7 @@ def compile_time(study: Study) -> Plot | None:
         axes.set_xlabel("mean time for a program")
         return figure
 
-    note = "Measured once, beside other builds, so small differences mean nothing."
+    note = "One sample, taken beside other builds, so small differences mean nothing."
     return Plot("compile-time", "Compile time by stage", note + shown_note(study, variants), draw)
 
 
