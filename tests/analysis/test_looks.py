@@ -65,7 +65,7 @@ def test_the_budget_holds_but_for_the_fewest_rounds(budget_s):
     effect, measured = outcome(noise(layout=0.05), Sampling(budget_s=budget_s, threshold=0.001))
     assert rounds(measured.samples)[HEAD] >= 10
     assert budget_s - 1 < courses.seconds(measured) < max(budget_s + 0.1, 3.2)
-    assert effect.why_alone == "budget_s leaves no time for turns" * (budget_s < 8)
+    assert effect.why_alone == "budget_s leaves no time for turns" * (budget_s < 4.6)
 
 
 @pytest.mark.parametrize("precision", [0.002, 0.02])
@@ -86,7 +86,9 @@ def test_same_waits_until_frequent_slow_runs_are_ruled_out(monkeypatch):
     def early_stops():
         draws = (noise(seed, alone=0.001, machine=0.001, slow_runs=0.2) for seed in range(80))
         measured = (courses.simulated("p", draw, Sampling(max_rounds=24)) for draw in draws)
-        return sum(rounds(one.turns)[HEAD] < 24 for one in measured)
+        early = [one for one in measured if rounds(one.turns)[HEAD] < 24]
+        effects = (courses.run_time(courses.judged([one], AMPLE), "p") for one in early)
+        return sum(effect.verdict == "same" for effect in effects)
 
     assert early_stops() <= 2
     assert outcome(noise(slow_runs=0.2), Sampling())[0].verdict == "worse"
@@ -101,7 +103,7 @@ def test_looking_again_and_again_keeps_the_error_rate(monkeypatch):
         return sum(outcome(noise(seed), sampling)[0].moved for seed in range(40)) / 40
 
     assert alarms() <= 0.3
-    monkeypatch.setattr(looks, "_LOOK_SHARE", 1)
+    monkeypatch.setattr(looks, "_SHARE_FOR_CHANGE", 1)
     assert alarms() > 0.35
 
 

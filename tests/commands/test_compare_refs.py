@@ -241,7 +241,7 @@ def test_an_exception_in_a_branchs_pass_fails_only_its_program(tmp_path, cli):
     (failure,) = document["not_judged"]
     assert (failure["program"], failure["gate"], done.returncode) == ("p", "fail", 1)
     assert "ZeroDivisionError" in failure["reason"]
-    assert (tmp_path / "relinked").read_text() == "x" * 8
+    assert (tmp_path / "relinked").read_text() == "x" * 2 * 8  # alone, and in turns
 
     (slots,) = [effect for effect in document["effects"] if effect["metric"] == "root_slots"]
     grown = slots["grew"][0]

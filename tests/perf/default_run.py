@@ -16,6 +16,7 @@ from pathlib import Path
 from passlab.compiler.frontends.ocaml import program
 from passlab.compiler.frontends.ocaml.exporter import library_source
 from passlab.model import axes
+from passlab.results.reader import load
 from passlab.support import cache
 
 
@@ -27,6 +28,12 @@ def passlab(folder, *arguments):
 
 def timed_programs(folder):
     return set((folder / "results/work/measure").rglob("[0-9]*.json"))
+
+
+def run_times(folder):
+    found = load(folder / "results").effects
+    times = found.query("metric == 'wall_s' and variant != 'control' and program != '(geomean)'")
+    return times[["program", "variant", "ratio", "low", "high", "verdict", "samples", "judged_by"]]
 
 
 def warm_library(folder):
@@ -56,17 +63,20 @@ def main():
         if "--cold" not in sys.argv:
             warm_library(folder)
         first, second = passlab(folder, "run"), passlab(folder, "run")
-        before = timed_programs(folder)
+        before, times = timed_programs(folder), run_times(folder)
         edited = min(before).parts[-5]
         with min((folder / "bench/ocaml" / edited).glob("*.ml")).open("a") as source:
             source.write("\nlet () = ignore (Sys.opaque_identity 0)\n")
         third = passlab(folder, "run")
         redone = sorted(path.parts[-5] for path in timed_programs(folder) - before)
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    unsure = (times["verdict"] == "unsure").sum()
+    print(times.to_string(index=False))
+    print(f"unsure      {unsure} of {len(times)} run times (target: at most 2)")
     print(f"first run   {first:6.1f} s (target 360 s); largest process {megabytes:.0f} MB")
     print(f"second run  {second:6.1f} s (target 10 s)")
     print(f"after editing {edited}: {third:.1f} s, timing {', '.join(redone)} again")
-    return first > 360 or second >= 10 or redone != [edited]
+    return unsure > 2 or first > 360 or second >= 10 or redone != [edited]
 
 
 if __name__ == "__main__":

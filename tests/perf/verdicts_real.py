@@ -1,140 +1,177 @@
-"""False alarms and power on this machine, through the real build, relinking, rounds and gate.
+"""False alarms and power on this machine, through real builds, layouts, rounds and the gate.
 
-Run from the repository's root, on a quiet machine: python -m tests.perf.verdicts_real
+Run from the repository's root, on a quiet machine, and again with --loaded:
 
-Equivalent builds differ only in function order; half of their comparisons run beside a busy loop
-on another core. An alarm is `better` or `worse` for any metric. The planted build does 3% more
-steps of the same work. The default budget keeps the whole benchmark to about eight minutes; the
-target allows --budget 180.
+    python -m tests.perf.verdicts_real [--loaded] [PART...]
+
+  equivalent  30 comparisons of a default program with itself plus a loop of no steps; then
+              unchanged suites, simulated with the rounds that those recorded
+  planted     each default program in turn is 1% slower, in a suite of all six
+  steady      a program of 0.15 s does 1% more steps
+  kinds       slowdowns of each kind, beside a long measurement of the builds alone
 """
 
 import argparse
-import functools
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
-from passlab.analysis.effects import effect_rows
-from passlab.compiler.linker.linkable import relink
-from passlab.compiler.stages import pipeline
-from passlab.measure import interleave
-from passlab.model import axes
-from passlab.model.request import BuildRequest
-from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
-from passlab.results.reader import completed
+from passlab.model.schema import OF_BASELINE
+from tests.analysis import courses
+from tests.analysis.courses import BASE, HEAD, judged, run_time
+from tests.perf import load, planted
+from tests.perf.planted import DEFAULT, compared, shown
 
-FUNCTIONS = 64
-LOAD = "block = bytearray(32 << 20)\nwhile True: bytes(block)"
-
-
-def source(steps):
-    """Many small functions called through a table, so that their order can matter."""
-    functions = [
-        f"static unsigned f{n}(unsigned x) {{ cells[x % 4096] += x >> {n % 7 + 1}; "
-        f"return x * {2 * n + 2654435761}u + cells[(x >> {n % 11 + 3}) % 4096] + {n}; }}"
-        for n in range(FUNCTIONS)
-    ]
-    table = ", ".join(f"f{n}" for n in range(FUNCTIONS))
-    return f"""
-        static unsigned cells[4096];
-        volatile unsigned result;
-        {" ".join(functions)}
-        static unsigned (*volatile table[])(unsigned) = {{{table}}};
-        int main(void) {{
-            unsigned x = 1;
-            for (long i = 0; i < {steps}; i++) x = table[(x >> 20) % {FUNCTIONS}](x);
-            result = x;
-        }}"""
+GATED = ("wall_s", "cpu_s", "max_rss_bytes")
+FINE = {"threshold": 0.005}
 
 
-def built(folder, steps):
-    path = folder / str(steps) / "work.c"
-    path.parent.mkdir()
-    path.write_text(source(steps))
-    build = pipeline.build(BuildRequest(sources=(path,), settings=axes.resolve()))
-    return Subject("", build.executable, functools.partial(relink, build.linkable))
+def equivalent(folder, options):
+    pairs = {n: (planted.of_corpus(folder, n), planted.of_corpus(folder, n, 0)) for n in DEFAULT}
+    recorded, alarms, failures = {name: [] for name in DEFAULT}, 0, 0
+    for trial in range(30):
+        name, sampling = DEFAULT[trial % len(DEFAULT)], Sampling(seed=options.seed + trial)
+        measured, seconds = compared(name, *pairs[name], sampling)
+        recorded[name].append(measured)
+        judgement = judged([measured], sampling)
+        noisy = [effect for effect in judgement.effects if not effect.exact]
+        moved = sorted({effect.metric for effect in noisy if effect.moved})
+        alarms += bool(moved)
+        failures += any(effect.gate == "fail" for effect in noisy)
+        print(f"{name:<13}{seconds:3.0f} s {shown(run_time(judgement, name))}", *moved, flush=True)
+    print(f"of 30, {alarms} raise an alarm (target: 3) and {failures} fail the gate (target: 1)")
+    return all([alarms <= 3, failures <= 1, _simulated(recorded, options)])
 
 
-def in_layout(variant, name, seed, folder):
-    variant.relink(seed, folder / name)
-    return replace(variant, name=name, executable=folder / name)
+def _simulated(recorded, options):
+    chance, met = np.random.default_rng(options.seed), True
+    draws = {name: _drawing(found, chance) for name, found in recorded.items()}
+    for sampling in (Sampling(), Sampling(**FINE))[: 2 * bool(options.suites)]:
+        alarms = failures = 0
+        for _ in range(options.suites):
+            suite = [courses.simulated(n, d, sampling, planted.FAMILY) for n, d in draws.items()]
+            judgement = judged(suite, sampling)
+            alarms += any(effect.moved for effect in judgement.effects)
+            failures += judgement.failed
+        print(
+            f"of {options.suites} simulated suites at threshold {sampling.threshold:.1%}, "
+            f"{alarms} raise an alarm and {failures} fail the gate (target: 1%)",
+            flush=True,
+        )
+        met &= failures <= options.suites / 100
+    return met
 
 
-@contextmanager
-def other_core_loaded():
-    with subprocess.Popen([sys.executable, "-c", LOAD]) as load:
-        try:
-            os.sched_setaffinity(load.pid, {min(os.sched_getaffinity(0))})
-            yield
-        finally:
-            load.kill()
+def _drawing(measurements, chance):
+    """Draws a recorded round, and deals its runs out at random."""
+    alone, turns = {}, []
+    for number, measured in enumerate(measurements):
+        for row in measured.samples:
+            alone.setdefault((number, row["round"]), []).append({m: row[m] for m in GATED})
+        for row in (row for row in measured.turns if row["variant"] == HEAD):
+            turns.append([{m: row[side + m] for m in GATED} for side in ("", OF_BASELINE)])
+    rounds = list(alone.values())
+
+    def draw(keys, in_turns):
+        pool = turns if in_turns and turns else rounds
+        runs = pool[chance.integers(len(pool))]
+        return [runs[place] for place in chance.permutation(len(runs))[: len(keys)]]
+
+    return draw
 
 
-def compare(base, head, sampling, folder):
-    """The effects for the program, and the seconds that sampling took."""
-    variants = [
-        in_layout(base, "base", 2 * sampling.seed, folder),
-        in_layout(head, "head", 2 * sampling.seed + 1, folder),
-    ]
-    start = time.monotonic()
-    result = interleave.measure(RunSpec("work"), {"e": variants}, sampling)
-    seconds = time.monotonic() - start
-    assert not result.failures, result.failures
-    assert not any(row["timed_as"] for row in result.builds), "the layouts are the same"
-    sides = [{"name": name, "settings": {}} for name in ("base", "head")]
-    manifest = {"axes": [], "experiments": {"e": {"programs": ["work"], "variants": sides}}}
-    samples = completed(pd.DataFrame(result.samples), "samples", manifest)
-    rows = effect_rows(samples, completed(pd.DataFrame(), "builds", manifest), manifest)
-    return [row for row in rows if row["variant"] != "control"], seconds
+def planted_in_turn(folder, options):
+    """A program is timed by itself, so one measurement of each unchanged one serves every suite."""
+    bases = {name: planted.of_corpus(folder, name) for name in DEFAULT}
+    slower = {name: planted.slower_by(0.01, folder, name) for name in DEFAULT}
+    settings, unchanged = {**FINE, "budget_s": options.budget}, {}
+    for name in DEFAULT:
+        sampling, head = Sampling(**settings, seed=options.seed), planted.of_corpus(folder, name, 0)
+        unchanged[name] = compared(name, bases[name], head, sampling)
+    found, longest = 0, 0
+    for trial in range(options.trials):
+        name, seed = DEFAULT[trial % len(DEFAULT)], options.seed + 1 + trial
+        own = compared(name, bases[name], slower[name], Sampling(**settings, seed=seed))
+        suite = (unchanged | {name: own}).values()
+        effect = run_time(judged([measured for measured, _ in suite], sampling), name)
+        found += effect.verdict == "worse"
+        longest = max(longest, sum(seconds for _, seconds in suite))
+        print(f"{name:<13}{own[1]:3.0f} s {shown(effect)}", flush=True)
+    print(f"found {found} of {options.trials} (target: 9 in 10) in {longest:.0f} s (target: 180 s)")
+    return found >= 0.9 * options.trials and longest <= 180
 
 
-def trial(label, base, head, sampling, folder):
-    effects, seconds = compare(base, head, sampling, folder)
-    wall = next(e for e in effects if (e["program"], e["metric"]) == ("work", "wall_s"))
-    alarms = sorted({e["metric"] for e in effects if e["verdict"] in ("better", "worse")})
-    print(
-        f"{label:<18} {wall['ratio']:.4f} [{wall['low']:.4f}, {wall['high']:.4f}] "
-        f"{wall['verdict']:<6} {wall['samples']:4} rounds of {wall['value'] * 1000:.0f} ms "
-        f"in {seconds:3.0f} s  {' '.join(alarms)}",
-        flush=True,
-    )
-    return bool(alarms), wall["verdict"] == "worse", seconds
+def steady_pair(folder):
+    """Builds of 0.15 s, the second with 1% more steps."""
+    base = planted.of_c(folder, planted.STEADY, STEPS=5_000_000)
+    other = planted.of_c(folder, planted.STEADY, STEPS=5_000_001)
+    measured, _ = compared("steady", base, other, Sampling(rounds=5))
+    steps = round(5_000_000 * 0.15 / np.median([row["wall_s"] for row in measured.samples]))
+    return [planted.of_c(folder, planted.STEADY, STEPS=n) for n in (steps, steps * 101 // 100)]
+
+
+def steady(folder, options):
+    pair, found, longest = steady_pair(folder), 0, 0
+    for trial in range(10):
+        sampling = Sampling(**FINE, budget_s=9, seed=options.seed + trial)
+        measured, seconds = compared("steady", *pair, sampling)
+        effect = run_time(judged([measured], sampling), "steady")
+        found, longest = found + (effect.verdict == "worse"), max(longest, seconds)
+        print(f"{effect.value:.3f} s, {seconds:4.1f} s {shown(effect)}", flush=True)
+    print(f"found {found} of 10 (target: 9) in at most {longest:.1f} s (target: 10 s)")
+    return found >= 9 and longest <= 10
+
+
+def kinds(folder, options):
+    usual = {"STEPS": 50_000, "KIB": 256, "FAULTS": 0, "CALLS": 0, "SLEEP_US": 0}
+    changes = {
+        "computation": ({}, {"STEPS": 52_500}),
+        "footprint in L2": ({}, {"KIB": 400}),
+        "footprint past L2": ({"KIB": 512}, {"KIB": 600}),
+        "footprint in L3": ({"KIB": 2048, "STEPS": 20_000}, {"KIB": 3072}),
+        "page faults": ({}, {"FAULTS": 10}),
+        "system calls": ({}, {"CALLS": 200}),
+        "sleep": ({}, {"SLEEP_US": 1000}),
+    }
+    agreed = 0
+    for name, (common, change) in changes.items():
+        pair = [planted.of_c(folder, planted.KINDS, **usual | common | c) for c in ({}, change)]
+        quick, long = (
+            run_time(judged([compared(BASE, *pair, sampling)[0]], sampling), BASE)
+            for sampling in (
+                Sampling(seed=options.seed),
+                Sampling(turns=False, rounds=options.long, seed=options.seed),
+            )
+        )
+        agreed += (agrees := quick.low <= long.high and long.low <= quick.high)
+        print(
+            f"{name}: {'agrees' if agrees else 'DIFFERS'}", *map(shown, (quick, long)), sep="\n  "
+        )
+    print(f"{agreed} of {len(changes)} intervals overlap that of the long measurement")
+    return agreed == len(changes)
+
+
+PARTS = {"equivalent": equivalent, "planted": planted_in_turn, "steady": steady, "kinds": kinds}
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", type=float, default=15, help="seconds for each comparison")
-    parser.add_argument("--steps", type=int, default=1_500_000, help="the length of the program")
-    parser.add_argument("--equivalent", type=int, default=20)
-    parser.add_argument("--planted", type=int, default=10)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--loaded", action="store_true", help="keep the other core busy")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--trials", type=int, default=12, help="of `planted`")
+    parser.add_argument("--budget", type=float, default=60, help="budget_s in `planted`")
+    parser.add_argument("--suites", type=int, default=300, help="simulated in `equivalent`")
+    parser.add_argument("--long", type=int, default=150, help="rounds alone in `kinds`")
     options = parser.parse_args()
-    equivalent, planted = [], []
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        base, slow = built(folder, options.steps), built(folder, options.steps * 103 // 100)
-        for seed in range(options.equivalent):
-            sampling = Sampling(budget_s=options.budget, seed=seed)
-            with other_core_loaded() if seed % 2 else nullcontext():
-                label = "equivalent, loaded" if seed % 2 else "equivalent"
-                equivalent.append(trial(label, base, base, sampling, folder))
-        for seed in range(options.planted):
-            sampling = Sampling(budget_s=options.budget, seed=1000 + seed)
-            planted.append(trial("3% slower", base, slow, sampling, folder))
-    alarms, found = sum(t[0] for t in equivalent), sum(t[1] for t in planted)
-    longest = max(t[2] for t in equivalent + planted)
-    print(f"alarms: {alarms} of {len(equivalent)} (target: at most 1 of 20)")
-    print(f"slowdowns found: {found} of {len(planted)} (target: at least 9 of 10)")
-    print(f"longest sampling: {longest:.0f} s (target: at most 180 s)")
-    met = alarms <= len(equivalent) / 20 and found >= 0.9 * len(planted) and longest <= 180
-    return 0 if met else 1
+    with tempfile.TemporaryDirectory() as name, load.other_core(loaded=options.loaded):
+        met = [PARTS[part](Path(name), options) for part in options.parts or PARTS]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -60,8 +60,7 @@ def test_overview_leads_with_failures_then_the_tables_figures(drawn, tab):
     assert f"run time {time['verdict']} at {interval}" in sentence
     assert sentence in (drawn / "headlines.txt").read_text()
     assert interval in card.locator("svg text").all_text_contents()
-    (control,) = stored("effects", metric="wall_s", **mean | {"variant": "control"})
-    assert f"{float(control['detectable']):.1%} overall" in card.inner_text()
+    assert f"{float(time['detectable']):.1%} overall" in card.inner_text()
 
 
 def test_every_effect_on_the_page_equals_the_table(drawn, tab):

@@ -21,11 +21,12 @@ from passlab.model.metrics import TIME, Metric
 from passlab.model.runs import Evidence, Row, Standing
 from passlab.model.sampling import FEWEST_TURNS, Sampling
 
-_LOOK_SHARE = 0.015
+# Of the final error rate. A wrong `same` needs a miss on one particular side, and raises no alarm.
+_SHARE_FOR_CHANGE, _SHARE_FOR_SAME = 0.015, 0.1
 # Runs alone that disagree with the turns at this rate buy more of them.
 _SUSPICIOUS = 0.02
 # A change is known well enough within this much, or within this share of itself.
-_USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 0.25
+_USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 1 / 3
 _FREQUENT, _RULED_OUT = 0.2, 0.01
 _CLEARLY_SLOW = math.log(1.25)
 _NOT_METRICS = {column.name for column in schema.TABLES["samples"]}
@@ -52,7 +53,9 @@ class Referee:
             in_turns = by_turns and metric.in_turns and metric.name in turned
             sides, apart = (turned if in_turns else alone)[metric.name], alone[metric.name]
             found = Comparison("", "", metric, *sides, True, alone=apart if in_turns else None)
-            final, strict = (self._effect(found, rate * share) for share in (1, _LOOK_SHARE))
+            final = self._effect(found, rate)
+            share = _SHARE_FOR_CHANGE if final.moved else _SHARE_FOR_SAME
+            strict = self._effect(found, rate * share)
             done = self._is_decided(final, strict, is_control=evidence.is_control)
             if done and metric.name == TIME and final.verdict == "same":
                 done = self._slow_runs_ruled_out([alone, turned] if by_turns else [alone])

@@ -13,6 +13,7 @@ from passlab.measure.journal import Round
 from passlab.measure.runner import RunFailed, Runner
 from passlab.measure.schedule import Draw
 from passlab.measure.sequence import Course, Step
+from passlab.model.metrics import TIME
 from passlab.model.runs import Pair, Row
 from passlab.model.sampling import Sampling
 from passlab.model.schema import CONTROL
@@ -125,6 +126,8 @@ class Field:
         for key, outcome in zip(both, launcher.in_turns(first, second, runner.stage), strict=True):
             try:
                 rows[key] = self.runners[key].row(outcome, self.cores)
+                if not outcome.waits:  # the rest of its turns went to switching, and to others
+                    rows[key][TIME] = outcome.cpu_s
             except RunFailed as failure:
                 failed[key] = failure
         return rows, failed

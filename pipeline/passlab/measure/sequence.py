@@ -20,8 +20,7 @@ TURN_S = 0.001
 # Turns of unequal length cost the two unequally, so a ratio nearer to 1 than this gets equal ones.
 _UNEQUAL = math.log(1.05)
 _TURNS_FOR_ONE_ALONE = 5
-_TURNS_FOR_ONE_CONTROL = 3
-_MOST_CONTROL_TURNS = 12
+_TURNS_BEFORE_CONTROLS = 11
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,7 @@ class Course:
             is_due = takes_turns and len(so_far.turns) > _TURNS_FOR_ONE_ALONE * len(so_far.alone)
             if (needs.alone or is_due) and len(so_far.alone) < most:
                 alone += [*pair, self._controls.get(pair[0], pair[0])]
-        if self._rounds_in_turns % _TURNS_FOR_ONE_CONTROL == 0:
-            turns += self._control_pairs(turns)
+        turns += self._control_pair(turns)
         step = Step(list(dict.fromkeys(alone)), turns)
         affordable = self._affords([*step.alone, *(key for pair in turns for key in pair)])
         return step if (alone or turns) and affordable else None
@@ -125,11 +123,9 @@ class Course:
     def _open_turns(self) -> None:
         """Turns begin only if there will be enough of them to judge by."""
         pairs = [pair for pair, needs in self._needs.items() if needs.turns]
-        keys = [key for pair in pairs for key in pair] * FEWEST_TURNS
-        controls = [key for pair in self._control_pairs(pairs) for key in pair]
         if (self._sampling.rounds or self._sampling.max_rounds) < FEWEST_TURNS:
             why = f"turns need {FEWEST_TURNS} rounds"
-        elif not self._affords(keys + controls * math.ceil(FEWEST_TURNS / _TURNS_FOR_ONE_CONTROL)):
+        elif not self._affords(key for pair in pairs * FEWEST_TURNS for key in pair):
             why = "budget_s leaves no time for turns"
         else:
             return
@@ -137,9 +133,13 @@ class Course:
             self._keep_alone(pair, why)
             self._look(pair)
 
-    def _control_pairs(self, pairs: Iterable[Pair]) -> list[Pair]:
-        found = dict.fromkeys((b, self._controls[b]) for b, _ in pairs if b in self._controls)
-        return [pair for pair in found if len(self._evidence[pair].turns) < _MOST_CONTROL_TURNS]
+    def _control_pair(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """One at most, since the machine is the same for all, and only in time that is spare."""
+        taken = sum(len(self._evidence[pair].turns) for pair in self._controls.items())
+        found = [(base, self._controls[base]) for base, _ in pairs if base in self._controls][:1]
+        ahead = max(1, _TURNS_BEFORE_CONTROLS - self._rounds_in_turns)
+        is_spare = self._affords(key for pair in [*found, *list(pairs) * ahead] for key in pair)
+        return found if is_spare and taken < FEWEST_TURNS else []
 
     def _affords(self, keys: Iterable[str]) -> bool:
         cost_s = sum(self._cost_s.get(key, 0) for key in keys)

@@ -162,12 +162,19 @@ def _noise_floor(study: Study) -> str:
     if control.moved:
         return f"{text} It should show no change, so distrust the timings of this run."
     # Variants have as many rounds as each needed, so the control does not speak for them.
-    timed = _times(study) or study.by_program(TIME, schema.CONTROL)
-    each = sorted(effect.detectable for effect in timed if 0 < effect.detectable < math.inf)
-    if not each:
+    timed = study.others or [schema.CONTROL]
+    overall = _detectable(study.overall(TIME, variant) for variant in timed)
+    if not overall:
         return text + " There are too few samples to see any change." * (not control.has_interval)
-    text += f" Smallest change in run time that could be seen: {percent(each[0])}"
-    return text + (f" to {percent(each[-1])} in one program." if len(each) > 1 else ".")
+    text += f" Smallest change in run time that could be seen: {percent(overall[-1])}"
+    each = _detectable(effect for variant in timed for effect in study.by_program(TIME, variant))
+    if len(study.programs) > 1 and each:
+        text += f" overall, {percent(each[0])} to {percent(each[-1])} in one program"
+    return text + "."
+
+
+def _detectable(effects: Iterable[Effect | None]) -> list[float]:
+    return sorted(e.detectable for e in effects if e and 0 < e.detectable < math.inf)
 
 
 def _spoken_of(study: Study) -> list[str]:
