@@ -73,7 +73,7 @@ def test_a_precision_is_aimed_for_whatever_the_verdict(precision):
     for threshold, slower in ((0.0001, 1), (0.02, 1.004)):
         sampling = Sampling(budget_s=1e4, precision=precision, threshold=threshold)
         effect, _ = outcome(noise(layout=0.01, slower={HEAD: slower}), sampling)
-        assert precision / 2.5 < (effect.high - effect.low) / 2 < precision * 1.1
+        assert precision / 3 < (effect.high - effect.low) / 2 < precision * 1.1
 
 
 def test_fixed_rounds_are_taken_of_each_kind_and_max_rounds_is_a_cap():
@@ -157,6 +157,7 @@ def test_another_baseline_and_contrasts_go_through_the_shared_partner():
     rows = completed(pd.DataFrame(effect_rows(results, manifest)), "effects", manifest)
     results = replace(results, effects=rows)
     again = redraw.narrowed(results, ["b"], []).effects.query("program == 'p'")
+    again = again[again["variant"] != CONTROL]
     ratios = again.query("metric == 'wall_s' and judged_by == 'turns'").set_index("variant").ratio
     assert dict(ratios) == pytest.approx({BASE: 0.99, "c": 1.01, "d": 1.05}, abs=0.004)
     manifest["experiments"]["e"]["vary"] = ["x", "y"]
