@@ -25,6 +25,7 @@ def test_each_side_is_built_by_its_own_passlab_in_slurm_jobs(tmp_path, cli):
     done = cli("compare", "HEAD~", "HEAD", *arguments, cwd=project)
     effects = {effect["metric"]: effect for effect in json.loads(done.stdout)["effects"]}
     assert (effects["symbols_exported"]["verdict"], effects["wall_s"]["samples"]) == ("worse", 4)
+    assert effects["rebuild_internalize_s"]["samples"] >= 3
     jobs = set(
         test_slurm.slurm("squeue", "--states=all", "--noheader", "--format=%i %Z").split("\n")
     )

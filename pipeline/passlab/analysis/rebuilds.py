@@ -39,15 +39,16 @@ class Rebuilds:
         stages, order = self._runs.get((experiment, program, baseline, variant)), 1
         if not stages:
             stages, order = self._runs.get((experiment, program, variant, baseline), {}), -1
-        for name, sides, whys in _figures(stages):
-            if metric := schema.METRICS.get(name):  # a side's passlab may have other stages
-                base, head = sides[::order]
-                found = Comparison(program, variant, metric, base, head, True, experiment)
-                yield (
-                    replace(found, why_alone=whys[0])
-                    if all(whys)
-                    else replace(found, alone=(base, head))
-                )
+        figures = {name: (sides, whys) for name, sides, whys in _figures(stages)}
+        # A side's passlab may have stages that have no metric here.
+        for name in filter(figures.__contains__, schema.METRICS):
+            sides, whys = figures[name]
+            base, head = sides[::order]
+            found = Comparison(program, variant, schema.METRICS[name], base, head, True, experiment)
+            if all(whys):
+                yield replace(found, why_alone=whys[0])
+            else:  # its turns give its typical values too
+                yield replace(found, alone=(base, head))
 
 
 def _figures(stages: dict[str, _Runs]) -> Iterator[tuple[str, Vector, list[str]]]:

@@ -31,6 +31,8 @@ class Sentence:
 
 
 def headlines(study: Study) -> list[Sentence]:
+    if study.values.empty and study.rebuilt:
+        return [Sentence("Builds alone", [Clause("only their time and memory were measured")])]
     if study.values.empty:
         failed = f"{count(len(study.failures), 'build')} failed and none worked"
         all_failed = len(study.failures) == len(study.table("builds")) > 0
