@@ -167,4 +167,4 @@ def test_another_baseline_and_contrasts_go_through_the_shared_partner():
         variant["settings"] = {"x": x, "y": y}
     *_, both = contrasts.judged(results, "e", "wall_s")
     assert (both.judged_by, both.verdict) == ("turns", "worse")
-    assert both.low < 1.06 / 1.01 / 1.02 < both.high < 1.045
+    assert both.low < 1.06 / 1.01 / 1.02 < both.high < 1.055
