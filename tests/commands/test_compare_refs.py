@@ -241,6 +241,7 @@ def test_an_exception_in_a_branchs_pass_fails_only_its_program(tmp_path, cli):
     (failure,) = document["not_judged"]
     assert (failure["program"], failure["gate"], done.returncode) == ("p", "fail", 1)
     assert "ZeroDivisionError" in failure["reason"]
+    assert "(pipeline/passlab/compiler/stages/optimise.py:" in failure["reason"]
     assert (tmp_path / "relinked").read_text() == "x" * 2 * 8  # alone, and in turns
 
     (slots,) = [effect for effect in document["effects"] if effect["metric"] == "root_slots"]
@@ -249,6 +250,59 @@ def test_an_exception_in_a_branchs_pass_fails_only_its_program(tmp_path, cli):
     assert f"base: {grown['base']} slot" in shown
     assert f"head: {grown['head']} slot" in shown
     assert list((tmp_path / "out/report").rglob("functions/*"))
+
+
+def test_a_metric_that_only_the_sides_declare_is_gated(tmp_path, cli):
+    repository = tmp_path / "passlab"
+    copy_passlab(repository)
+    commit(repository, {"config.yaml": CONFIG % "", "bench/own/p/p.c": PROGRAM})
+    rows, stage = (
+        repository / "pipeline/passlab" / f
+        for f in ("model/metrics.py", "compiler/stages/optimise.py")
+    )
+    row = '_exact("builds", "calls", "count", "calls", "calls", gate="any rise"), '
+    rows.write_text(
+        rows.read_text().replace('_exact("builds", "ir_casts"', row + '_exact("builds", "ir_casts"')
+    )
+    usual = stage.read_text()
+    for count in (1, 2):
+        commit(repository, {stage: usual.replace('"ir_casts":', f'"calls": {count}, "ir_casts":')})
+    rose, lost = (
+        json.loads(
+            cli(
+                "compare",
+                "HEAD~",
+                head,
+                "--static",
+                "--format",
+                "json",
+                "--report",
+                tmp_path / "out",
+                cwd=repository,
+            ).stdout
+        )
+        for head in ("HEAD", "HEAD~2")
+    )
+    assert [(e["metric"], e["ratio"]) for e in rose["effects"] if e["gate"] == "fail"] == [
+        ("calls", 2)
+    ]
+    assert (lost["failed"], lost["not_judged"][0]["reason"]) == (True, "only BASE has calls")
+    assert passlab.load(tmp_path / "out").builds["calls"].max() == 1
+
+
+def test_measurements_outlast_a_report_that_was_not_drawn(project, cli, tmp_path):
+    commit(project, {"compiler": compiler(10, also=f"echo >> {tmp_path}/log")})
+    argv = ["compare", "HEAD~", "HEAD", "--report", str(tmp_path / "out")]
+    code = (
+        "import runpy, passlab.report as report\n"
+        "def render(*_): raise KeyboardInterrupt\n"
+        "report.render = render; runpy.run_module('passlab', run_name='__main__')"
+    )
+    assert subprocess.run([sys.executable, "-c", code, *argv], cwd=project).returncode == 130
+    runs = (tmp_path / "log").read_text()
+    assert cli(*argv, cwd=project).returncode == 0
+    assert (tmp_path / "log").read_text() == runs
+    assert (tmp_path / "out/report/index.html").is_file()
 
 
 def test_a_base_from_before_this_workflow_is_refused_with_what_to_do(project, cli):
@@ -262,7 +316,9 @@ def test_a_base_from_before_this_workflow_is_refused_with_what_to_do(project, cl
 def test_options_after_two_dashes_go_to_snakemake(project, cli):
     done = cli("compare", "main", ".", "--", "--dry-run", cwd=project)
     assert (done.returncode, done.stdout) == (2, "")
-    assert "rule measure" in done.stderr
+    assert "rule measure" in done.stderr and "nothing was compared" in done.stderr
+    done = cli("compare", "main", ".", "--", "--config", "static=true", cwd=project)
+    assert (done.returncode, "--config: each side" in done.stderr) == (2, True)
     assert cli("compare", "main", ".", "third", cwd=project).returncode == 2
 
 

@@ -167,7 +167,7 @@ def fill(*keys):
 
 def kept(empty_cache):
     homes = {home.name for home in empty_cache.glob("stages/stage/*")}
-    return [key for key in range(10) if cache.digest(key) in homes]
+    return [key for key in range(10) if f"k{cache.digest(key)}" in homes]
 
 
 def test_the_stages_used_longest_ago_go_first(empty_cache, monkeypatch):

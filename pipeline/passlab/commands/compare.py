@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -81,23 +82,24 @@ def command(
     judging = comparison.Judging(_thresholds(threshold or [], timing), accept or [], fail_on_unsure)
     if report:
         writer.check_free(report)
-    if results := _stored(request, judging, bool(options)):
-        if report:
-            stored_sides.store(results, report)
-    else:
-        with comparison.measured(request, judging, options) as folder:
+    with ExitStack() as keeping:  # the measurements, until all that is made of them is there
+        if results := _stored(request, judging, bool(options)):
+            if report:
+                stored_sides.store(results, report)
+        else:
+            folder = keeping.enter_context(comparison.measured(request, judging, options))
             results = load(folder)
             if report:
                 report.mkdir(parents=True, exist_ok=True)
                 earlier.copy(folder, report)
-    judgement = gate.judge(results)
-    print(getattr(gate_output, f"as_{format}")(judgement), flush=True)
-    if format != "text":
-        for warning in judgement.warnings:
-            print(f"passlab: warning: {warning}", file=sys.stderr)
-    if report:
-        details.store(report)
-        print(f"Report: {render(report)}", file=sys.stderr)
+        judgement = gate.judge(results)
+        print(getattr(gate_output, f"as_{format}")(judgement), flush=True)
+        if format != "text":
+            for warning in judgement.warnings:
+                print(f"passlab: warning: {warning}", file=sys.stderr)
+        if report:
+            details.store(report)
+            print(f"Report: {render(report)}", file=sys.stderr)
     if judgement.is_empty:
         raise PasslabError("nothing could be judged")
     if judgement.failed:

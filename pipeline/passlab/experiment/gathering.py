@@ -51,7 +51,7 @@ def write(job: TablesJob, results: Path, mixed: Mapping[str, str | None]) -> Tab
     whole = manifest.complete(job.outline, found.hosts(), _joined(found.tools))
     whole["peers"] = {peer: _joined(facts) for peer, facts in found.peers.items()}
     sampling = Sampling.model_validate(whole["config"]["sampling"])
-    whole["extra_metrics"] = _extra_metrics(samples, whole, sampling)
+    whole["extra_metrics"] = job.outline.extra_metrics | _extra_metrics(samples, whole, sampling)
     tables: dict[str, Iterable[AnyRow]] = {"builds": builds, "samples": samples}
     tables["turns"] = found.run_rows(builds, "turns")
     tables["rebuilds"] = rebuilds = list(found.run_rows(builds, "rebuilds"))
@@ -113,6 +113,8 @@ class _Records:
         else:
             return row
         kept = writer.store_log(self._results, log)
+        if self._job.outline.comparison:  # the side's copy of the repository will be gone
+            message = message.replace(f"{self._results.with_name(cell.variant)}/", "")
         return row | {"message": message[:_MESSAGE_CHARACTERS], "log": kept}
 
     def run_rows(self, builds: list[AnyRow], table: str) -> Iterator[AnyRow]:

@@ -30,6 +30,7 @@ class Outline(BaseModel):
     folder: Path | None = None
     comparison: schema.Comparison | None = None
     warnings: list[str] = []
+    extra_metrics: dict[str, schema.ExtraMetric] = {}
 
 
 def outline(plan: Plan) -> Outline:

@@ -11,7 +11,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 from passlab.analysis.looks import Referee
 from passlab.compiler.linker.linkable import relink
+from passlab.experiment.relinkers import Relinker
 from passlab.measure import interleave, oracle
 from passlab.measure.runner import RunFailed
 from passlab.measure.snapshot import Snapshot
@@ -28,7 +29,6 @@ from passlab.model.sampling import Sampling
 from passlab.support import cache, trees
 from passlab.support.cache import reads
 from passlab.support.files import read_text, write_atomic
-from passlab.support.process import run_tool
 
 JOURNAL = "journal.jsonl"
 _PATHS = ("stdin", "inputs", "expected_output")  # of a run's spec; the key has their content
@@ -82,8 +82,8 @@ def measure(job: TimingJob, results: Path, kept: Path) -> Measurement:
                 return Measurement.model_validate(measurement)
     with reads.unless_written(path for cell in job.cells for path in cell.named) as named:
         journal = folder / cache.digest(sorted(named.values())) / JOURNAL
-        with _scratch(journal) as scratch:
-            measured = _Bench(results, builds, scratch).measure(job, journal)
+        with _scratch(journal) as scratch, closing(_Bench(results, builds, scratch)) as bench:
+            measured = bench.measure(job, journal)
     if changed := [path for path in reads.changed() if reads.file(path) in planned]:
         trees.remove(folder)
         return _all_failed(job, f"{changed[0]} changed while it was in use; run again")
@@ -107,6 +107,11 @@ class _Bench:
         self._results, self._builds, self._scratch = results, builds, scratch
         self._snapshot = Snapshot(scratch / "given")
         self._held: dict[str, RunSpec | RunFailed] = {}
+        self._relinkers: dict[tuple[str, ...], Relinker] = {}
+
+    def close(self) -> None:
+        for relinker in self._relinkers.values():
+            relinker.close()
 
     def measure(self, job: TimingJob, journal: Path) -> Measurement:
         experiments: dict[str, list[Subject]] = {}
@@ -137,7 +142,10 @@ class _Bench:
             if not folder.exists():
                 shutil.copytree(original, folder, symlinks=True)
         if (folder / LINKABLE).is_dir():
-            subject = replace(subject, relink=functools.partial(_relink, cell, folder / LINKABLE))
+            if cell.relinker and cell.relinker not in self._relinkers:
+                self._relinkers[cell.relinker] = Relinker(cell.relinker)
+            link = self._relinkers.get(cell.relinker, relink)
+            subject = replace(subject, relink=functools.partial(link, folder / LINKABLE))
         return placed(subject, folder, self._builds[cell.build])
 
     def _held_to(self, trusted: Cell) -> RunSpec | RunFailed:
@@ -149,14 +157,6 @@ class _Bench:
             spec, answer = self._snapshot.of_spec(subject.spec), f"{len(self._held)}.answer"
             self._held[trusted.build] = oracle.held_to(spec, subject, self._scratch / answer)
         return self._held[trusted.build]
-
-
-def _relink(cell: Cell, linkable: Path, seed: int, output: Path) -> None:
-    if cell.relinker:
-        argv = [*cell.relinker, str(linkable), str(seed), str(output)]
-        run_tool(argv, stage="relink", subject=cell.program, tool="its own passlab")
-    else:
-        relink(linkable, seed, output)
 
 
 @contextmanager

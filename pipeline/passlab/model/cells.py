@@ -13,7 +13,7 @@ from passlab.model import schema
 from passlab.model.rebuilds import Origin
 from passlab.model.runs import Subject
 
-PROTOCOL = 2
+PROTOCOL = 3
 
 # In a build's folder.
 EXECUTABLE = "program"

@@ -12,6 +12,7 @@ TIME, MEMORY = "wall_s", "max_rss_bytes"
 ANY_AXIS = "*"
 
 Direction = Literal["lower", "higher"]
+Gating = Literal["any rise", "threshold", "never"]
 Unit = Literal["seconds", "memory", "size", "count", "number"]
 """Memory is a peak, shown in MiB, and a size is shown in bytes. A count is a whole number."""
 
@@ -40,7 +41,7 @@ class Metric:
     label: str
     meaning: str
     better: Direction = "lower"
-    gate: Literal["any rise", "threshold", "never"] = "never"
+    gate: Gating = "never"
     summed: bool = True
     erratic: bool = False
     in_turns: bool = False

@@ -9,7 +9,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict  # which pydantic can read on Python 3.11
 
-from passlab.model.metrics import FIGURES, ROWS, Direction, Metric, reported
+from passlab.model.metrics import FIGURES, ROWS, Direction, Gating, Metric, reported
 
 FORMAT = 1
 
@@ -179,8 +179,12 @@ class Experiment(TypedDict):
 
 
 class ExtraMetric(TypedDict):
+    """A program's own, or one `of_builds` that only the passlab of a compared side declares."""
+
     better: Direction
     exact: bool
+    gate: NotRequired[Gating]
+    of_builds: NotRequired[bool]
 
 
 class Comparison(TypedDict):
@@ -214,15 +218,15 @@ class Manifest(TypedDict):
     axes: list[str]  # the axis columns, a user's own included
     experiments: dict[str, Experiment]
     threshold: NotRequired[float]  # of the verdicts, as a fraction
-    extra_metrics: NotRequired[dict[str, ExtraMetric]]  # further float columns of samples
+    extra_metrics: NotRequired[dict[str, ExtraMetric]]  # further float columns
     comparison: NotRequired[Comparison]
 
 
 def columns(table: str, manifest: Manifest) -> list[Column | Metric]:
     """All columns of a table in the run that the manifest describes, in order."""
     axes = [Column(axis, "text", "the value of this axis") for axis in manifest["axes"]]
-    extra = _extra_metrics(manifest) if table == "samples" else {}
-    return [*KEYS, *axes, *TABLES[table], *extra.values()]
+    extra = (metric for metric in _extra_metrics(manifest).values() if metric.table == table)
+    return [*KEYS, *axes, *TABLES[table], *extra]
 
 
 def metrics(manifest: Manifest) -> dict[str, Metric]:
@@ -232,6 +236,10 @@ def metrics(manifest: Manifest) -> dict[str, Metric]:
 
 def _extra_metrics(manifest: Manifest) -> dict[str, Metric]:
     return {
-        name: reported(name, extra["better"], exact=extra["exact"])
+        name: replace(
+            reported(name, extra["better"], exact=extra["exact"]),
+            gate=extra.get("gate", "threshold"),
+            table="builds" if extra.get("of_builds") else "samples",
+        )
         for name, extra in manifest.get("extra_metrics", {}).items()
     }

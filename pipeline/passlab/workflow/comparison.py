@@ -21,6 +21,7 @@ from passlab.experiment.manifest import Outline
 from passlab.experiment.revisions import ROLES, Trees
 from passlab.model import schema
 from passlab.model.cells import Built, Cell
+from passlab.model.metrics import FIGURES
 from passlab.model.sampling import Sampling
 from passlab.support import cache, toolchains, trees
 from passlab.support.cache import space
@@ -57,6 +58,11 @@ class Judging:
 def measured(request: Request, judging: Judging, options: Sequence[str]) -> Iterator[Path]:
     """The comparison's results folder, until the block ends. `options` go to Snakemake."""
     toolchains.require_supported()
+    for option in options:
+        if option.partition("=")[0] in ("--config", "-C", "--configfile", "--configfiles"):
+            raise PasslabError(
+                f"{option}: each side has its own config; use the options of `passlab compare`"
+            )
     repository = Repository.holding(Path.cwd())
     refs = [request.base, request.head]
     commits = list(map(repository.commit, refs))
@@ -107,10 +113,11 @@ def _add_jobs(
         timed, sampling, _first_pair, lambda _: len(cells) // 2, every_gated=strict
     )
     rebuilds = graph.add_rebuilds(cells, sampling, comparing=True, static=base.static)
+    theirs = {m.name: m for m in (*head.metrics, *base.metrics) if m.name not in FIGURES}
+    of_builds = {name: m for name, m in theirs.items() if m.table in ("builds", "functions")}
     warnings = [
-        f"Compile time is not compared: the passlab of {one.label} cannot time its stages."
-        for one in (base, head)
-        if rebuilds and not one.times_stages
+        f"{name} is not compared, because the passlab that compares does not measure it."
+        for name in sorted(theirs.keys() - of_builds.keys())
     ]
     skipped = sorted({*base.skipped, *head.skipped})
     if skipped:
@@ -130,6 +137,10 @@ def _add_jobs(
         experiments=experiments,
         comparison=comparison,
         warnings=warnings,
+        extra_metrics={
+            name: {"better": m.better, "exact": m.exact, "gate": m.gate, "of_builds": True}
+            for name, m in of_builds.items()
+        },
     )
     graph.add_results(TablesJob(outline=outline, cells=cells, measured=measured + rebuilds))
 
@@ -151,5 +162,7 @@ def _run(graph: Graph, work: Path, options: Sequence[str]) -> None:
         sys.stdout.flush()
         os.dup2(verdicts, 1)
         os.close(verdicts)
-    if status or not tables.exists():
-        raise PasslabError("the workflow did not run to its end; the same command continues it")
+    if status:
+        raise PasslabError("the workflow stopped; if it was interrupted, the same command goes on")
+    if not tables.exists():
+        raise PasslabError("nothing was compared: Snakemake's options kept it from the tables")

@@ -48,7 +48,9 @@ def _build(record: Path, results: Path) -> _Done:
     except PasslabError as error:  # a source has gone
         built = building.failed(error)
     except Exception as error:  # a fault of ours in one build must not cost the others' results
-        cause = f"passlab itself failed: {type(error).__name__}: {error}"
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{frame.filename}:{frame.lineno}"
+        cause = f"passlab itself failed: {type(error).__name__}: {error} ({where})"
         built = _failed(cause, traceback.format_exc())
     return _Done(built.model_dump_json(), not built.failure, records.products(record))
 

@@ -3,6 +3,7 @@
 A tree that holds passlab's source is planned, built and relinked by that; any other by this one.
 """
 
+import compileall
 import json
 import os
 import sys
@@ -14,7 +15,9 @@ from pydantic import BaseModel
 from passlab.compiler.linker import linkable
 from passlab.experiment import config, named
 from passlab.experiment.plan import make_plan
+from passlab.model import schema
 from passlab.model.cells import PROTOCOL, Cell
+from passlab.model.metrics import Metric
 from passlab.support import cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
@@ -34,6 +37,7 @@ class Side(BaseModel):
     """`outside` is what it names outside its tree, and `scripts` are files that may name more.
 
     `environment` is what its jobs need, and `relinker` a digest of the code that relinks.
+    `metrics` are those that its passlab declares.
     """
 
     protocol: int = PROTOCOL
@@ -48,19 +52,22 @@ class Side(BaseModel):
     scripts: set[Path]
     environment: dict[str, str]
     relinker: str
-    times_stages: bool = False
+    metrics: list[Metric]
 
 
 def plan_here(results: Path, role: str, overrides: dict[str, Any]) -> None:
-    """Fetch what the side needs, tell its build jobs what to do, and write ROLE.json."""
+    """Fetch what the side needs, tell its build jobs what to do, and write its `Side`."""
     project, graph = config.load(Path.cwd(), overrides), Graph(results)
     with reads.recording():
         plan = make_plan(project)
         graph.add_builds(plan, role)
     graph.write_specs()
+    package = Path(__file__).parents[1]
+    if package.is_relative_to(results.parent):  # a fresh copy, which every job would compile
+        compileall.compile_dir(package, quiet=2)
     recipes = plan.recipes.values()
     side = Side(
-        package=Path(__file__).parents[1],
+        package=package,
         cells=plan.cells,
         nodes=graph.index.nodes,
         sampling=project.config.sampling.model_dump(),
@@ -70,12 +77,16 @@ def plan_here(results: Path, role: str, overrides: dict[str, Any]) -> None:
         scripts={f for r in recipes if not r.request for f in r.program.sources + r.program.tools},
         environment={v: os.environ[v] for v in map(toolchains.variable, project.config.toolchains)},
         relinker=cache.code_digest(linkable.__name__),
-        times_stages=True,
+        metrics=list(schema.METRICS.values()),
     )
     for node in side.nodes.values():  # its pins may not be those of the passlab that compares
         while node.toolchains:
             toolchains.prefix(node.toolchains.pop())
-    write_atomic(results / f"{role}.json", side.model_dump_json())
+    write_atomic(_file(results, role), side.model_dump_json())
+
+
+def _file(results: Path, role: str) -> Path:
+    return results / f"{role}.json"
 
 
 def planned(label: str, tree: Path, project: Path, results: Path, overrides: object) -> Side:
@@ -105,7 +116,7 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
         cause = (error.output or error.cause).strip().replace(f"{tree}/", "")
         raise PasslabError(f"{label}: {cause}") from None
     print(fetching, end="", file=sys.stderr)
-    answer = json.loads(read_text(results / f"{tree.name}.json"))
+    answer = json.loads(read_text(_file(results, tree.name)))
     if answer["protocol"] != PROTOCOL:
         raise PasslabError(f"{label}: its passlab is too far in version from this one. {_APART}")
     side = Side.model_validate(answer | {"label": label})

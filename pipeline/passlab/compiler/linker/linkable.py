@@ -111,7 +111,7 @@ def relink(linkable: Path, seed: int, output: Path) -> None:
 
 
 def relink_once(linkable: Path, seed: int, output: Path) -> None:
-    """The same by one link, for a process that makes no other layout."""
+    """The same by one link."""
     recipe = _recipe(linkable)
     patterns = _patterns(recipe)
     _write(_linked(linkable, recipe, (patterns[n] for n in _order(len(patterns), seed))), output)

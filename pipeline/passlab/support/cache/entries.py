@@ -48,7 +48,8 @@ def traced(stage: str, key: object, produce: Callable[[Path], Iterable[Read]]) -
     if stage in _bypassed:
         produce(made := Path(tempfile.mkdtemp(dir=_bypassed[stage])))
         return made
-    home = root() / "stages" / stage / digest(key)
+    # Earlier releases may share the cache, and would take a folder of the bare digest for theirs.
+    home = root() / "stages" / stage / f"k{digest(key)}"
     space.use(home)
     with reads.recording():
         if entry := _find(home):
