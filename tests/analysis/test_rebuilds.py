@@ -57,6 +57,27 @@ def test_five_per_cent_of_some_tenths_of_a_second_fails():
         assert "rebuild_roots_s" in form(judgement)
 
 
+def test_rounds_that_share_a_process_keep_the_error_rate(monkeypatch):
+    def misses():
+        chance, count = np.random.default_rng(0), 0
+        for seed in range(60):
+            rows, luck = (
+                list(rounds("roots", 1, 1, seed=seed, count=12)),
+                chance.normal(0, 0.007, 3),
+            )
+            for row in rows:
+                row["rebuild_s"] *= 1 + luck[row["round"] // 4]
+            found = results(rows)
+            found.manifest["config"]["sampling"]["confidence"] = 0.5  # 5% for this metric
+            effect = next(e for e in gate.judge(found).effects if e.metric == "rebuild_roots_s")
+            count += not effect.low < 1 < effect.high
+        return count
+
+    assert misses() <= 6
+    monkeypatch.setattr("passlab.analysis.verdicts._SHARED_VARIANCE", 0)
+    assert misses() > 6
+
+
 def test_a_stage_that_is_the_same_is_shown_too():
     judgement = gate.judge(results(rounds("roots", 0.3, 0.3)))
     assert "rebuild_roots_s" in gate_output.as_text(judgement)

@@ -227,7 +227,8 @@ def test_programs_of_one_name_stay_apart(project):
         ("bench/ocaml/one/bench.yaml", "args: 5", {"measure/one"}),
         ("bench/ocaml/one/expected.txt", "bye\n", {"measure/one"}),
         ("config.yaml", CONFIG + "sampling: {rounds: 3}", {"measure/one", "measure/two"}),
-        ("config.yaml", CONFIG + "sampling: {threshold: 0.1}", set()),
+        ("config.yaml", CONFIG + "sampling: {threshold: 0.1}", {"measure/one", "measure/two"}),
+        ("config.yaml", CONFIG + "sampling: {higher_is_better: [score]}", set()),
     ],
 )
 def test_an_edit_redoes_only_what_depends_on_it(project, file, text, redone):

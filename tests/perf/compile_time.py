@@ -8,7 +8,6 @@ to tokenise the module again, until the stage has done 5% more work.
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.commands.repositories import commit, git, write
+from tests.perf import load
 
 STAGE, METRIC = "pipeline/passlab/compiler/stages/roots.py", "rebuild_roots_s"
 CONFIG = "experiments: {default: {corpus: ocaml}}\n"
@@ -63,16 +63,9 @@ def compare(clone, edit, programs):
     return done.returncode, effects
 
 
-def load_first_core(ending):
-    """Timing chooses the last idle core."""
-    busy = ending.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
-    ending.callback(busy.kill)
-    os.sched_setaffinity(busy.pid, {min(os.sched_getaffinity(0))})
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--loaded", action="store_true", help="a busy loop on the other core")
+    parser.add_argument("--loaded", action="store_true", help="keep the other core busy")
     parser.add_argument("--programs", action="append", metavar="GLOB", help="default: lisp")
     options = parser.parse_args()
     programs = options.programs or ["lisp"]
@@ -80,8 +73,7 @@ def main():
         clone = Path(ending.enter_context(tempfile.TemporaryDirectory()), "clone")
         git(clone.parent, "clone", Path(__file__).parents[2], clone)
         commit(clone, {"config.yaml": CONFIG})
-        if options.loaded:
-            load_first_core(ending)
+        ending.enter_context(load.other_core(loaded=options.loaded))
         print("5% more work:")
         status, effects = compare(clone, SLOWER, programs)
         gates = [e["gate"] for e in effects if e["metric"] == METRIC]

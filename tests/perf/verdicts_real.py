@@ -4,8 +4,8 @@ Run from the repository's root, on a quiet machine, and again with --loaded:
 
     python -m tests.perf.verdicts_real [--loaded] [PART...]
 
-  equivalent  30 comparisons of a default program with itself plus a loop of no steps; then
-              unchanged suites, simulated with the rounds that those recorded
+  equivalent  30 comparisons of a default program with itself plus a loop of no steps
+  simulated   unchanged suites, drawn from the rounds that `equivalent` left in --record
   planted     each default program in turn is 1% slower, in a suite of all six
   steady      a program of 0.15 s does 1% more steps
   kinds       slowdowns of each kind, beside a long measurement of the builds alone
@@ -17,7 +17,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from passlab.model.runs import Measurement
 from passlab.model.sampling import Sampling
 from passlab.model.schema import OF_BASELINE
 from tests.analysis import courses
@@ -27,6 +29,7 @@ from tests.perf.planted import DEFAULT, compared, shown
 
 GATED = ("wall_s", "cpu_s", "max_rss_bytes")
 FINE = {"threshold": 0.005}
+RECORD = TypeAdapter(dict[str, list[Measurement]])
 
 
 def equivalent(folder, options):
@@ -43,13 +46,15 @@ def equivalent(folder, options):
         failures += any(effect.gate == "fail" for effect in noisy)
         print(f"{name:<13}{seconds:3.0f} s {shown(run_time(judgement, name))}", *moved, flush=True)
     print(f"of 30, {alarms} raise an alarm (target: 3) and {failures} fail the gate (target: 1)")
-    return all([alarms <= 3, failures <= 1, _simulated(recorded, options)])
+    (options.record or folder / "record").write_bytes(RECORD.dump_json(recorded))
+    return alarms <= 3 and failures <= 1
 
 
-def _simulated(recorded, options):
+def simulated(folder, options):
+    recorded = RECORD.validate_json((options.record or folder / "record").read_bytes())
     chance, met = np.random.default_rng(options.seed), True
     draws = {name: _drawing(found, chance) for name, found in recorded.items()}
-    for sampling in (Sampling(), Sampling(**FINE))[: 2 * bool(options.suites)]:
+    for sampling in (Sampling(), Sampling(**FINE)):
         alarms = failures = 0
         for _ in range(options.suites):
             suite = [courses.simulated(n, d, sampling, planted.FAMILY) for n, d in draws.items()]
@@ -154,7 +159,13 @@ def kinds(folder, options):
     return agreed == len(changes)
 
 
-PARTS = {"equivalent": equivalent, "planted": planted_in_turn, "steady": steady, "kinds": kinds}
+PARTS = {
+    "equivalent": equivalent,
+    "simulated": simulated,
+    "planted": planted_in_turn,
+    "steady": steady,
+    "kinds": kinds,
+}
 
 
 def main():
@@ -166,7 +177,10 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trials", type=int, default=12, help="of `planted`")
     parser.add_argument("--budget", type=float, default=60, help="budget_s in `planted`")
-    parser.add_argument("--suites", type=int, default=300, help="simulated in `equivalent`")
+    parser.add_argument("--suites", type=int, default=300, help="of `simulated`")
+    parser.add_argument(
+        "--record", type=Path, metavar="FILE", help="keeps the rounds of `equivalent`"
+    )
     parser.add_argument("--long", type=int, default=150, help="rounds alone in `kinds`")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, load.other_core(loaded=options.loaded):

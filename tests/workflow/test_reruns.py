@@ -70,6 +70,19 @@ def test_a_quick_run_loses_nothing_of_a_long_one(project, cli):
     assert len(earlier.runs(results)) == 2
 
 
+def test_another_threshold_keeps_the_rounds_and_adds_what_it_needs(project, run):
+    write(project, {"bench/mine/a/bench.yaml": "run: /bin/true {x}\naxes: {x: [1, 2]}"})
+    rounds = []
+    for threshold in ("90%", "0%", "80%"):
+        experiment = "e: {corpus: mine, vary: {x: [1, 2]}}"
+        sampling = f"turns: false, max_rounds: 120, threshold: {threshold}"
+        write(project, {"config.yaml": f"experiments: {{{experiment}}}\nsampling: {{{sampling}}}"})
+        run()
+        rounds.append([row["wall_s"] for row in table(project / "results", "samples")])
+    loose, strict, again = rounds
+    assert len(loose) < len(strict) and strict[: len(loose)] == loose and again == strict
+
+
 def test_undoing_an_edit_brings_its_measurement_back(project, run):
     results = project / "results"
     samples = []

@@ -49,6 +49,11 @@ class Interval:
     def error(self) -> float:
         return (self.error_below + self.error_above) / 2
 
+    def widened(self, factor: float) -> "Interval":
+        low, high = (end + (factor - 1) * (end - self.estimate) for end in (self.low, self.high))
+        below, above = factor * self.error_below, factor * self.error_above
+        return Interval(self.estimate, low, high, below, above, self.freedom)
+
     @property
     def is_clear(self) -> bool:
         """Whether it excludes no change."""

@@ -7,7 +7,7 @@ the full rate, is as narrow as if the number of rounds had been fixed.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -53,6 +53,7 @@ class Referee:
             in_turns = by_turns and metric.in_turns and metric.name in turned
             sides, apart = (turned if in_turns else alone)[metric.name], alone[metric.name]
             found = Comparison("", "", metric, *sides, True, alone=apart if in_turns else None)
+            found = replace(found, sharing=evidence.sharing)
             final = self._effect(found, rate)
             share = _SHARE_FOR_CHANGE if final.moved else _SHARE_FOR_SAME
             strict = self._effect(found, rate * share)

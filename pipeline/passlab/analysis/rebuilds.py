@@ -19,6 +19,7 @@ from passlab.analysis.intervals import Vector
 from passlab.analysis.verdicts import Comparison
 from passlab.model import metrics, schema
 from passlab.model.effect import Effect
+from passlab.model.rebuilds import ROUNDS_A_PROCESS
 from passlab.model.sampling import Sampling
 from passlab.results.reader import rows
 
@@ -45,6 +46,7 @@ class Rebuilds:
             sides, whys = figures[name]
             base, head = sides[::order]
             found = Comparison(program, variant, schema.METRICS[name], base, head, True, experiment)
+            found = replace(found, sharing=ROUNDS_A_PROCESS)
             if all(whys):
                 yield replace(found, why_alone=whys[0])
             else:  # its turns give its typical values too

@@ -34,6 +34,9 @@ _SHORT = 16
 # A comparison with almost no share of the error rate still gets an interval that can be shown.
 _MOST_CRITICAL = 6
 _MOST_LOG = 100
+# Rounds of one process share its luck, such as its addresses. That is taken to be half of their
+# variance, because a few processes cannot show how much it is.
+_SHARED_VARIANCE = 0.5
 
 _Group = tuple[str, str, str]  # the experiment, variant and metric that share a geometric mean
 
@@ -43,7 +46,7 @@ class Comparison:
     """One metric of one program on two sides. If `paired`, equal indices are the same round.
 
     If the values are of runs in turns, `alone` has those of the runs alone, and `machine_spread`
-    is that of a build against itself in one layout.
+    is that of a build against itself in one layout. Up to `sharing` rounds come from one process.
     """
 
     program: str
@@ -56,6 +59,7 @@ class Comparison:
     alone: tuple[Vector, Vector] | None = None
     why_alone: str = ""
     machine_spread: float = math.nan
+    sharing: int = 1
 
     @property
     def judged_by(self) -> str:
@@ -188,6 +192,7 @@ def _estimate(comparison: Comparison, alpha: float, noise: float) -> _Estimate |
     if comparison.is_positive:
         base, head = np.log(base), np.log(head)
         shift = _shift(base, head, paired, alpha, noise)
+        shift = shift.widened(math.sqrt(1 + (comparison.sharing - 1) * _SHARED_VARIANCE))
         return _Estimate(shift, slow_runs.tails(base, head, paired, shift))
     # Zeros have no logarithm: take differences, relative to the baseline's typical value.
     scale = abs(float(np.median(base) or base.mean()))

@@ -22,7 +22,7 @@ from passlab.experiment.side_by_side import Both, RebuildFailed, Side
 from passlab.measure import cores, host
 from passlab.model import metrics, schema
 from passlab.model.cells import Built, Cell
-from passlab.model.rebuilds import Origin
+from passlab.model.rebuilds import ROUNDS_A_PROCESS, Origin
 from passlab.model.runs import Evidence, Failure, Limits, Measurement, Row
 from passlab.model.sampling import FEWEST_TURNS, Sampling, is_look
 from passlab.support.files import read_text
@@ -33,8 +33,6 @@ FEWEST = 3
 """Rounds that give an interval, though only for a large change."""
 OVERRUN = 10
 """A stage gets FEWEST_TURNS rounds whatever the budget, unless they take this many budgets."""
-# A process has luck of its own, such as its addresses, which only new processes average out.
-_MOST_ROUNDS_A_PROCESS = 4
 _FAMILY = 32  # about how many pairs share the error rate, for the referee
 _SLEEPS, _ONE_SIDED = "it sleeps or waits", "only one side has it"
 
@@ -176,7 +174,7 @@ class _Course:
         """As many of those as time allows, a round for each at a time and the cheapest first."""
         granted: dict[_Trial, int] = {}
         for number in range(max(wanted.values(), default=0)):
-            starts_s = self._start_s * (number % _MOST_ROUNDS_A_PROCESS == 0)
+            starts_s = self._start_s * (number % ROUNDS_A_PROCESS == 0)
             started = set()
             for trial in sorted(wanted, key=lambda trial: trial.round_s):
                 cost_s = trial.round_s + starts_s * (trial.builds not in started)
@@ -206,8 +204,8 @@ class _Course:
             together.setdefault((trial.builds, in_turns), []).append(trial)
         for (_, in_turns), trials in together.items():
             most = max(map(rounds.__getitem__, trials))
-            for first in range(0, most, _MOST_ROUNDS_A_PROCESS):
-                numbers = range(first, first + _MOST_ROUNDS_A_PROCESS)
+            for first in range(0, most, ROUNDS_A_PROCESS):
+                numbers = range(first, first + ROUNDS_A_PROCESS)
                 plan = [trial for number in numbers for trial in trials if number < rounds[trial]]
                 if not self._batch(plan, in_turns=in_turns):
                     break
@@ -244,7 +242,7 @@ def _needs_more(sampling: Sampling, name: str, rounds: list[list[float]]) -> boo
     threshold = max(least, sampling.threshold_of(name, sampling.threshold))
     referee = Referee(sampling.model_copy(update={"thresholds": {name: threshold}}), _FAMILY)
     runs: list[tuple[Row, Row]] = [({name: base}, {name: head}) for base, head in rounds]
-    return referee(Evidence(alone=runs), False).alone
+    return referee(Evidence(alone=runs, sharing=ROUNDS_A_PROCESS), False).alone
 
 
 def _add(trial: _Trial, both: Both, *, in_turns: bool) -> None:

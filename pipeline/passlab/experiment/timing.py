@@ -2,7 +2,8 @@
 
 A finished measurement is kept under a digest of what was run and how, so returning to earlier
 settings, or building the same executables again, times nothing. One that holds a failure is never
-reused whole; its journal stays, and spares the variants that worked.
+reused whole; its journal stays, and spares the variants that worked. So does that of a measurement
+that its verdicts stopped, to which other thresholds then only add what they need.
 """
 
 import functools
@@ -52,14 +53,21 @@ class TimingJob(BaseModel):
         return [one.build for cell in self.cells for one in cell.with_oracle]
 
     def key(self) -> object:
-        """All that decides the measurement but the builds, wherever the files lie."""
+        """All that decides the rounds but the builds, wherever the files lie."""
         specs = {id(spec): spec for cell in self.cells if (spec := cell.subject.spec)}
         return [
             cache.code_digest(__name__),
             [(c.key, c.subject.heap_multiple, list(c.given.values())) for c in self.cells],
             sorted({cache.digest(asdict(spec) | dict.fromkeys(_PATHS)) for spec in specs.values()}),
             [self.sampling.for_timing(), self.controls],
-            None if self.sampling.rounds else [self.family, self.every_gated],
+        ]
+
+    def stopping(self) -> object:
+        """What decides only how far the same rounds go on."""
+        return self.sampling.for_stopping() and [
+            self.sampling.for_stopping(),
+            self.family,
+            self.every_gated,
         ]
 
 
@@ -76,7 +84,7 @@ def measure(job: TimingJob, results: Path, kept: Path) -> Measurement:
     if job.afresh:
         trees.remove(folder)
     for file in folder.glob("*.json"):
-        if file.stem == cache.digest(text := file.read_text(errors="replace")):
+        if file.stem == cache.digest([job.stopping(), text := file.read_text(errors="replace")]):
             named, measurement = json.loads(text)
             if reads.hold(named):
                 return Measurement.model_validate(measurement)
@@ -89,8 +97,9 @@ def measure(job: TimingJob, results: Path, kept: Path) -> Measurement:
         return _all_failed(job, f"{changed[0]} changed while it was in use; run again")
     if not measured.failures:
         text = json.dumps([named, measured.model_dump()])
-        write_atomic(folder / f"{cache.digest(text)}.json", text)
-        trees.remove(journal.parent)
+        write_atomic(folder / f"{cache.digest([job.stopping(), text])}.json", text)
+        if not job.stopping():
+            trees.remove(journal.parent)
     return measured
 
 

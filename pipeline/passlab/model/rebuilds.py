@@ -8,6 +8,8 @@ PAUSE = "-"
 """In a list of stages to do again: do nothing, while the other side does one."""
 DESERTED = 3
 """The exit status of a side whose partner ended early."""
+ROUNDS_A_PROCESS = 4
+"""A process has luck of its own, such as its addresses, which only new ones average out."""
 
 
 @dataclass(frozen=True)

@@ -96,11 +96,15 @@ class Failure:
 
 @dataclass(frozen=True)
 class Evidence:
-    """A pair's runs so far, round by round and with the baseline's first."""
+    """A pair's runs so far, round by round and with the baseline's first.
+
+    Up to `sharing` rounds come from one process.
+    """
 
     alone: list[tuple[Row, Row]] = field(default_factory=list)
     turns: list[tuple[Row, Row]] = field(default_factory=list)
     is_control: bool = False
+    sharing: int = 1
 
 
 @dataclass(frozen=True)

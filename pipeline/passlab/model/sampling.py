@@ -12,6 +12,7 @@ from passlab.support.yamlfile import Section
 FEWEST_TURNS = 8
 """Fewer rounds of turns give no robust interval, so none are taken."""
 _LOOKS_APART = 1.27
+_JUDGING = {"confidence", "threshold", "thresholds"}
 
 
 def is_look(rounds: int) -> bool:
@@ -76,9 +77,12 @@ class Sampling(Section):
     higher_is_better: list[str] = []
 
     def for_timing(self) -> dict[str, Any]:
-        """The settings that decide the samples. Verdicts do, unless the rounds are fixed."""
-        judging = {"confidence", "threshold", "thresholds"} if self.rounds else set()
-        return self.model_dump(exclude=judging | {"higher_is_better", "compile_time"})
+        """The settings that decide the samples, without those that only judge them."""
+        return self.model_dump(exclude=_JUDGING | {"higher_is_better", "compile_time"})
+
+    def for_stopping(self) -> dict[str, Any]:
+        """Those that judge them and so decide how many are needed, unless the rounds are fixed."""
+        return {} if self.rounds else self.model_dump(include=_JUDGING)
 
     def overlaid(self, settings: Mapping[str, Any]) -> Self:
         """With these settings in place of its own. Thresholds join those that it has."""

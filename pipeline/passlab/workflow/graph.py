@@ -32,7 +32,7 @@ from passlab.support.process import TIME_LIMIT_S
 from passlab.workflow import records
 from passlab.workflow.layout import JOB, REVISION, SPEC, WORK, Index, Node, ReportJob
 
-_COMPILE_SHARE = 0.48  # of budget_s: 12 s by default
+_COMPILE_SHARE = 0.25  # of budget_s
 _SMALLEST_FAMILY = 8
 
 
@@ -98,7 +98,7 @@ class Graph:
             )
             slot = ["measure", program, size, "+".join(_experiments(together))]
             key = [
-                job.key(),
+                [job.key(), job.stopping()],
                 job.builds,
                 [list(cell.given) for cell in together],
                 str(self.results),
@@ -142,7 +142,7 @@ class Graph:
             key = [
                 [cache.code_digest(module) for module in (rebuilding.__name__, REVISION)],
                 [(cell.key, cell.build) for pair in own for cell in pair],
-                [sampling.for_timing(), job.every, job.once],
+                [sampling.for_timing(), sampling.for_stopping(), job.every, job.once],
             ]
             slot = ["measure", program, "compile time", "+".join(_experiments([c for c, _ in own]))]
             added.append(self.add(slot, key, job, node))
