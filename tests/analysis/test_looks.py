@@ -1,5 +1,6 @@
 """When sampling stops, and which runs judge, on drawn runs whose truth is known."""
 
+import itertools
 from collections import Counter
 from dataclasses import replace
 
@@ -66,6 +67,14 @@ def test_the_budget_holds_but_for_the_fewest_rounds(budget_s):
     assert rounds(measured.samples)[HEAD] >= 10
     assert budget_s - 1 < courses.seconds(measured) < max(budget_s + 0.1, 3.2)
     assert effect.why_alone == "budget_s leaves no time for turns" * (budget_s < 4.6)
+
+
+def test_one_stall_does_not_end_the_sampling():
+    def draw(keys, in_turns):
+        return [row | {"wall_s": 2} if next(runs) == 29 else row for row in times(keys, in_turns)]
+
+    runs, times = itertools.count(), noise()
+    assert outcome(draw, Sampling(budget_s=12))[0].judged_by == "turns"
 
 
 @pytest.mark.parametrize("precision", [0.002, 0.02])

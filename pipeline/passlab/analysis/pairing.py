@@ -24,6 +24,7 @@ from passlab.results.reader import rows
 
 Key = tuple[str, str, str]
 """An experiment, a program and a variant."""
+_TOO_FEW = "it had too few rounds in turns"
 _STAGE_TIMES = [f"{stage}_s" for stage in schema.STAGES]
 
 
@@ -173,7 +174,7 @@ class Observations(dict[Key, Observed]):
             }
         )
         alone = {n: (c.base, c.head) for n, c in self._alone((*place, ""), partner, seen).items()}
-        why = turns.objection(alone, runs, self._check_rate) if runs else ""
+        why = turns.objection(alone, runs, self._check_rate) if runs else _TOO_FEW
         return {} if why else runs, why
 
     def _machine(self, program: str, metric: str) -> float:

@@ -8,6 +8,7 @@ rounds so far, so a resumed measurement goes on as it would have.
 
 import math
 import statistics
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -49,7 +50,8 @@ class Course:
         self._needs = dict.fromkeys(pairs, Standing(turns=True))
         self._evidence = {pair: Evidence(is_control=True) for pair in controls.items()}
         self._evidence |= {pair: Evidence() for pair in self._needs if pair not in self._evidence}
-        self._cost_s: dict[str, float] = {}  # of each subject's latest run, with its linking
+        # Of each subject's latest runs, with their linking. One stall must not end the sampling.
+        self._costs_s: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=5))
         self._spent_s = 0.0
         self._rounds_alone = self._rounds_in_turns = 0
         self.why_alone: dict[Pair, str] = {}
@@ -64,7 +66,8 @@ class Course:
             so_far = self._evidence[pair]
             if not all(key in working for key in pair):
                 continue
-            if takes_turns := needs.turns and len(so_far.turns) < most:
+            takes_turns = needs.turns and len(so_far.turns) < most
+            if takes_turns and pair[::-1] not in turns:
                 turns.append(pair)
             is_due = takes_turns and len(so_far.turns) > _TURNS_FOR_ONE_ALONE * len(so_far.alone)
             if (needs.alone or is_due) and len(so_far.alone) < most:
@@ -80,7 +83,8 @@ class Course:
         self._rounds_in_turns += bool(done["turns"])
         runs = [*done["alone"].items(), *(run for both in done["turns"] for run in both.items())]
         overhead_s = (done["seconds"] - sum(_time(row) for _, row in runs)) / max(1, len(runs))
-        self._cost_s |= {key: _time(row) + overhead_s for key, row in runs}
+        for key, row in runs:
+            self._costs_s[key].append(_time(row) + overhead_s)
         in_turns = {frozenset(both): both for both in done["turns"]}
         for pair, so_far in self._evidence.items():
             news = [self._keep_alone(pair, done["unfit"].get(key, "")) for key in pair]
@@ -142,7 +146,7 @@ class Course:
         return found if is_spare and taken < FEWEST_TURNS else []
 
     def _affords(self, keys: Iterable[str]) -> bool:
-        cost_s = sum(self._cost_s.get(key, 0) for key in keys)
+        cost_s = sum(statistics.median(self._costs_s[key] or [0]) for key in keys)
         return bool(self._sampling.rounds) or self._spent_s + cost_s <= self._sampling.budget_s
 
 
