@@ -30,7 +30,12 @@ def noise(seed=0, *, alone=0.04, machine=0.004, layout=0.0, slower=None, bias=1,
             time *= chance.lognormal(0, machine if in_turns else alone)
             time *= more.get("shared", 1) * bias ** (key == HEAD) if in_turns else 1
             time *= 3 if key == HEAD and chance.random() < more.get("slow_runs", 0) else 1
-            yield {"wall_s": time, "max_rss_bytes": 1e7 * more.get("memory", 1) ** (key == HEAD)}
+            crowding = 1 if in_turns else chance.uniform(*more.get("crowding", (1, 1)))
+            yield {
+                "wall_s": time * crowding,
+                "cpu_s": time,
+                "max_rss_bytes": 1e7 * more.get("memory", 1) ** (key == HEAD),
+            }
 
     return draw
 
@@ -67,6 +72,11 @@ def test_the_budget_holds_but_for_the_fewest_rounds(budget_s):
     assert rounds(measured.samples)[HEAD] >= 10
     assert budget_s - 1 < courses.seconds(measured) < max(budget_s + 0.1, 3.2)
     assert effect.why_alone == "budget_s leaves no time for turns" * (budget_s < 4.6)
+
+
+def test_other_work_on_the_core_does_not_end_the_turns():
+    effect, _ = outcome(noise(crowding=(2, 4), slower={HEAD: 1.03}))
+    assert (effect.verdict, effect.judged_by) == ("worse", "turns")
 
 
 def test_one_stall_does_not_end_the_sampling():

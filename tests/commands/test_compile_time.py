@@ -96,7 +96,7 @@ def test_a_slower_build_command_fails(with_command, compare, work, method):
     status, timed, _ = compare(with_command)
     effect = timed["rebuild_command_s"]
     assert (status, effect["gate"]) == (1, "fail")
-    assert effect["judged_by"] == method or effect["why_alone"] == "it sleeps or waits"
+    assert effect["judged_by"] == method
 
 
 def test_the_key_of_the_base_turns_it_off(with_command, compare):

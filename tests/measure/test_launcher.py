@@ -153,6 +153,6 @@ def test_the_counters_follow_the_program(tmp_path, monkeypatch):
     monkeypatch.setattr(launcher, "counter_unit", lambda cores: 4)
     assert launch(tmp_path, faults, 0, count=True).counts == {}
     assert host.facts()["hardware_counters"] == (
-        "no instructions run, cycles, branch misses, cache misses: "
+        "missing (instructions run, cycles, branch misses, cache misses): "
         "this processor or virtual machine does not offer the counter"
     )

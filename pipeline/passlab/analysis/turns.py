@@ -12,7 +12,7 @@ import numpy as np
 
 from passlab.analysis import intervals
 from passlab.analysis.intervals import Interval, Vector
-from passlab.model.metrics import MEMORY, TIME
+from passlab.model.metrics import CPU_TIME, MEMORY, TIME
 from passlab.model.sampling import FEWEST_TURNS
 
 Runs = Mapping[str, tuple[Vector, Vector]]
@@ -34,22 +34,25 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
         less, more = sorted(float(np.median(side)) for side in alone[MEMORY])
         if more > max(less * _MEMORY_FACTOR, less + _MEMORY_BYTES):
             return "the two differ much in memory"
-    if TIME not in alone or TIME not in turns or len(turns[TIME][0]) < FEWEST_TURNS:
+    if not all(_is_timed(runs) for runs in (alone, turns)) or len(turns[TIME][0]) < FEWEST_TURNS:
         return ""
-    for apart, together in zip(alone[TIME], turns[TIME], strict=True):
+    # The checks are of CPU time, because other work on the core lengthens only the runs alone.
+    for apart, together in zip(alone[CPU_TIME], turns[CPU_TIME], strict=True):
         if not _FASTEST < np.median(together) / np.median(apart) < _SLOWEST:
             return "it takes a much different time in turns"
     if disagree(alone, turns, alpha):
         return "its runs in turns and alone disagree"
-    apart_, together_ = _shift(alone, 0.05), _shift(turns, 0.05)
+    apart_, together_ = _shift(alone[TIME], 0.05), _shift(turns[TIME], 0.05)
     if together_.is_clear and apart_.high - apart_.low < 2 * STRETCH * abs(together_.estimate):
         return "the change is large enough to measure better alone"
     return ""
 
 
 def disagree(alone: Runs, turns: Runs, alpha: float) -> bool:
-    """Whether the two ratios of run time differ by more than chance and STRETCH explain."""
-    apart, together = _shift(alone, alpha), _shift(turns, alpha)
+    """Whether the two ratios differ by more than chance and STRETCH explain."""
+    if not (_is_timed(alone) and _is_timed(turns)):
+        return False
+    apart, together = _shift(alone[CPU_TIME], alpha), _shift(turns[CPU_TIME], alpha)
     gap = abs(apart.estimate - together.estimate) - STRETCH * abs(together.estimate)
     lower, upper = sorted((apart, together), key=lambda interval: interval.estimate)
     return gap > math.hypot(lower.high - lower.estimate, upper.estimate - upper.low)
@@ -70,7 +73,11 @@ def spread(shifts: Vector, *, centre: float) -> float:
     return math.sqrt(typical @ typical / len(typical))
 
 
-def _shift(runs: Runs, alpha: float) -> Interval:
-    base, head = map(np.log, runs[TIME])
+def _is_timed(runs: Runs) -> bool:
+    return all(name in runs and np.min(runs[name]) > 0 for name in (TIME, CPU_TIME))
+
+
+def _shift(sides: tuple[Vector, Vector], alpha: float) -> Interval:
+    base, head = map(np.log, sides)
     robust = intervals.paired(head - base, alpha)
     return intervals.few(base, head, alpha) if math.isnan(robust.low) else robust

@@ -18,7 +18,7 @@ from passlab.analysis.slow_runs import Tails
 from passlab.model import schema
 from passlab.model.effect import Effect
 from passlab.model.metrics import TIME, Metric
-from passlab.model.sampling import Sampling
+from passlab.model.sampling import FEWEST_TURNS, Sampling
 
 # Run time is what most people come for, so it gets the largest share, and so the most power.
 # Controls are checks on the method, not findings: they take no share and use their family's rate.
@@ -192,7 +192,8 @@ def _estimate(comparison: Comparison, alpha: float, noise: float) -> _Estimate |
     if comparison.is_positive:
         base, head = np.log(base), np.log(head)
         shift = _shift(base, head, paired, alpha, noise)
-        shift = shift.widened(math.sqrt(1 + (comparison.sharing - 1) * _SHARED_VARIANCE))
+        if comparison.samples >= FEWEST_TURNS:  # fewer are taken to be far noisier as it is
+            shift = shift.widened(math.sqrt(1 + (comparison.sharing - 1) * _SHARED_VARIANCE))
         return _Estimate(shift, slow_runs.tails(base, head, paired, shift))
     # Zeros have no logarithm: take differences, relative to the baseline's typical value.
     scale = abs(float(np.median(base) or base.mean()))

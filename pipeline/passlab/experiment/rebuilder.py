@@ -19,7 +19,7 @@ from pathlib import Path
 from passlab.compiler.llvm import tools
 from passlab.compiler.stages import again
 from passlab.experiment import building
-from passlab.measure.cores import idle_seconds
+from passlab.measure.sleep import SleepWatch
 from passlab.model.cells import WORKING_COPY
 from passlab.model.rebuilds import COMMAND, DESERTED, PAUSE, Cost
 from passlab.support import process, trees
@@ -28,10 +28,7 @@ from passlab.support.errors import PasslabError
 from passlab.support.files import read_text
 
 _PARTNER = 3  # the descriptor that leads to it; a pass may print on standard output
-# The kernel counts idle time in ticks of 10 ms.
-_LEAST_WAIT_S, _LEAST_WAIT_SHARE = 0.015, 0.03
-# Other work on the core leaves it no idle time, but seldom takes this many times a stage's own.
-_MOST_CROWDING, _CROWDING_S = 3, 0.25
+_LEAST_WAIT_S, _LEAST_WAIT_SHARE = 0.01, 0.02
 
 
 def serve(spec: Path, report: Path, stages: Sequence[str]) -> int:
@@ -54,7 +51,7 @@ def serve(spec: Path, report: Path, stages: Sequence[str]) -> int:
                 out.mkdir()
             else:
                 recipe.program.contents.copy_to(recipe.program.folder, out)
-            if status := _in_fork(works[stage], out, report):
+            if status := _in_fork(works[stage], out, report, is_alone=PAUSE in stages):
                 return status
             trees.remove(out)
     finally:
@@ -68,8 +65,11 @@ def _command(job: building.BuildJob, copy: Path) -> tools.Usage:
     return tools.run("sh", recipe.build_argv(), task, cwd=copy, env=recipe.environment)
 
 
-def _in_fork(work: again.Work, out: Path, report: Path) -> int:
+def _in_fork(work: again.Work, out: Path, report: Path, *, is_alone: bool) -> int:
+    sleep = SleepWatch()
     if child := os.fork():
+        if is_alone:
+            sleep.watch(child)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status < 0:
             raise PasslabError(f"it was killed: {signal.strsignal(-status)}")
@@ -77,7 +77,7 @@ def _in_fork(work: again.Work, out: Path, report: Path) -> int:
     status = 1
     try:
         _meet()
-        cost = _cost(work, out)
+        cost = _cost(work, out, sleep)
         with report.open("a") as file:
             print(json.dumps(asdict(cost)), file=file)
         _meet()
@@ -98,13 +98,12 @@ def _meet() -> None:
         os._exit(DESERTED)
 
 
-def _cost(work: again.Work, out: Path) -> Cost:
-    idle_s, cpu_s, start = _idle_s(), _cpu_s(), time.monotonic()
+def _cost(work: again.Work, out: Path, sleep: SleepWatch) -> Cost:
+    asleep_s, cpu_s, start = sleep.asleep_s, _cpu_s(), time.monotonic()
     usage = work(out)
-    elapsed_s, cpu_s, idle_s = time.monotonic() - start, _cpu_s() - cpu_s, _idle_s() - idle_s
+    elapsed_s, cpu_s = time.monotonic() - start, _cpu_s() - cpu_s
     lost_s = elapsed_s - cpu_s
-    waited = min(idle_s, lost_s) > max(_LEAST_WAIT_S, _LEAST_WAIT_SHARE * cpu_s)
-    waited |= lost_s > _MOST_CROWDING * cpu_s + _CROWDING_S
+    waited = min(sleep.asleep_s - asleep_s, lost_s) > max(_LEAST_WAIT_S, _LEAST_WAIT_SHARE * cpu_s)
     if usage:  # without what it took us to start the command
         return Cost(usage.cpu_s, usage.cpu_s + max(0, lost_s), usage.rss_bytes, waited)
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
@@ -116,8 +115,3 @@ def _cost(work: again.Work, out: Path) -> Cost:
 def _cpu_s() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
-
-
-def _idle_s() -> float:
-    idle = idle_seconds()
-    return sum(idle.get(core, 0) for core in os.sched_getaffinity(0))

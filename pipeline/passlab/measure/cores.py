@@ -57,7 +57,7 @@ def _listed(path: Path) -> set[int]:
     return {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
 
 
-def idle_seconds() -> dict[int, float]:
+def _idle_seconds() -> dict[int, float]:
     """How long each core has had nothing to do."""
     lines = map(str.split, Path("/proc/stat").read_text().splitlines())
     return {
@@ -69,9 +69,9 @@ def idle_seconds() -> dict[int, float]:
 
 def busy_shares() -> dict[int, float]:
     """How busy each core is now. The load average would still show our own builds."""
-    start, before = time.monotonic(), idle_seconds()
+    start, before = time.monotonic(), _idle_seconds()
     time.sleep(_WATCH_S)
-    after, elapsed = idle_seconds(), time.monotonic() - start
+    after, elapsed = _idle_seconds(), time.monotonic() - start
     shares = {cpu: 1 - (after[cpu] - before[cpu]) / elapsed for cpu in before.keys() & after.keys()}
     # Idle time advances in ticks, so a small share is rounding.
     return {cpu: share if share > 0.25 else 0.0 for cpu, share in shares.items()}

@@ -94,4 +94,6 @@ def _counters(refusals: Mapping[str, int]) -> str:
     for column, number in refusals.items():
         why = _REFUSALS.get(number, f"the kernel says: {os.strerror(number)}")
         missing.setdefault(why, []).append(FIGURES[column].label)
-    return "; ".join(f"no {', '.join(names)}: {why}" for why, names in missing.items()) or "all"
+    return (
+        "; ".join(f"missing ({', '.join(names)}): {why}" for why, names in missing.items()) or "all"
+    )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-TIME, MEMORY = "wall_s", "max_rss_bytes"
+TIME, CPU_TIME, MEMORY = "wall_s", "cpu_s", "max_rss_bytes"
 ANY_AXIS = "*"
 
 Direction = Literal["lower", "higher"]
@@ -110,7 +110,7 @@ _MEASURED = (
         "Time and memory",
         _noisy("samples", TIME, "seconds", "run time", "elapsed time",
                gate="threshold", in_turns=True),
-        _noisy("samples", "cpu_s", "seconds", "CPU time", "user and system time",
+        _noisy("samples", CPU_TIME, "seconds", "CPU time", "user and system time",
                gate="threshold", erratic=True, in_turns=True, echo=True),
         _noisy("samples", MEMORY, "memory", "peak memory",
                "the program's own peak resident memory",

@@ -74,7 +74,7 @@ _TURNS: _Columns = (
     Column("baseline", "text", "the variant that it took turns with"),
     Column("round", "int", "the round of turns, from 0"),
     *_SAMPLES[2:4],
-    *(replace(column, meaning="as in samples, over its own turns") for column in _OF_EACH_RUN),
+    *(replace(column, meaning="as in samples, for its run in turns") for column in _OF_EACH_RUN),
     *(replace(c, name=OF_BASELINE + c.name, meaning="the baseline's") for c in _OF_EACH_RUN),
 )
 

@@ -22,16 +22,17 @@ def blocks(study: Study) -> list[Block]:
         [
             common.program_cell(study, effect.program),
             table.text(study.label(variant)),
-            table.text(effect.judged_by, aside=effect.why_alone),
+            table.text(effect.judged_by),
             table.number(effect.samples),
             *map(_percent, (effect.machine_spread, effect.layout_spread, effect.detectable)),
+            table.text(effect.why_alone),
         ]
         for variant in study.others
         for effect in study.by_program(TIME, variant)
-        if effect.judged_by in (schema.TURNS, schema.ALONE)
+        if effect.judged_by in (schema.TURNS, schema.ALONE) and effect.detectable != 0  # identical
     ]
     numbers = table.numbers("Rounds", "Machine's spread", "Layouts' spread", "Could see")
-    headings: Headings = ["Program", "Variant", "Judged by", *numbers]
+    headings: Headings = ["Program", "Variant", "Judged by", *numbers, "Why alone"]
     return [Table("method", "Run times", headings, rows)] if rows else []
 
 
