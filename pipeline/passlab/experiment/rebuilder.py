@@ -66,9 +66,9 @@ def _command(job: building.BuildJob, copy: Path) -> tools.Usage:
 
 
 def _in_fork(work: again.Work, out: Path, report: Path, *, is_alone: bool) -> int:
-    sleep = SleepWatch()
+    sleep = SleepWatch() if is_alone else None
     if child := os.fork():
-        if is_alone:
+        if sleep:
             sleep.watch(child)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if status < 0:
@@ -98,18 +98,19 @@ def _meet() -> None:
         os._exit(DESERTED)
 
 
-def _cost(work: again.Work, out: Path, sleep: SleepWatch) -> Cost:
-    asleep_s, cpu_s, start = sleep.asleep_s, _cpu_s(), time.monotonic()
+def _cost(work: again.Work, out: Path, sleep: SleepWatch | None) -> Cost:
+    before_s, cpu_s, start = sleep.asleep_s if sleep else 0, _cpu_s(), time.monotonic()
     usage = work(out)
-    elapsed_s, cpu_s = time.monotonic() - start, _cpu_s() - cpu_s
-    lost_s = elapsed_s - cpu_s
-    waited = min(sleep.asleep_s - asleep_s, lost_s) > max(_LEAST_WAIT_S, _LEAST_WAIT_SHARE * cpu_s)
+    cpu_s, waited = _cpu_s() - cpu_s, False
+    lost_s = max(0, time.monotonic() - start - cpu_s)
+    if sleep:  # what other work on the core took is no part of the stage
+        lost_s = min(lost_s, sleep.asleep_s - before_s)
+        waited = lost_s > max(_LEAST_WAIT_S, _LEAST_WAIT_SHARE * cpu_s)
     if usage:  # without what it took us to start the command
-        return Cost(usage.cpu_s, usage.cpu_s + max(0, lost_s), usage.rss_bytes, waited)
+        return Cost(usage.cpu_s, usage.cpu_s + lost_s, usage.rss_bytes, waited)
     whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    return Cost(
-        cpu_s, elapsed_s, 1024 * max(resource.getrusage(w).ru_maxrss for w in whose), waited
-    )
+    peak = 1024 * max(resource.getrusage(one).ru_maxrss for one in whose)
+    return Cost(cpu_s, cpu_s + lost_s, peak, waited)
 
 
 def _cpu_s() -> float:

@@ -2,7 +2,7 @@
 
 A stage's first round runs each side alone, and is not kept: it warms the caches and shows whether
 the stage sleeps. Later rounds are in turns, and count CPU time. A stage that sleeps, or fails in
-turns, goes on alone and counts elapsed time. Which rounds come next follows from the verdicts
+turns, goes on alone and counts its sleep too. Which rounds come next follows from the verdicts
 only at the looks for which the referee's error rate allows.
 """
 

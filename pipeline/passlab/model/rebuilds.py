@@ -27,7 +27,10 @@ class Origin:
 
 @dataclass(frozen=True)
 class Cost:
-    """Of doing a stage once, with its children. `waited` says that it slept part of the time."""
+    """Of doing a stage once, with its children. `waited` says that it slept part of the time.
+
+    Alone, `elapsed_s` is its CPU time and its sleep; in turns, all the time that passed.
+    """
 
     cpu_s: float
     elapsed_s: float

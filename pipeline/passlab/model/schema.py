@@ -82,7 +82,7 @@ _OF_EACH_REBUILD = (
     Column(
         "rebuild_s",
         "float",
-        "CPU time in turns, or elapsed time alone; empty if it has no such stage",
+        "CPU time, with its sleep if it ran alone; empty if it has no such stage",
     ),
     Column("rebuild_rss_bytes", "int", "the peak memory of the stage's largest process"),
 )

@@ -116,7 +116,7 @@ def compile_time(study: Study) -> str:
             before, after = (wording.quantity(total, metric) for total in totals)
             said.append((math.inf, f"{label} from {before} to {after}"))
     largest = [text for _, text in sorted(said, key=lambda one: -one[0])[:_MOST_SENTENCES]]
-    return f"Compile time: {', '.join(largest) or 'no clear change overall in the timed stages'}."
+    return f"Compile time: {'; '.join(largest) or 'no clear change overall in the timed stages'}."
 
 
 def _identical(study: Study) -> str:

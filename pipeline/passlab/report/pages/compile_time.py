@@ -10,7 +10,7 @@ from passlab.report.table import Cell, Heading, Headings, Table
 
 NOTE = (
     "The stages that differ were done again, past the cache. In turns on one core their time is "
-    "CPU time, which sharing the core raises a little; alone it is elapsed time."
+    "CPU time, which sharing the core raises a little; alone its sleep counts too."
 )
 _MOST_PLOTS, _MOST_FOREST_ROWS = 4, 32
 
