@@ -144,6 +144,6 @@ def test_a_stages_figure_needs_a_row_and_no_more(copy, table, report):
     refusal = copy.passlab("build", "bench/own/plain", "-o", "plain", status=2)
     assert "codegen reports sections, which has no row" in refusal
     row = f'_exact("{table}", "sections", "count", "sections", "sections of code"),'
-    copy.edit("model/metrics.py", "\nROWS = (\n", f"\nROWS = (\n    {row}\n")
+    copy.edit("model/metrics.py", "\n_MEASURED = (\n", f"\n_MEASURED = (\n    {row}\n")
     rows, _ = copy.results("counted", "variants: {only: {}}")
     assert rows["plain", "only"]["sections"] == "7"

@@ -4,12 +4,14 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from passlab.compiler import target
 from passlab.compiler.linker import elf, linkable, moving
 from passlab.experiment import corpus
+from passlab.experiment.relinkers import Relinker
 from passlab.support.errors import ToolError
 from tests.compiler.stages.support import ROOT, addresses, build, run, write
 
@@ -220,10 +222,15 @@ def test_another_program_at_the_same_path_is_learnt_anew(tmp_path):
         linkable.relink(copy, 1, output)
 
 
-def test_a_process_that_makes_one_layout_does_not_load_numpy(tmp_path):
+def test_another_passlab_makes_many_layouts_and_reports_a_failure(tmp_path):
     result = references(tmp_path)
-    command = [sys.executable, "-X", "importtime", "-m", "passlab.workflow.revision", "relink"]
-    done = run(*command, result.linkable, "5", tmp_path / "theirs")
-    assert "passlab.compiler.linker" in done.stderr and "numpy" not in done.stderr
+    command = [sys.executable, "-m", "passlab.workflow.revision", "relink"]
+    with closing(Relinker(command)) as theirs:
+        with pytest.raises(ToolError, match="absent"):
+            theirs(tmp_path / "absent", 1, tmp_path / "theirs")
+        for seed in (4, 5):
+            theirs(result.linkable, seed, tmp_path / "theirs")
+    with closing(Relinker(["false"])) as dead, pytest.raises(ToolError, match="status 1"):
+        dead(result.linkable, 1, tmp_path / "none")
     linkable.relink(result.linkable, 5, tmp_path / "ours")
     assert contents(tmp_path / "ours") == contents(tmp_path / "theirs")
