@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from passlab.model.runs import Limits, RunSpec, Standing, Subject
 from passlab.model.sampling import Sampling
 from tests.measure.programs import compiled, measure, shell
 from tests.measure.test_launcher import eventually
+from tests.perf import planted
 
 EIGHT = Sampling(rounds=8)
 CORE = (max(os.sched_getaffinity(0)),)
@@ -131,6 +133,21 @@ def test_a_program_that_cannot_take_turns_runs_alone(tmp_path, body, why):
     result = measure(RunSpec("p"), {"e": [a, b]}, EIGHT)
     assert why_alone(result).startswith(why)
     assert result.turns == []
+
+
+def test_only_builds_of_one_shape_share_a_layout(tmp_path):
+    sources = {"a": "return n == 1", "b": "return n == 2", "c": "return n * n * n == 2"}
+    variants = [
+        replace(
+            planted.of_c(tmp_path, f"volatile int n = 5; int main() {{ {body}; }}", V=name),
+            name=name,
+        )
+        for name, body in sources.items()
+    ]
+    turns = measure(RunSpec("p"), {"e": variants}, EIGHT).turns
+    shared = {(row["variant"], row["layout_seed"] == row["baseline_layout_seed"]) for row in turns}
+    assert shared == {("b", True), ("c", False), ("control", True)}
+    assert len({row["layout_seed"] for row in turns}) == len(turns)
 
 
 def test_a_failure_that_turns_did_not_cause_is_a_failure(tmp_path):

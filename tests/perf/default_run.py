@@ -1,7 +1,7 @@
 """Time the default run in a new project, then again unchanged, then after editing one program.
 
 Toolchains are fetched first. The cache starts with OCaml's library and the runtime, and nothing of
-the programs; with --cold it starts empty.
+the programs; with --cold it starts empty. --once ends after the first run.
 """
 
 import os
@@ -62,17 +62,21 @@ def main():
         os.environ["PASSLAB_CACHE"] = str(folder / "cache")
         if "--cold" not in sys.argv:
             warm_library(folder)
-        first, second = passlab(folder, "run"), passlab(folder, "run")
-        before, times = timed_programs(folder), run_times(folder)
+        first = passlab(folder, "run")
+        times = run_times(folder)
+        unsure = (times["verdict"] == "unsure").sum()
+        print(times.to_string(index=False))
+        print(f"{unsure} of {len(times)} run times are unsure (target 2), after {first:.1f} s")
+        if "--once" in sys.argv:
+            return unsure > 2
+        second = passlab(folder, "run")
+        before = timed_programs(folder)
         edited = min(before).parts[-5]
         with min((folder / "bench/ocaml" / edited).glob("*.ml")).open("a") as source:
             source.write("\nlet () = ignore (Sys.opaque_identity 0)\n")
         third = passlab(folder, "run")
         redone = sorted(path.parts[-5] for path in timed_programs(folder) - before)
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-    unsure = (times["verdict"] == "unsure").sum()
-    print(times.to_string(index=False))
-    print(f"unsure      {unsure} of {len(times)} run times (target: at most 2)")
     print(f"first run   {first:6.1f} s (target 360 s); largest process {megabytes:.0f} MB")
     print(f"second run  {second:6.1f} s (target 10 s)")
     print(f"after editing {edited}: {third:.1f} s, timing {', '.join(redone)} again")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from passlab.analysis.looks import Referee
-from passlab.compiler.linker.linkable import relink
+from passlab.compiler.linker.linkable import relink, shape
 from passlab.compiler.stages import pipeline
 from passlab.measure import interleave
 from passlab.model import axes
@@ -75,7 +75,8 @@ int main(void) {
 
 def built(sources):
     build = pipeline.build(BuildRequest(sources=tuple(sources), settings=axes.resolve()))
-    return Subject("", build.executable, functools.partial(relink, build.linkable))
+    layouts = functools.partial(relink, build.linkable)
+    return Subject("", build.executable, layouts, shape=shape(build.linkable))
 
 
 def of_c(folder, source, **macros):

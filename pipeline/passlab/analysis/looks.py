@@ -26,7 +26,7 @@ _SHARE_FOR_CHANGE, _SHARE_FOR_SAME = 0.015, 0.1
 # Runs alone that disagree with the turns at this rate buy more of them.
 _SUSPICIOUS = 0.02
 # A change is known well enough within this much, or within this share of itself.
-_USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 1 / 3
+_USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 0.5
 _FREQUENT, _RULED_OUT = 0.2, 0.01
 _CLEARLY_SLOW = math.log(1.25)
 _NOT_METRICS = {column.name for column in schema.TABLES["samples"]}
@@ -95,10 +95,12 @@ class Referee:
             shifts -= np.median(shifts)
             edge = max(slow_runs.edge(shifts), math.log1p(threshold / _FREQUENT))
             counted.append((edge, int((shifts > edge).sum()), len(shifts)))
-        # Noisy runs alone would hide slow runs that the turns could show.
-        sharp = [c for c in counted if c[0] <= max(_CLEARLY_SLOW, min(counted)[0])]
-        slow, every = (sum(one[place] for one in sharp) for place in (1, 2))
-        return bool(special.bdtr(slow, every, _FREQUENT) <= _RULED_OUT)
+        # Noisy runs alone would hide slow runs that the turns could show, or add the machine's.
+        sharpest = min(counted)
+        sharp = [one for one in counted if one[0] <= max(_CLEARLY_SLOW, sharpest[0])]
+        pooled = [sum(one[place] for one in sharp) for place in (1, 2)]
+        chances = (special.bdtr(slow, every, _FREQUENT) for slow, every in (pooled, sharpest[1:]))
+        return bool(min(chances) <= _RULED_OUT)
 
 
 def _runs(rounds: Sequence[tuple[Row, Row]]) -> Runs:

@@ -42,7 +42,7 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
             return "it takes a much different time in turns"
     if disagree(alone, turns, alpha):
         return "its runs in turns and alone disagree"
-    apart_, together_ = _shift(alone[TIME], 0.05), _shift(turns[TIME], 0.05)
+    apart_, together_ = _shift(alone[TIME], alpha), _shift(turns[TIME], alpha)
     if together_.is_clear and apart_.high - apart_.low < 2 * STRETCH * abs(together_.estimate):
         return "the change is large enough to measure better alone"
     return ""

@@ -19,7 +19,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from passlab.analysis.looks import Referee
-from passlab.compiler.linker.linkable import relink
+from passlab.compiler.linker.linkable import relink, shape
 from passlab.experiment.relinkers import Relinker
 from passlab.measure import interleave, oracle
 from passlab.measure.runner import RunFailed
@@ -154,7 +154,8 @@ class _Bench:
             if cell.relinker and cell.relinker not in self._relinkers:
                 self._relinkers[cell.relinker] = Relinker(cell.relinker)
             link = self._relinkers.get(cell.relinker, relink)
-            subject = replace(subject, relink=functools.partial(link, folder / LINKABLE))
+            layouts = functools.partial(link, folder / LINKABLE)
+            subject = replace(subject, relink=layouts, shape=shape(folder / LINKABLE))
         return placed(subject, folder, self._builds[cell.build])
 
     def _held_to(self, trusted: Cell) -> RunSpec | RunFailed:

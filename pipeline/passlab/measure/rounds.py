@@ -60,6 +60,8 @@ class Field:
             drawn = self._draws([number, *map(names.get, pair)], pair)
             if pair[1] == control_of(pair[0]):  # in one layout, it shows the machine's own noise
                 drawn[1] = replace(drawn[0], key=drawn[1].key)
+            elif self._fit_one_layout(pair):
+                drawn[1] = replace(drawn[1], layout_seed=drawn[0].layout_seed)
             turns.append(self._in_turns(pair, drawn, course.turn_lengths(pair)))
         return Round(
             alone=alone,
@@ -68,6 +70,12 @@ class Field:
             failed=len(self.failed) > failures,
             seconds=time.monotonic() - start,
         )
+
+    def _fit_one_layout(self, pair: Pair) -> bool:
+        """Then its luck cancels. Where sizes differ, one order would shift one side's code alike in
+        every round, and that skews the ratios."""
+        first, second = (self.runners[key].subject.shape for key in pair)
+        return bool(first) and first == second
 
     def _unfit(self, key: str) -> str:
         if not self._sampling.turns:

@@ -66,7 +66,8 @@ class Subject:
     `relink(seed, path)` writes the executable in a seeded function order, and may be called from
     several threads. Each run starts in a fresh copy of `cwd`, if one is given. A command's
     `build_id` must change whenever what it runs does. `counters` says whose collector reports.
-    `spec` replaces the program's own for this variant.
+    `spec` replaces the program's own for this variant. Subjects of one `shape`, if they have any,
+    get the same addresses from a seed.
     """
 
     name: str
@@ -79,6 +80,7 @@ class Subject:
     counters: Literal["passlab", "ocamlopt", "none"] = "passlab"
     heap_multiple: float | None = None
     spec: RunSpec | None = None
+    shape: str = ""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from passlab.compiler.linker import elf
 from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.linker.objects import code_sections
 from passlab.compiler.llvm.tools import Task
+from passlab.support import cache
 from passlab.support.cache.reads import Read
 from passlab.support.errors import ToolError
 from passlab.support.files import read_text, replacing
@@ -47,11 +48,15 @@ _MAPPED = re.compile(r"^ (\.text\S*)\s+0x\w+ +0x(\w+) (?:.*/)?(.+)$", re.MULTILI
 
 class _Recipe(TypedDict):
     """`code` has the file, name and alignment of each section that moves. `room` is the bytes that
-    hold them in any order, even with a gap of one alignment before each."""
+    hold them in any order, even with a gap of one alignment before each.
+
+    `sizes` are only there to tell one `shape` from another.
+    """
 
     inputs: list[str]
     code: list[tuple[str, str, int]]
     room: int
+    sizes: list[int]
     keep: list[str]
     folder: NotRequired[str]
     copies: NotRequired[list[str]]
@@ -84,13 +89,14 @@ def assemble(
             copies[name] = code_sections(word)
         inputs.append(name)
     keep = [name for name in exported if '"' not in name]
-    recipe: _Recipe = {"inputs": inputs, "code": [], "room": 0, "keep": keep}
+    recipe: _Recipe = {"inputs": inputs, "code": [], "room": 0, "sizes": [], "keep": keep}
     for file, names in copies.items():
         alignments = dict.fromkeys(names, 1)
         for section in elf.sections((folder / file).read_bytes()) if names else ():
             if section.name in alignments:
                 alignments[section.name] = alignment = max(section.alignment, 1)
                 recipe["room"] += section.size + 2 * alignment
+                recipe["sizes"].append(section.size)
         recipe["code"] += [(file, name, alignment) for name, alignment in alignments.items()]
     if others.folder:
         recipe.update({"folder": str(others.folder), "copies": list(copies)})
@@ -108,6 +114,11 @@ def relink(linkable: Path, seed: int, output: Path) -> None:
         _write(known.movable.in_order(_order(known.count, seed)), output)
     else:
         relink_once(linkable, seed, output)
+
+
+def shape(linkable: Path) -> str:
+    """The same for two whose sections of code have the same names and sizes."""
+    return cache.file_digest(linkable / RECIPE)
 
 
 def relink_once(linkable: Path, seed: int, output: Path) -> None:
