@@ -20,7 +20,7 @@ policies:
   c-accessors: {regex: [".*_(new|free|get|put|push|pop|add|insert|find)"]}
 
 sampling:
-  budget_s: 30 # at most, for all variants of a program; one that is decided stops sooner
+  budget_s: 50 # at most, for all variants of a program; one that is decided stops sooner
 
 # Existing installs to use in place of downloads:
 # toolchains: {ocaml: ~/.opam/5.3.0, llvm15: /usr/lib/llvm-15}
@@ -28,7 +28,7 @@ sampling:
 presets:
   # snakemake --config preset=full, or passlab run --preset full
   full:
-    sampling: {budget_s: 60}
+    sampling: {budget_s: 120}
     experiments:
       coloring: {corpus: [ocaml, ir], vary: {coloring: [on, off]}}
       pointers: {corpus: [ocaml, c], set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
