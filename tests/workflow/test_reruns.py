@@ -233,10 +233,11 @@ def test_clean_shows_sizes_and_frees_only_what_is_named(project, run, cli, own_c
     assert cli("clean", "--runs", project, cwd=project).returncode == 2
 
 
-def test_clean_frees_toolchains_that_nothing_uses(tmp_path, cli):
-    write(tmp_path, {"toolchains/llvm15/bin/llc": "x" * 2000, "downloads/a": "x"})
+@pytest.mark.parametrize("part", ["toolchains", "archives"])
+def test_clean_frees_what_was_fetched_and_nothing_uses(tmp_path, cli, part):
+    write(tmp_path, {f"{part}/llvm15/bin/llc": "x" * 2000, "downloads/a": "x"})
     env = os.environ | {"PASSLAB_CACHE": str(tmp_path)}
-    assert "2.0 kB" in cli("clean", "--toolchains", cwd=tmp_path, env=env).stdout
+    assert "2.0 kB" in cli("clean", f"--{part}", cwd=tmp_path, env=env).stdout
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["a"]
 
 

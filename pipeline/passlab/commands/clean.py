@@ -17,6 +17,7 @@ _HOLDS = {
     "stages": "cached build stages",
     "toolchains": "fetched toolchains",
     "downloads": "the packages that toolchains were made from",
+    "archives": "the fetched sources of programs",
     "builds": "the executables of the results folder",
     "measurements": "kept measurements, and the rounds of interrupted ones",
     "runs": "the tables of replaced runs",
@@ -35,6 +36,7 @@ def command(
     stages: Annotated[bool, _free("stages")] = False,
     toolchains: Annotated[bool, _free("toolchains")] = False,
     downloads: Annotated[bool, _free("downloads")] = False,
+    archives: Annotated[bool, _free("archives")] = False,
     builds: Annotated[bool, _free("builds")] = False,
     measurements: Annotated[bool, _free("measurements")] = False,
     runs: Annotated[bool, _free("runs")] = False,
@@ -43,7 +45,7 @@ def command(
     if results and not (results / layout.INDEX).is_file():
         raise PasslabError(f"{results} is not a folder that `passlab run` wrote")
     results = results or _results_here()
-    wishes = (stages, toolchains, downloads, builds, measurements, runs)
+    wishes = (stages, toolchains, downloads, archives, builds, measurements, runs)
     chosen = [part for part, wish in zip(_HOLDS, wishes, strict=True) if wish]
     if not chosen:
         print(f"Cache: {cache.root()}, whose stages are kept under {decimal(space.limit())}")
@@ -68,6 +70,7 @@ def _results_here() -> Path:
 
 def _cached(part: str) -> list[Path]:
     patterns = {"stages": "stages/*/*", "toolchains": "toolchains/*/", "downloads": "downloads"}
+    patterns["archives"] = "archives/*/"
     patterns["measurements"] = "compare/*/"  # interrupted comparisons
     return sorted(cache.root().glob(patterns[part])) if part in patterns else []
 

@@ -15,7 +15,7 @@ from passlab.support import cache
 from passlab.support.errors import PasslabError
 
 UNCOMMITTED = "."
-_SUBMODULE_MODE = "160000"
+SUBMODULE_MODE = "160000"
 _NAMES_AT_ONCE = 200
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_BYTES = 1024
@@ -80,7 +80,7 @@ class Repository:
         for line in filter(None, self.git("ls-tree", "-rz", commit).split("\0")):
             facts, name = line.split("\t", 1)
             mode, _, pinned = facts.split()
-            if mode == _SUBMODULE_MODE and (self.top / name / ".git").exists():
+            if mode == SUBMODULE_MODE and (self.top / name / ".git").exists():
                 Repository(self.top / name).export(pinned, tree / name)
 
     def _copy_uncommitted(self, tree: Path) -> None:
@@ -133,18 +133,25 @@ def is_ref(name: str) -> bool:
     return name == UNCOMMITTED or bool(repository.find(name))
 
 
-def _refuse_lfs_pointers(tree: Path) -> None:
-    """A pointer in place of an input would be measured as if it were the input."""
+def lfs_pointer(tree: Path, part: Path) -> Path | None:
+    """A file in that part of `tree` that stands for content kept in Git LFS."""
     for attributes in tree.rglob(".gitattributes"):
         if not attributes.is_file() or b"filter=lfs" not in attributes.read_bytes():
             continue
-        for path in attributes.parent.rglob("*"):
+        for path in (one for one in attributes.parent.rglob("*") if one.is_relative_to(part)):
             is_small = path.is_file() and path.stat().st_size < _LFS_POINTER_BYTES
             if is_small and path.read_bytes().startswith(_LFS_POINTER):
-                raise PasslabError(
-                    f"{path.relative_to(tree)} is a Git LFS pointer, not its content. Install "
-                    "git-lfs, then run: git lfs install && git lfs pull && git lfs fetch --all"
-                )
+                return path
+    return None
+
+
+def _refuse_lfs_pointers(tree: Path) -> None:
+    """A pointer in place of an input would be measured as if it were the input."""
+    if path := lfs_pointer(tree, tree):
+        raise PasslabError(
+            f"{path.relative_to(tree)} is a Git LFS pointer, not its content. Install "
+            "git-lfs, then run: git lfs install && git lfs pull && git lfs fetch --all"
+        )
 
 
 def _attempt(folder: Path, *words: str, given: str = "", **env: str) -> CompletedProcess[str]:

@@ -6,7 +6,6 @@ Only the client knows a mirror's address. Packages keep conda-forge's, so no pas
 import base64
 import json
 import os
-import re
 from collections.abc import Iterator
 from os.path import expandvars
 from pathlib import Path
@@ -18,6 +17,7 @@ import rattler
 from pydantic import BaseModel
 
 from passlab.support import yamlfile
+from passlab.support.redaction import without_secrets
 
 NAME = "conda-forge"
 ORIGIN = rattler.Channel(NAME).base_url
@@ -68,10 +68,6 @@ def routes() -> Iterator[tuple[str, str, rattler.Client]]:
         with patch.dict(os.environ, trust if trusted.exists() else {}):  # rattler has no other way
             client = rattler.Client.from_config(config, headers=basic if login else None)
         yield without_secrets(shown), address if url.scheme == "file" else NAME, client
-
-
-def without_secrets(text: str) -> str:
-    return re.sub(r"(?<=/t/)[^/\s]+", "***", re.sub(r"(\w+://)\S*@|\S+:(?!//)\S*@", r"\1", text))
 
 
 def _condarc() -> _Condarc:

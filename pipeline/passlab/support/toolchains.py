@@ -20,6 +20,7 @@ from passlab.support import cache
 from passlab.support.cache import reads, space
 from passlab.support.errors import PasslabError, ToolError, suggest
 from passlab.support.files import draft_beside
+from passlab.support.redaction import without_secrets
 
 OCAML_VERSION = "5.3.0"
 JULIA_VERSION = "1.12.5"
@@ -200,7 +201,7 @@ def _fetch(name: str, specs: list[str], scratch: Path, folder: Path) -> None:
     except Exception as error:
         failures += f"A mirror or proxy setting cannot be used: {error}\n"
     raise ToolError(
-        f"{name} could not be fetched from conda-forge.\n{mirrors.without_secrets(failures)}"
+        f"{name} could not be fetched from conda-forge.\n{without_secrets(failures)}"
         f"To use an existing install, set {variable(name)} to the folder that holds its bin/, "
         "or name that folder under `toolchains:` in the config.\n"
         "Or run `passlab fetch` on a machine with a network, and share its cache "
