@@ -130,7 +130,7 @@ def test_looking_again_and_again_keeps_the_error_rate(monkeypatch):
     ("fault", "why"),
     [
         ({"bias": 1.03, "alone": 0.01}, "its runs in turns and alone disagree"),
-        ({"shared": 1.6}, "it takes a much different time in turns"),
+        ({"shared": 2.4}, "it takes a much different time in turns"),
         ({"shared": 0.5}, "it takes a much different time in turns"),
         ({"memory": 1.5, "bias": 1.03}, "the two differ much in memory"),
     ],
@@ -145,6 +145,16 @@ def test_the_interval_allows_for_turns_that_shrink_a_change():
     effect, _ = outcome(noise(slower={HEAD: 1.1}, bias=0.99, machine=0.001, alone=0.08))
     assert effect.judged_by == "turns"
     assert effect.ratio < 1.092 and effect.low < 1.1 < effect.high
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_time_that_turns_add_to_both_sides_cannot_hide_a_change(seed):
+    """Alone it is 2.4% slower, and beside 70% more time on both sides only 1.4%."""
+    diluted = (1.024 + 0.7) / 1.7 / 1.024
+    draw = noise(seed, slower={HEAD: 1.024}, shared=1.7, bias=diluted, machine=0.002, alone=0.08)
+    effect, _ = outcome(draw)
+    assert (effect.verdict, effect.judged_by) == ("worse", "turns")
+    assert effect.ratio < 1.018 and effect.high > 1.022
 
 
 @pytest.mark.parametrize("layout", [0, 0.02])

@@ -158,7 +158,8 @@ class Observations(dict[Key, Observed]):
                 (side.values[name] / side.values[schema.OF_BASELINE + name])[rounds]
                 for side, rounds in zip((base.turns, head.turns), pairs, strict=True)
             )
-            runs[name] = _present(below, above)
+            unit = np.median(of_base[name][0])  # of their one partner, in turns
+            runs[name] = _present(below * unit, above * unit)
         return _enough(runs), one or other
 
     def _with_partner(self, place: tuple[str, str], seen: Observed) -> tuple[turns.Runs, str]:

@@ -13,7 +13,7 @@ import numpy as np
 from passlab.analysis.intervals import FAR, Interval, Vector
 
 # A run is outside the noise past this many median distances, and this change.
-_DISTANCES = 6
+DISTANCES = 6
 _NEAREST = math.log(1.05)
 # A handful of runs decides only if it is all but wholly on one side.
 _LOPSIDED = 0.8
@@ -73,7 +73,7 @@ def tails(base: Vector, head: Vector, paired: bool, typical: Interval) -> Tails:
 
 def edge(distances: Vector) -> float:
     """The distance from the typical run past which one is outside the noise."""
-    return max(_NEAREST, _DISTANCES * float(np.median(np.abs(distances))))
+    return max(_NEAREST, DISTANCES * float(np.median(np.abs(distances))))
 
 
 def _paired(distances: Vector) -> Excess:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from passlab.analysis import intervals
+from passlab.analysis import intervals, slow_runs
 from passlab.analysis.intervals import Interval, Vector
 from passlab.model.metrics import CPU_TIME, MEMORY, TIME
 from passlab.model.sampling import FEWEST_TURNS
@@ -24,8 +24,7 @@ STRETCH = 0.15
 # check's own error rate adds to that of false alarms.
 CHECK_SHARE = 0.1
 _MEMORY_FACTOR, _MEMORY_BYTES = 1.2, 1 << 20
-_FASTEST, _SLOWEST = 0.75, 1.33
-_TYPICAL_DISTANCES = 6
+_FASTEST, _SLOWEST = 0.75, 2
 
 
 def objection(alone: Runs, turns: Runs, alpha: float) -> str:
@@ -43,7 +42,8 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
     if disagree(alone, turns, alpha):
         return "its runs in turns and alone disagree"
     apart_, together_ = _shift(alone[TIME], alpha), _shift(turns[TIME], alpha)
-    if together_.is_clear and apart_.high - apart_.low < 2 * STRETCH * abs(together_.estimate):
+    doubt = STRETCH + _dilution(slowing(alone[CPU_TIME], turns[CPU_TIME])) - 1
+    if together_.is_clear and apart_.high - apart_.low < 2 * doubt * abs(together_.estimate):
         return "the change is large enough to measure better alone"
     return ""
 
@@ -58,18 +58,31 @@ def disagree(alone: Runs, turns: Runs, alpha: float) -> bool:
     return gap > math.hypot(lower.high - lower.estimate, upper.estimate - upper.low)
 
 
-def stretched(interval: Interval) -> Interval:
+def slowing(alone: tuple[Vector, Vector], turns: tuple[Vector, Vector]) -> float:
+    """How many times its figure alone a pair has in turns."""
+    apart, together = (float(np.median(np.concatenate(sides))) for sides in (alone, turns))
+    return together / apart if apart > 0 else 1
+
+
+def stretched(interval: Interval, slowed: float) -> Interval:
     """The interval for runs alone. It excludes no change just where that of the turns does."""
-    reach = STRETCH * abs(interval.estimate)
-    low = interval.low * (1 - STRETCH) if interval.low > 0 else interval.low - reach
-    high = interval.high * (1 - STRETCH) if interval.high < 0 else interval.high + reach
+    reach, far = STRETCH * abs(interval.estimate), _dilution(slowed)
+    near = (1 - STRETCH) / far
+    low = interval.low * near if interval.low > 0 else interval.low * far - reach
+    high = interval.high * near if interval.high < 0 else interval.high * far + reach
     return replace(interval, low=low, high=high)
+
+
+def _dilution(slowed: float) -> float:
+    """Time that turns add to both sides makes a change a smaller share of the whole, and time that
+    they add to the change makes it a larger one. This is the most, beyond what STRETCH covers."""
+    return max(1, slowed / (1 + STRETCH))
 
 
 def spread(shifts: Vector, *, centre: float) -> float:
     """The standard deviation of typical rounds' log ratios."""
     distances = np.abs(shifts - centre)
-    typical = distances[distances <= _TYPICAL_DISTANCES * np.median(distances)]
+    typical = distances[distances <= slow_runs.DISTANCES * np.median(distances)]
     return math.sqrt(typical @ typical / len(typical))
 
 

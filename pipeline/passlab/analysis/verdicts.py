@@ -73,6 +73,10 @@ class Comparison:
         return self.metric.exact and not np.ptp(self.base) and not np.ptp(self.head)
 
     @property
+    def slowing(self) -> float:
+        return turns.slowing(self.alone, (self.base, self.head)) if self.alone else 1
+
+    @property
     def samples(self) -> int:
         return min(len(self.base), len(self.head))
 
@@ -263,7 +267,7 @@ def _deciding(estimate: _Estimate, threshold: float, better: str) -> Interval:
 def _effect(comparison: Comparison, estimate: _Estimate | None, sampling: Sampling) -> Effect:
     exact = comparison.exact
     found = estimate or _Estimate(Interval(math.nan))
-    effect = _judged(comparison, found, exact, sampling, comparison.judged_by)
+    effect = _judged(comparison, found, exact, sampling, comparison.judged_by, comparison.slowing)
     typical: Callable[[Vector], float] = np.median
     if effect.slow_runs:
         typical = statistics.geometric_mean if comparison.is_positive else statistics.fmean
@@ -287,10 +291,12 @@ def _effect(comparison: Comparison, estimate: _Estimate | None, sampling: Sampli
     return effect
 
 
-def _judged(of: Comparison, found: _Estimate, exact: bool, sampling: Sampling, by: str) -> Effect:
+def _judged(
+    of: Comparison, found: _Estimate, exact: bool, sampling: Sampling, by: str, slowed: float
+) -> Effect:
     threshold = 0 if exact else sampling.threshold_of(of.metric.name, sampling.threshold)
     deciding = _deciding(found, threshold, of.metric.better)
-    interval = turns.stretched(deciding) if by in (schema.TURNS, schema.BOTH) else deciding
+    interval = turns.stretched(deciding, slowed) if by in (schema.TURNS, schema.BOTH) else deciding
     ratio, low, high = (
         math.exp(min(end, _MOST_LOG)) for end in (interval.estimate, interval.low, interval.high)
     )
@@ -339,5 +345,6 @@ def _geometric_mean(
     shortest = min((comparison for comparison, _ in used), key=lambda c: c.samples)
     methods = {comparison.judged_by for comparison, _ in used} - {""}
     by = schema.BOTH if len(methods) > 1 else next(iter(methods), "")
-    effect = _judged(shortest, whole, exact, sampling, by)
+    slowed = statistics.fmean(comparison.slowing for comparison, _ in used)
+    effect = _judged(shortest, whole, exact, sampling, by, slowed)
     return [replace(effect, program=schema.GEOMEAN, programs=len(used), missing=missing)]
