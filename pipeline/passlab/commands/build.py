@@ -4,15 +4,20 @@ import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from passlab.compiler.stages import pipeline
 from passlab.model import axes
 from passlab.model.request import BuildRequest
+from passlab.model.runs import RunSpec
+from passlab.support import activity
 from passlab.support.errors import PasslabError
 from passlab.support.files import replacing
+
+if TYPE_CHECKING:
+    from passlab.experiment.corpus import Program
 
 _NAMES_TOOLCHAINS = re.compile(rb"^[^#\w\n]*toolchains\b", re.MULTILINE)
 _STAGE_FILE = re.compile(rf"\d\d-(?:{'|'.join(stage.name for stage in pipeline.STAGES)})\.ll")
@@ -22,7 +27,7 @@ def command(
     sources: Annotated[
         list[Path],
         typer.Argument(
-            metavar="SRC...", help=".ml, .mli, .c, .ll or .bc files, or one program's folder."
+            metavar="SRC...", help="Files of OCaml, C, C++ or LLVM IR, or one program's folder."
         ),
     ],
     output: Annotated[
@@ -35,28 +40,57 @@ def command(
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save every stage's .ll in this folder.")
     ] = None,
+    train: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="With pgo=on, the size to train on.")
+    ] = None,
 ) -> None:
     """Build an executable. Policies and passes are named in this folder's config.yaml."""
     settings = axes.parse_assignments(assignments or ())
-    request = _with_definitions(_request(sources, settings))
+    if settings["env"] != axes.NONE:
+        raise PasslabError("`env` is the environment of a run, and changes no build")
+    if train and settings["pgo"] != "on":
+        raise PasslabError("--train needs --set pgo=on")
+    if keep and settings["lto"] == axes.NONE:
+        raise PasslabError("--keep saves the IR of one module, and `lto: none` makes none")
+    program = _program(sources)
+    files = tuple(dict.fromkeys(source.absolute() for source in sources))
+    request = (
+        program.request(settings) if program else BuildRequest(sources=files, settings=settings)
+    )
+    request = _with_definitions(request)
     if output.is_dir():
         raise PasslabError(f"{output}: is a folder; -o takes the name of the executable")
     if output.resolve() in map(Path.resolve, request.sources):
         raise PasslabError(f"{output}: the executable would overwrite a source")
+    doing: dict[str, str] = {}
+    activity.listeners.append(lambda stage: doing.update(build=stage))
+    activity.show(doing.copy)
+    if settings["pgo"] == "on":
+        request = _trained(request, program, train)
     build = pipeline.build(request, _keeper(keep, request)) if keep else pipeline.build(request)
     _copy(build.executable, output)
 
 
-def _request(sources: list[Path], settings: axes.Settings) -> BuildRequest:
+def _program(sources: list[Path]) -> "Program | None":
     if len(sources) > 1 or not sources[0].is_dir():
-        files = dict.fromkeys(source.absolute() for source in sources)
-        return BuildRequest(sources=tuple(files), settings=settings)
+        return None
     from passlab.experiment import corpus
 
     program = corpus.load_program(sources[0])
     if program.bench.run:
         raise PasslabError(f"{sources[0]}: this program is built by a command of its own")
-    return program.request(settings)
+    return program
+
+
+def _trained(request: BuildRequest, program: "Program | None", size: str | None) -> BuildRequest:
+    from passlab.experiment import corpus, training, workloads
+
+    if program:
+        spec = workloads.run_spec(program, size or program.training_size(corpus.DEFAULT_SIZE))
+        return training.trained(request, spec, program.bench.env)
+    if size:
+        raise PasslabError("--train names a size in the bench.yaml of a program's folder")
+    return training.trained(request, RunSpec(request.sources[0].name), {})
 
 
 def _with_definitions(request: BuildRequest) -> BuildRequest:

@@ -1,4 +1,4 @@
-"""`passlab fetch`: every toolchain that the config needs, for machines without a network."""
+"""`passlab fetch`: every toolchain and archive that the config needs, for machines without a network."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,10 +16,10 @@ def command(
     ] = None,
     preset: Annotated[str | None, typer.Option(help="A preset of the config.")] = None,
 ) -> None:
-    """Fetch all that the config needs, by conda's mirror and proxy, so that runs work offline."""
+    """Fetch all that the config needs, by conda's and pip's settings, for runs offline."""
     chosen = {"experiments": experiments, "preset": preset}
     project = config.load(Path.cwd(), {key: value for key, value in chosen.items() if value})
-    jobs = of_run(project).index.nodes.values()
+    jobs = of_run(project).index.nodes.values()  # planning fetches the archives
     names = sorted({name for job in jobs for name in job.toolchains})
     for name in names:
         print(f"{name}: {toolchains.prefix(name)}")

@@ -4,7 +4,6 @@ An entry's metrics, its time among them, are those measured when the entry was m
 """
 
 import json
-import resource
 import signal
 import threading
 import time
@@ -45,17 +44,15 @@ def entry(
     settings: axes.Settings,
     key: object,
     work: Callable[[Path], Facts],
-    *,
-    tools: bool = True,
 ) -> tuple[Path, Facts]:
     """The entry for `key` and for the axes of the task's stage. Unless `work` gives its own time,
-    that is its CPU time, with that of the processes that end meanwhile if it runs `tools`."""
+    that is its CPU time, with that of its tools."""
 
     def produce(folder: Path) -> list[Read]:
-        start = _cpu_seconds(tools)
+        start = _cpu_seconds()
         with _time_limit(task), no_cycle_collection():
             facts = work(folder)
-        facts.metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds(tools) - start, 6))
+        facts.metrics.setdefault(f"{task.stage}_s", round(_cpu_seconds() - start, 6))
         (folder / "facts.json").write_text(json.dumps(vars(facts) | {"reads": []}))
         return facts.reads
 
@@ -63,9 +60,8 @@ def entry(
     return folder, Facts(**json.loads((folder / "facts.json").read_text()))
 
 
-def _cpu_seconds(tools: bool) -> float:
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.thread_time() + tools * (children.ru_utime + children.ru_stime)
+def _cpu_seconds() -> float:
+    return time.thread_time() + process.tools_s()
 
 
 @contextmanager

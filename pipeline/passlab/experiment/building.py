@@ -12,17 +12,18 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from passlab.compiler.linker import elf
 from passlab.compiler.llvm.backend import select
-from passlab.compiler.stages import pipeline
+from passlab.compiler.stages import pipeline, result
 from passlab.compiler.stages.executable import sizes
-from passlab.experiment import named, workloads
+from passlab.experiment import named, training, workloads
 from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
 from passlab.model.cells import EXECUTABLE, LINKABLE, WORKING_COPY, BuildFailure, Built
 from passlab.model.rebuilds import COMMAND, Origin
 from passlab.results.writer import store_ir, store_slots
-from passlab.support import cache, toolchains
+from passlab.support import activity, cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
@@ -39,7 +40,9 @@ def fingerprint(recipe: Recipe) -> str:
     """A digest of what `build` is asked for. Its tools tell the rest, as the reads of the build."""
     code = cache.code_digest(__name__)
     if recipe.request:
-        return cache.digest([code, pipeline.fingerprint(recipe.request)])
+        size, program = recipe.trained_on, recipe.program
+        run = size and [workloads.source_digest(program, size), program.workload(size).exit_status]
+        return cache.digest([code, pipeline.fingerprint(recipe.request), run])
     return cache.digest([code, recipe.builder, str(recipe.program.folder), _given(recipe)])
 
 
@@ -48,14 +51,20 @@ def _given(recipe: Recipe) -> object:
     program, bench = recipe.program, recipe.program.bench
     files = [workloads.described(program, path) for path in program.sources + program.tools]
     if recipe.builder == "ocamlopt":
-        return [files, bench.flags]
-    return [files, program.contents.shape(), bench.build, bench.run, bench.env, recipe.settings]
+        return [files, recipe.flags]
+    copied = [program.contents.shape(), program.archive and program.archive.name]
+    return [files, copied, bench.build, bench.run, bench.executable, bench.env, recipe.settings]
 
 
 def toolchains_needed(recipe: Recipe) -> list[str]:
     if recipe.request:
         return pipeline.toolchains_needed(recipe.request)
     return ["ocaml"] if recipe.builder == "ocamlopt" else []
+
+
+def threads(recipe: Recipe) -> int:
+    """The most cores that its build can use: clang takes a file on each."""
+    return len(recipe.program.sources) if recipe.program.reference == "ordinary" else 1
 
 
 def build(recipe: Recipe, folder: Path) -> Built:
@@ -87,8 +96,7 @@ def failed(error: PasslabError) -> Built:
 
 
 def _with_passlab(recipe: Recipe, folder: Path) -> Built:
-    assert recipe.request
-    made = pipeline.build(recipe.request)
+    made = pipeline.build(training.request_of(recipe))
     shutil.copy(made.executable, folder / EXECUTABLE)
     shutil.copytree(made.linkable, folder / LINKABLE, dirs_exist_ok=True)
     return Built(
@@ -106,16 +114,17 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
 
 def _with_clang(recipe: Recipe, folder: Path) -> Built:
     assert recipe.request
-    shutil.copy(ordinary_c.build(recipe.request), folder / EXECUTABLE)
+    made = ordinary_c.build(recipe.request)
+    shutil.copy(made.executable, folder / EXECUTABLE)
     digest = cache.file_digest(folder / EXECUTABLE)
-    return Built(digest=digest, live=reads.of_files(ordinary_c.libraries(recipe.request)))
+    return Built(digest=digest, live=reads.of_files(made.libraries))
 
 
 def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
     from passlab.compiler.frontends.ocaml.install import configuration
     from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
 
-    flags = recipe.program.bench.flags
+    flags = recipe.flags
     reference = build_with_ocamlopt(recipe.program.sources, flags)
     shutil.copy(reference.executable, folder / EXECUTABLE)
     frames = reference.frames
@@ -132,16 +141,40 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     program, copy = recipe.program, folder / WORKING_COPY
     tools = [reads.state(read) for read in named.tools(recipe)]
     given = _given(recipe)
-    program.contents.copy_to(program.folder, copy)
+    program.copy_to(copy)
     files = named.files(named.words_of(recipe, program.bench.build), recipe.home)
     with reads.unless_written(files if program.bench.build else []) as read:
         if program.bench.build:
+            activity.now("its own build command")
             argv = recipe.build_argv()
             run_tool(argv, stage="build", subject=program.name, cwd=copy, env=recipe.environment)
     digest = cache.digest([given, tools, list(read.values())])
     # Any of its files may be a build script, so each counts as a tool.
     origins = {COMMAND: Origin(tools=digest)} if program.bench.build else {}
-    return Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)), origins=origins)
+    built = Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)), origins=origins)
+    if executable := _executable(recipe, copy):
+        built.functions = result.of_executable(executable)
+        built.metrics = {**sizes(executable)}
+        built.metrics |= {"functions": len(built.functions)} if built.functions else {}
+    return built
+
+
+def _executable(recipe: Recipe, copy: Path) -> Path | None:
+    """The one that `executable` names, or else the one that `build` made and `run` starts with."""
+    bench = recipe.program.bench
+    if bench.executable:
+        file = copy / recipe.expand(bench.executable, quote=str)
+        if not elf.is_elf(file):
+            why = "is not an ELF file" if file.exists() else "is not there after the build"
+            raise PasslabError(
+                f"its `executable`, {os.path.relpath(file, copy)}, {why}", stage="build"
+            )
+        return file
+    word = workloads.first_word(recipe.expand(bench.run))
+    is_its_own = (
+        bench.build and "/" in word and (copy / word).resolve().is_relative_to(copy.resolve())
+    )
+    return copy / word if is_its_own and elf.is_elf(copy / word) else None
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:

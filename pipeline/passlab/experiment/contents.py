@@ -13,6 +13,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from passlab.model import schema
+from passlab.support import trees
 from passlab.support.errors import PasslabError
 
 _SKIPPED = ("__pycache__", ".git", ".snakemake")
@@ -40,9 +41,14 @@ class Contents(BaseModel, frozen=True):
         return [*self.links.items(), *((name, "") for name in self.folders if name not in filled)]
 
     def copy_to(self, folder: Path, to: Path) -> None:
-        """Folders can be written in the copy, even where the original is read-only."""
+        """Folders can be written in the copy, even where the original is read-only. What is there
+        already gives way."""
         for name in (".", *self.folders):
-            (to / name).mkdir()
+            if (to / name).is_symlink() or not (to / name).is_dir():
+                trees.remove(to / name)
+                (to / name).mkdir()
+        for name in (*self.files, *self.links):
+            trees.remove(to / name)
         for name in self.files:
             shutil.copy2(folder / name, to / name)
         for name, target in self.links.items():

@@ -3,7 +3,6 @@
 A loaded `Program` holds absolute paths to files that exist, so later stages check nothing.
 """
 
-import glob
 import os
 import re
 from pathlib import Path
@@ -11,14 +10,16 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from passlab.compiler.frontends.languages import EXTERNAL, is_source, language_of, named
+from passlab.compiler.frontends.languages import EXTERNAL, language_of, named
 from passlab.experiment import contents
 from passlab.experiment.contents import Contents
+from passlab.experiment.sources import Finder
 from passlab.model import schema
 from passlab.model.axes import Settings
-from passlab.model.request import BuildRequest, Names, Regexes, Words
+from passlab.model.request import BuildRequest, Listed, Names, Regexes, Words
 from passlab.model.sampling import Fraction
-from passlab.support import yamlfile
+from passlab.model.schema import TRAINING_SIZE
+from passlab.support import archives, trees, yamlfile
 from passlab.support.errors import PasslabError, suggest
 from passlab.support.yamlfile import Document, Section, Where
 
@@ -48,7 +49,10 @@ class Size(Section):
 class Bench(Size):
     """The keys of `bench.yaml`."""
 
+    archive: archives.Archive | None = None
     sources: Names = ()
+    exclude: Names = ()
+    compile_commands: str | None = None
     flags: Words = ()
     libraries: Words = ()
     runtime: Literal["passlab", "own"] = "passlab"
@@ -62,6 +66,7 @@ class Bench(Size):
     tolerance: Fraction = 0
     build: str | None = None
     run: str | None = None
+    executable: str | None = None
     tools: Names = ()
     axes: dict[str, Names] = {}
     metrics: str | None = None
@@ -77,17 +82,29 @@ class Workload(BaseModel, frozen=True):
     exit_status: int
 
 
-class Program(BaseModel, frozen=True):
-    """`contents` is what a `run:` program's working copy is made from."""
+class Entry(BaseModel, frozen=True):
+    """What a program's `bench.yaml` alone says of it."""
 
     name: str
     folder: Path
+    bench: Bench
+
+    def loaded(self) -> "Program":
+        """This fetches its archive, if it has one."""
+        return self if isinstance(self, Program) else _load(self)
+
+
+class Program(Entry, frozen=True):
+    """A `run:` program's working copy is made from its `archive`, with `contents` laid over it."""
+
     language: str
     sources: tuple[Path, ...]
+    flags: tuple[str, ...] = ()
+    listed: dict[Path, Listed] = {}
+    archive: Path | None = None
     tools: tuple[Path, ...] = ()
     libraries: tuple[str, ...]
     workloads: dict[str, Workload]
-    bench: Bench
     contents: Contents = Contents()
 
     @property
@@ -96,9 +113,17 @@ class Program(BaseModel, frozen=True):
 
     def request(self, settings: Settings, **definitions: Any) -> BuildRequest:
         """`definitions` are the policies and passes that the settings name."""
-        given = self.bench.model_dump(include={"flags", "runtime"}) | definitions
-        files = {"sources": self.sources, "libraries": self.libraries, "folder": self.folder}
-        return BuildRequest.model_validate({"settings": settings, **given, **files})
+        own = {key: value for key, value in self if key in BuildRequest.model_fields}
+        return BuildRequest(settings=settings, runtime=self.bench.runtime, **own, **definitions)
+
+    def training_size(self, measured: str) -> str:
+        return TRAINING_SIZE if TRAINING_SIZE in self.workloads else measured
+
+    def copy_to(self, copy: Path) -> None:
+        """Make the folder in which its own commands run."""
+        if self.archive:
+            trees.copy(self.archive, copy)
+        self.contents.copy_to(self.folder, copy)
 
     def workload(self, size: str = DEFAULT_SIZE) -> Workload:
         if size not in self.workloads:
@@ -115,40 +140,70 @@ class Program(BaseModel, frozen=True):
             raise _read_bench(self.folder).error(where, message)
 
 
-def load_corpus(folder: Path) -> list[Program]:
-    """The programs under `folder`, by name. Folders that begin with `.` or `_` are skipped."""
+def list_corpus(folder: Path) -> list[Entry]:
+    """The programs under `folder`, by name. Folders that begin with `.` or `_` are skipped.
+
+    Each is a `Program`, but for those whose archive would have to be fetched for that.
+    """
     folders = (path for path in sorted(folder.iterdir()) if path.is_dir())
-    return [load_program(path) for path in folders if not path.name.startswith((".", "_"))]
+    entries = (_entry(path) for path in folders if not path.name.startswith((".", "_")))
+    return [entry if entry.bench.archive else entry.loaded() for entry in entries]
+
+
+def load_corpus(folder: Path) -> list[Program]:
+    return [entry.loaded() for entry in list_corpus(folder)]
 
 
 def load_program(folder: Path) -> Program:
-    folder = folder.absolute()
-    document = _read_bench(folder)
+    return _entry(folder).loaded()
+
+
+def _entry(folder: Path) -> Entry:
+    document = _read_bench(folder := folder.absolute())
     bench = document.parse(Bench)
     _check_commands(bench, document)
-    libraries = _libraries(folder, bench, document)
-    tools = _matching(folder, bench.tools, ("tools",), document)
-    own = contents.of_folder(folder, without=[BENCH_FILE]) if bench.run else Contents()
-    found = _sources(folder, bench, own, document)
+    return Entry(name=folder.name, folder=folder, bench=bench)
+
+
+def _load(entry: Entry) -> Program:
+    folder, bench, document = entry.folder, entry.bench, _read_bench(entry.folder)
+    try:
+        archive = archives.unpacked(bench.archive, folder) if bench.archive else None
+    except PasslabError as error:
+        raise document.error(("archive",), error.cause) from None
+    finder = Finder(folder, archive, document)
+    libraries = _libraries(finder, bench)
+    tools = finder.matching(bench.tools, ("tools",))
+    found = finder.matching(bench.sources, ("sources",))
+    own, listed = Contents(), dict[Path, Listed]()
+    if found or not bench.run:
+        found, listed = finder.chosen(found, bench.compile_commands, bench.exclude)
+    if bench.run:
+        own = contents.of_folder(folder, without=[BENCH_FILE])
+        found = tuple(dict.fromkeys([*(folder / name for name in own.files), *found]))
     sources = tuple(path for path in found if str(path) not in libraries and path not in tools)
     sizes = [DEFAULT_SIZE, *bench.sizes]
     return Program(
-        name=folder.name,
+        name=entry.name,
         folder=folder,
-        language=EXTERNAL.name if bench.run else _language(sources, document),
+        language=EXTERNAL.name if bench.run else _language(sources, bench, document),
         sources=sources,
+        flags=finder.flags(bench.flags),
+        listed={source: listed[source] for source in sources if source in listed},
+        archive=archive,
         tools=tools,
         libraries=libraries,
-        workloads={size: _workload(folder, bench, own, size, document) for size in sizes},
+        workloads={size: _workload(finder, bench, own, size) for size in sizes},
         bench=bench,
         contents=own,
     )
 
 
-def input_name(folder: Path, path: Path) -> str:
-    """Where a run finds an input: one from outside the program's folder, under its last name."""
-    inside = path.is_relative_to(folder) and ".." not in path.parts
-    return str(path.relative_to(folder)) if inside else path.name
+def input_name(path: Path, *roots: Path | None) -> str:
+    """Where a run finds an input: one outside the folder and archive, under its last name."""
+    inside = (root for root in roots if root and path.is_relative_to(root))
+    root = None if ".." in path.parts else next(inside, None)
+    return str(path.relative_to(root)) if root else path.name
 
 
 def _read_bench(folder: Path) -> Document:
@@ -164,9 +219,14 @@ def _read_bench(folder: Path) -> Document:
 
 
 def _check_commands(bench: Bench, document: Document) -> None:
-    for key in ("build", "tools", "axes"):
+    for key in ("build", "executable", "tools", "axes"):
         if getattr(bench, key) and not bench.run:
             raise document.error((key,), f"`{key}` needs a `run` command")
+    if bench.run and bench.compile_commands:
+        message = "`compile_commands` is for a program that passlab builds, which has no `run`"
+        raise document.error(("compile_commands",), message)
+    if bench.run and bench.exclude and not bench.sources:
+        raise document.error(("exclude",), "`exclude` takes files out of `sources`, which is empty")
     for name, values in bench.axes.items():
         if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
             message = f"axis {name!r}: use lower-case letters, digits and underscores"
@@ -177,54 +237,44 @@ def _check_commands(bench: Bench, document: Document) -> None:
             raise document.error(("axes", name), f"axis {name!r} needs at least one value")
 
 
-def _sources(folder: Path, bench: Bench, own: Contents, document: Document) -> tuple[Path, ...]:
-    listed = _matching(folder, bench.sources, ("sources",), document)
-    if bench.run:
-        return tuple(dict.fromkeys([*(folder / name for name in own.files), *listed]))
-    if listed:
-        return listed
-    files = (path for path in sorted(folder.iterdir()) if not path.name.startswith("."))
-    return tuple(path for path in files if is_source(path) and path.is_file())
-
-
-def _libraries(folder: Path, bench: Bench, document: Document) -> tuple[str, ...]:
+def _libraries(finder: Finder, bench: Bench) -> tuple[str, ...]:
     """Names and linker flags as they are, and files by their absolute paths."""
     found: list[str] = []
     for word in bench.libraries:
         if word.endswith((".a", ".c", ".o", ".so", ".s", ".S")) and not word.startswith("-"):
-            found += map(str, _matching(folder, (word,), ("libraries",), document))
+            found += map(str, finder.matching((word,), ("libraries",)))
         else:
             found.append(word)
     return tuple(found)
 
 
-def _language(sources: tuple[Path, ...], document: Document) -> str:
+def _language(sources: tuple[Path, ...], bench: Bench, document: Document) -> str:
     try:
         return language_of(sources).name
     except PasslabError as error:
-        raise document.error(("sources",), error.cause) from None
+        key = "compile_commands" if bench.compile_commands and not bench.sources else "sources"
+        raise document.error((key,), error.cause) from None
 
 
-def _workload(
-    folder: Path, bench: Bench, copied: Contents, name: str, document: Document
-) -> Workload:
+def _workload(finder: Finder, bench: Bench, copied: Contents, name: str) -> Workload:
+    folder, document = finder.folder, finder.document
     own = bench.sizes.get(name, Size())
     size = bench.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
 
     def where(key: str) -> Where:
         return ("sizes", name, key) if key in own.model_fields_set else (key,)
 
-    stdin = folder / size.stdin if size.stdin else None
+    stdin = finder.path(size.stdin) if size.stdin else None
     if stdin and not stdin.is_file():
         raise document.error(where("stdin"), f"no file {size.stdin!r} in {folder}")
     if name == DEFAULT_SIZE:
         expected = size.expected or "expected.txt"
     else:
         expected = own.expected or f"expected.{name}.txt"
-    inputs = _matching(folder, size.inputs, where("inputs"), document)
+    inputs = finder.matching(size.inputs, where("inputs"))
     taken = {name: folder / name for name in (*copied.folders, *copied.files, *copied.links)}
     for path in inputs:
-        other = taken.setdefault(input_name(folder, path), path)
+        other = taken.setdefault(input_name(path, *finder.roots), path)
         if os.path.realpath(other) != os.path.realpath(path):
             message = f"{path} and {other} would have the same name in the folder of a run"
             raise document.error(where("inputs"), message)
@@ -235,19 +285,3 @@ def _workload(
         expected=folder / expected,
         exit_status=size.exit_status,
     )
-
-
-def _matching(
-    folder: Path, patterns: tuple[str, ...], where: Where, document: Document
-) -> tuple[Path, ...]:
-    found: list[Path] = []
-    for index, pattern in enumerate(patterns):
-        # Path.glob refuses absolute patterns, which name files kept outside the corpus.
-        names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-        paths = [folder / name for name in sorted(names or [pattern])]
-        if not any(path.is_file() for path in paths):
-            hint = f"; for a folder's files write '{pattern}/**'" * paths[0].is_dir()
-            message = f"no file matches {pattern!r} in {folder}{hint}"
-            raise document.error((*where, index), message)
-        found += filter(Path.is_file, paths)
-    return tuple(dict.fromkeys(found))

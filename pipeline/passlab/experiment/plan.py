@@ -1,7 +1,7 @@
 """From a config to what will be built and run: a cell for each experiment, program and variant.
 
-Planning runs no tool and writes nothing, and refuses all that it can tell will not work. An axis
-that cannot affect a program is not varied for it.
+Planning builds nothing, fetches only the chosen programs' archives, and refuses all that it can
+tell will not work. An axis that cannot affect a program is not varied for it.
 """
 
 import fnmatch
@@ -13,7 +13,7 @@ from pathlib import Path
 from passlab.compiler.stages import pipeline
 from passlab.experiment import corpus, named, workloads
 from passlab.experiment.config import Config, Experiment, Project
-from passlab.experiment.corpus import Program
+from passlab.experiment.corpus import Entry, Program
 from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.experiment.variants import Variant, variants_of
@@ -43,10 +43,11 @@ def make_plan(project: Project) -> Plan:
     for name, experiment in project.config.experiments.items():
         programs = library.programs_of(name)
         ours = variants_of(project, name, programs)
-        chosen = _selected(project, experiment, programs)
+        chosen = list(map(library.loaded, _selected(project, experiment, programs)))
+        narrowed = project.config.programs or project.config.tags
+        _check_reach(project, name, ours, library.programs_of(name) if narrowed else chosen)
         for program in chosen:
             _add_cells(plan, name, program, ours)
-        narrowed = project.config.programs or project.config.tags
         if not narrowed:
             _check_tags(project, ("experiments", name, "tags"), experiment.tags, programs)
         if chosen or (experiment.peer == "julia" and not narrowed):
@@ -64,23 +65,28 @@ class _Library:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._programs: dict[str, Program] = {}
+        self._programs: dict[str, Entry] = {}
         self._load = functools.cache(self._load_corpus)
 
-    def programs_of(self, name: str) -> list[Program]:
+    def loaded(self, entry: Entry) -> Program:
+        self._programs[entry.name] = program = self._programs[entry.name].loaded()
+        return program
+
+    def programs_of(self, name: str) -> list[Entry]:
         experiment = self._project.config.experiments[name]
         try:
             folders = dict.fromkeys(self._folder(given) for given in experiment.corpus)
         except PasslabError as error:
             where = ("experiments", name, "corpus")
             raise self._project.document.error(where, str(error)) from None
-        programs = [program for folder in folders for program in self._load(folder)]
+        programs = [self._programs[one] for folder in folders for one in self._load(folder)]
         for pattern in experiment.programs:
             if problem := _unmatched(pattern, programs):
                 raise self._project.document.error(("experiments", name, "programs"), problem)
+        programs = [program for program in programs if _named(program, experiment.programs)]
         if experiment.peer == "ocamlopt":
-            programs = [program for program in programs if program.reference == "ocamlopt"]
-        return [program for program in programs if _named(program, experiment.programs)]
+            return [one for one in map(self.loaded, programs) if one.reference == "ocamlopt"]
+        return programs
 
     def check_patterns(self, patterns: Sequence[str], tags: Sequence[str]) -> None:
         programs = list(self._programs.values())
@@ -97,21 +103,21 @@ class _Library:
         hint = suggest(name, sorted(path.name for path in home.glob("*") if path.is_dir()))
         raise PasslabError(f"the corpus {name!r} is no folder here or in {CORPORA_DIR}/: {hint}")
 
-    def _load_corpus(self, folder: Path) -> list[Program]:
+    def _load_corpus(self, folder: Path) -> list[str]:
         programs = []
-        for program in corpus.load_corpus(folder):
+        for program in corpus.list_corpus(folder):
             name, parent = program.name, folder
             while name in self._programs or name == schema.GEOMEAN:
                 name, parent = f"{parent.name}-{name}", parent.parent
             self._programs[name] = program.model_copy(update={"name": name})
-            programs.append(self._programs[name])
+            programs.append(name)
         if not programs:
             raise PasslabError(f"{folder} holds no program; each program is a folder inside it")
         return programs
 
 
 def _check_tags(
-    project: Project, where: Where, tags: Sequence[str], programs: Sequence[Program]
+    project: Project, where: Where, tags: Sequence[str], programs: Sequence[Entry]
 ) -> None:
     known = sorted({tag for program in programs for tag in program.bench.tags})
     for tag in tags:
@@ -120,18 +126,18 @@ def _check_tags(
             raise project.document.error(where, message)
 
 
-def _named(program: Program, patterns: Sequence[str]) -> bool:
+def _named(program: Entry, patterns: Sequence[str]) -> bool:
     names = (program.name, program.folder.name, "/".join(program.folder.parts[-2:]))
     return not patterns or any(p in names or fnmatch.filter(names, p) for p in patterns)
 
 
-def _unmatched(pattern: str, programs: Sequence[Program]) -> str | None:
+def _unmatched(pattern: str, programs: Sequence[Entry]) -> str | None:
     if any(_named(program, [pattern]) for program in programs):
         return None
     return f"no program matches {pattern!r}: {suggest(pattern, [p.name for p in programs])}"
 
 
-def _selected(project: Project, experiment: Experiment, programs: list[Program]) -> list[Program]:
+def _selected(project: Project, experiment: Experiment, programs: list[Entry]) -> list[Entry]:
     """A choice of programs or tags for the whole run takes the place of the experiment's tags."""
     config = project.config
     tags = set(config.tags if config.programs or config.tags else experiment.tags)
@@ -142,6 +148,27 @@ def _selected(project: Project, experiment: Experiment, programs: list[Program])
     ]
 
 
+def _check_reach(
+    project: Project, name: str, variants: Sequence[Variant], entries: Sequence[Entry]
+) -> None:
+    """An axis that no program of an experiment has would only seem to have been studied."""
+    programs = [entry for entry in entries if isinstance(entry, Program)]
+    if not programs or len(programs) < len(entries):  # what was not fetched may have any
+        return
+    reached = {axis for program in programs for axis in _defaults(program)}
+    experiment = project.config.experiments[name]
+    for axis in (a for variant in variants for a in variant.given or () if a not in reached):
+        places: list[Where] = [("set", a) for a in experiment.set]
+        places += [("vary", a) for a in experiment.vary]
+        places += [("variants", v, a) for v, own in experiment.variants.items() for a in own or ()]
+        where = next(place for place in places if str(place[-1]).lower() == axis)
+        known = axes.AXES.get(axis)
+        needs = " or ".join(known.affects) if known else "that axis in its bench.yaml"
+        why = f"it needs a program with {needs}" if needs else "passlab builds none of them"
+        message = f"`{axis}` reaches none of the programs of {name}: {why}"
+        raise project.document.error(("experiments", name, *where), message)
+
+
 def _add_cells(plan: Plan, name: str, program: Program, variants: Sequence[Variant]) -> None:
     config = plan.project.config
     size = config.experiments[name].size
@@ -149,54 +176,67 @@ def _add_cells(plan: Plan, name: str, program: Program, variants: Sequence[Varia
     if not config.static:
         program.check_expected(size)
 
-    def cell(variant: str, recipe: Recipe, heap: str = "auto") -> Cell:
+    def cell(variant: str, recipe: Recipe, **at_run_time: str) -> Cell:
         plan.recipes[recipe.name] = recipe
-        subject = workloads.subject(recipe, spec, heap)
+        subject = workloads.subject(recipe, spec, **at_run_time)
         names = {"experiment": name, "program": program.name, "variant": variant, "size": size}
         return Cell.model_validate(names | {"build": recipe.name, "subject": subject})
 
-    for variant, settings, recipe, heap in _applied(plan.project, name, program, variants):
-        plan.cells.append(new := cell(variant, recipe, heap))
+    for variant, settings, recipe, at_run_time in _applied(plan.project, name, program, variants):
+        plan.cells.append(new := cell(variant, recipe, **at_run_time))
         new.settings, new.given = settings, given
-        words = [*named.words_of(recipe, program.bench.run), *spec.args]
+        environment = new.subject.environment
+        words = [*named.words_of(recipe, program.bench.run), *spec.args, *environment.values()]
         new.named = named.files(words, plan.project.folder)
         new.columns = {
             "language": program.language,
             "source_digest": spec.version,
             "build_command": recipe.build_command(),
-            "run_command": recipe.run_command(size),
+            "run_command": recipe.run_command(size, environment),
         }
+        new.columns |= {"trained_on": recipe.trained_on} if recipe.trained_on else {}
         if not (spec.expected_output or config.static) and (trusted := _oracle(recipe)):
-            new.oracle = cell(trusted.label, trusted)
+            new.oracle = cell(trusted.label, trusted, env=at_run_time.get("env", axes.NONE))
 
 
 def _applied(
     project: Project, name: str, program: Program, variants: Sequence[Variant]
-) -> Iterator[tuple[str, Settings, Recipe, str]]:
-    """The name, axis columns, recipe and heap of each variant that differs for this program."""
-    defaults = _defaults(program)
+) -> Iterator[tuple[str, Settings, Recipe, Settings]]:
+    """The name, axis columns, recipe and run-time axes of each variant that differs for this
+    program."""
+    defaults, size = _defaults(program), project.config.experiments[name].size
     seen = set()
     for variant in variants:
         if variant.given is None:
-            yield variant.name, {}, Recipe(program=program, builder="ocamlopt"), "auto"
+            built, at_run_time = _apart(program, variant.of_peer)
+            peer = Recipe(program=program, builder="ocamlopt", settings=built)
+            yield variant.name, variant.of_peer, peer, at_run_time
             continue
         effective = defaults | {a: value for a, value in variant.given.items() if a in defaults}
         if (key := tuple(effective.values())) in seen:
             continue
         seen.add(key)
+        built, at_run_time = _apart(program, effective)
         try:
-            recipe = _recipe(project, program, effective)
+            recipe = _recipe(project, program, built, size)
         except PasslabError as error:
             message = f"{program.name} cannot be built as {variant.name}: {error}"
             raise project.document.error(("experiments", name), message) from None
         columns = axes.resolve() | variant.given if recipe.request else effective
-        yield variant.name, columns, recipe, effective.get("heap", "auto")
+        yield variant.name, columns, recipe, at_run_time
+
+
+def _apart(program: Program, settings: Settings) -> tuple[Settings, Settings]:
+    """The axes of the build, and those of the run."""
+    ours = (axis for axis in settings if axis not in program.bench.axes)
+    late = {axis: settings[axis] for axis in ours if axes.AXES[axis].stage == "run"}
+    return {axis: value for axis, value in settings.items() if axis not in late}, late
 
 
 def _defaults(program: Program) -> Settings:
     """The axes that can affect the program, each with its default."""
     if program.bench.run:
-        return {axis: values[0] for axis, values in program.bench.axes.items()}
+        return {"env": axes.NONE} | {a: values[0] for a, values in program.bench.axes.items()}
     applicable = pipeline.applicable_axes(program.sources, program.bench.runtime)
     return {axis: value for axis, value in axes.resolve().items() if axis in applicable}
 
@@ -204,29 +244,33 @@ def _defaults(program: Program) -> Settings:
 def reference_recipe(program: Program) -> Recipe:
     """The build whose output is taken to be right: another compiler's, or else the default one."""
     project = Project(program.folder, Config(), Document(program.folder))
-    default = _recipe(project, program, _defaults(program))
+    default = _recipe(project, program, _apart(program, _defaults(program))[0])
     return _oracle(default) or default
 
 
 def _oracle(recipe: Recipe) -> Recipe | None:
     program = recipe.program
     if program.reference == "ocamlopt":
-        return Recipe(program=program, builder="ocamlopt")
+        flags = {axis: value for axis, value in recipe.settings.items() if axis == "flags"}
+        return Recipe(program=program, builder="ocamlopt", settings=flags)
     if program.reference != "ordinary" or not recipe.request:
         return None
-    request, default = ordinary_c.simplified(recipe.request), axes.resolve()
-    settings = {a: v for a, v in recipe.settings.items() if request.settings[a] != default[a]}
+    request = ordinary_c.simplified(recipe.request)
+    settings = {a: v for a, v in recipe.settings.items() if a in axes.changed(request.settings)}
+    settings.pop("lto", None)
     return Recipe(program=program, builder="ordinary", settings=settings, request=request)
 
 
-def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
+def _recipe(
+    project: Project, program: Program, effective: Settings, size: str = corpus.DEFAULT_SIZE
+) -> Recipe:
     if program.bench.run:
         for axis, value in effective.items():
             if value not in program.bench.axes[axis]:
                 raise PasslabError(f"its {corpus.BENCH_FILE} has no value {value!r} of {axis}")
         return Recipe(program=program, builder="command", settings=effective, home=project.folder)
-    settings = axes.resolve({a: v for a, v in effective.items() if axes.AXES[a].stage != "run"})
-    changed = {axis: value for axis, value in settings.items() if value != axes.AXES[axis].default}
+    settings = axes.resolve(effective)
+    changed = axes.changed(settings)
     if "/" in settings["llvm"]:
         settings["llvm"] = str(project.path(settings["llvm"]))
     config = project.config
@@ -236,4 +280,7 @@ def _recipe(project: Project, program: Program, effective: Settings) -> Recipe:
         passes={n: p for n, p in config.passes.items() if n == settings["pass"]},
     )
     pipeline.check_request(request)
-    return Recipe(program=program, builder="passlab", settings=changed, request=request)
+    size = program.training_size(size) if settings["pgo"] == "on" else ""
+    return Recipe(
+        program=program, builder="passlab", settings=changed, request=request, trained_on=size
+    )

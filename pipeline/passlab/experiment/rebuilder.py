@@ -18,11 +18,11 @@ from pathlib import Path
 
 from passlab.compiler.llvm import tools
 from passlab.compiler.stages import again
-from passlab.experiment import building
+from passlab.experiment import building, training
 from passlab.measure.sleep import SleepWatch
 from passlab.model.cells import WORKING_COPY
 from passlab.model.rebuilds import COMMAND, DESERTED, PAUSE, Cost
-from passlab.support import process, trees
+from passlab.support import activity, process, trees
 from passlab.support.cache import space
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text
@@ -37,11 +37,12 @@ def serve(spec: Path, report: Path, stages: Sequence[str]) -> int:
     if building.fingerprint(job.recipe) != job.fingerprint:
         raise PasslabError("its sources, or passlab's own, changed during the run; run again")
     process.share_group()  # so that a tool stops when our turn ends
+    os.environ[activity.JOBS_VARIABLE] = "1"  # it is timed on one core
     recipe, out = job.recipe, report.with_name(WORKING_COPY)
     works: dict[str, again.Work] = {COMMAND: partial(_command, job)}
     try:
         if recipe.request:
-            works = again.works(recipe.request, set(stages) - {PAUSE})
+            works = again.works(training.request_of(recipe), set(stages) - {PAUSE})
         for stage in stages:
             if stage == PAUSE:
                 _meet()
@@ -50,7 +51,7 @@ def serve(spec: Path, report: Path, stages: Sequence[str]) -> int:
             if recipe.request:
                 out.mkdir()
             else:
-                recipe.program.contents.copy_to(recipe.program.folder, out)
+                recipe.program.copy_to(out)
             if status := _in_fork(works[stage], out, report, is_alone=PAUSE in stages):
                 return status
             trees.remove(out)

@@ -2,32 +2,47 @@
 
 import re
 import shlex
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from passlab.experiment.corpus import Program
+from passlab.experiment.corpus import DEFAULT_SIZE, Program
+from passlab.model import axes
 from passlab.model.axes import Settings
 from passlab.model.cells import EXECUTABLE
 from passlab.model.request import BuildRequest
+from passlab.model.schema import TRAINING_SIZE
 
 
 class Recipe(BaseModel, frozen=True):
-    """`settings` are those that differ from the defaults, or all of a program's own axes."""
+    """`settings` are those that differ from the defaults, or all of a program's own axes.
+    `trained_on` is the size whose run gives the profile, under `pgo: on`."""
 
     program: Program
     builder: Literal["passlab", "ordinary", "ocamlopt", "command"]
     settings: Settings = {}
     request: BuildRequest | None = None
     home: Path = Path()  # the project's folder
+    trained_on: str = ""
 
     @property
     def label(self) -> str:
         """What tells this recipe from the program's others."""
         peer = {"ordinary": "clang", "ocamlopt": "ocamlopt"}.get(self.builder)
         settings = ",".join(f"{axis}={value}" for axis, value in self.settings.items())
-        return " ".join(filter(None, [peer, settings])) or "default"
+        size = "" if self._usual_training else f"trained on {self.trained_on}"
+        return " ".join(filter(None, [peer, settings, size])) or "default"
+
+    @property
+    def _usual_training(self) -> bool:
+        return self.trained_on in ("", DEFAULT_SIZE, TRAINING_SIZE)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Those for `ocamlopt`."""
+        return (*self.program.flags, *axes.words(self.settings.get("flags", axes.NONE)))
 
     @property
     def name(self) -> str:
@@ -38,12 +53,12 @@ class Recipe(BaseModel, frozen=True):
         own = self.settings if self.builder == "command" else {}
         return self.program.bench.env | {f"PASSLAB_AXIS_{a.upper()}": v for a, v in own.items()}
 
-    def expand(self, command: str | None) -> str:
+    def expand(self, command: str | None, quote: Callable[[str], str] = shlex.quote) -> str:
         """A `build` or `run` command with `{folder}` and each `{axis}` as one shell word."""
         words = {"folder": str(self.program.folder)} | self.settings
 
         def word(match: re.Match[str]) -> str:
-            return shlex.quote(words[match[1]]) if match[1] in words else match[0]
+            return quote(words[match[1]]) if match[1] in words else match[0]
 
         return re.sub(r"(?<!\$)\{(\w+)\}", word, (command or "").strip())
 
@@ -58,15 +73,17 @@ class Recipe(BaseModel, frozen=True):
             return self.expand(program.bench.build)
         if self.builder == "ocamlopt":
             sources = shlex.join(map(_from_here, program.sources))
-            flags = shlex.join(["ocamlopt", *program.bench.flags, "-I", folder])
+            flags = shlex.join(["ocamlopt", *self.flags, "-I", folder])
             return f"{flags} $(ocamldep -sort {sources}) -o {EXECUTABLE}"
-        settings = [word for item in self.settings.items() for word in ("--set", "=".join(item))]
+        chosen = self.settings | ({"lto": axes.NONE} if self.builder == "ordinary" else {})
+        settings = [word for item in chosen.items() for word in ("--set", "=".join(item))]
+        settings += [] if self._usual_training else ["--train", self.trained_on]
         return shlex.join(["passlab", "build", folder, "-o", EXECUTABLE, *settings])
 
-    def run_command(self, size: str) -> str:
+    def run_command(self, size: str, environment: Mapping[str, str]) -> str:
         """A shell command that runs what `build_command` builds."""
         workload = self.program.workload(size)
-        settings = [f"{name}={shlex.quote(value)}" for name, value in self.environment.items()]
+        settings = [f"{name}={shlex.quote(value)}" for name, value in environment.items()]
         program = self.expand(self.program.bench.run or f"./{EXECUTABLE}")
         stdin = ["<", shlex.quote(str(workload.stdin))] if workload.stdin else []
         return " ".join([*settings, program, *map(shlex.quote, workload.args), *stdin])

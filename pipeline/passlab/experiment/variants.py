@@ -6,10 +6,10 @@ The first variant is the baseline. No two variants of an experiment have the sam
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from passlab.experiment.config import Project
-from passlab.experiment.corpus import Program
+from passlab.experiment.corpus import Entry
 from passlab.model import axes
 from passlab.model.axes import Settings
 from passlab.model.schema import CONTROL
@@ -17,17 +17,20 @@ from passlab.support.errors import PasslabError, suggest
 from passlab.support.yamlfile import Where
 
 MAX_VARIANTS = 1000
+_OF_OCAMLOPT = ("flags", "env")
 
 
 @dataclass(frozen=True)
 class Variant:
-    """`given` holds only the axes that the experiment names. It is None for a peer."""
+    """`given` holds only the axes that the experiment names. It is None for a peer, whose own
+    are in `of_peer`."""
 
     name: str
     given: Settings | None
+    of_peer: Settings = field(default_factory=dict)
 
 
-def variants_of(project: Project, name: str, programs: Sequence[Program]) -> list[Variant]:
+def variants_of(project: Project, name: str, programs: Sequence[Entry]) -> list[Variant]:
     """The variants of the experiment `name`, whose `programs` may declare axes of their own."""
     experiment = project.config.experiments[name]
     reader = _Reader(project, ("experiments", name), _own_axes(programs))
@@ -40,11 +43,34 @@ def variants_of(project: Project, name: str, programs: Sequence[Program]) -> lis
         named = {"passlab" if experiment.peer else "default": {}}
     for reserved in {CONTROL, experiment.peer} & set(named):
         raise reader.error(("variants", str(reserved)), f"the name {reserved!r} is reserved")
-    peer = [Variant(experiment.peer, None)] if experiment.peer else []
-    return peer + [Variant(name, fixed | settings) for name, settings in named.items()]
+    ours = [Variant(name, fixed | settings) for name, settings in named.items()]
+    for variant in ours:
+        try:
+            axes.check_together({a: v for a, v in _given(variant) if a not in reader.own_axes})
+        except PasslabError as error:
+            where = ("variants", variant.name) if experiment.variants else ()
+            raise reader.error(where, str(error)) from None
+    return _peers(experiment.peer, ours) + ours
 
 
-def _own_axes(programs: Sequence[Program]) -> dict[str, list[str]]:
+def _given(variant: Variant) -> Iterable[tuple[str, str]]:
+    return (variant.given or {}).items()
+
+
+def _peers(peer: str | None, ours: Sequence[Variant]) -> list[Variant]:
+    """`ocamlopt` gets the flags and the environment of each of our variants, the first's first."""
+    if peer != "ocamlopt":
+        return [Variant(peer, None)] if peer else []
+    shared = [{a: (v.given or {}).get(a, axes.NONE) for a in _OF_OCAMLOPT} for v in ours]
+    names = (
+        ",".join([peer, *(f"{a}={value}" for a, value in one.items() if value != shared[0][a])])
+        for one in shared
+    )
+    distinct = dict(zip(names, shared, strict=True))
+    return [Variant(name, None, axes.changed(one)) for name, one in distinct.items()]
+
+
+def _own_axes(programs: Sequence[Entry]) -> dict[str, list[str]]:
     own: dict[str, list[str]] = {}
     for program in programs:
         for axis, values in program.bench.axes.items():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from passlab.experiment.corpus import Program, input_name
 from passlab.experiment.recipe import Recipe
+from passlab.model import axes
 from passlab.model.cells import EXECUTABLE, WORKING_COPY
 from passlab.model.runs import Limits, RunSpec, Subject
 from passlab.support import cache
@@ -22,7 +23,7 @@ _OF_THE_SHELL = re.compile(
 
 def run_spec(program: Program, size: str) -> RunSpec:
     workload, bench = program.workload(size), program.bench
-    inputs = {input_name(program.folder, path): path for path in workload.inputs}
+    inputs = {input_name(path, program.folder, program.archive): path for path in workload.inputs}
     return RunSpec(
         program=program.name,
         args=workload.args,
@@ -44,6 +45,7 @@ def source_digest(program: Program, size: str) -> str:
     workload = program.workload(size)
     files = [*program.sources, *workload.inputs, *filter(None, [workload.stdin])]
     given = [*(described(program, path) for path in files), *program.contents.shape()]
+    given += [(program.archive.name,)] if program.archive else []
     return cache.digest([given, workload.args, program.bench.env, program.bench.run])
 
 
@@ -59,9 +61,10 @@ def given(program: Program, size: str) -> dict[str, str]:
     return reads.of_files([*workload.inputs, *filter(None, [workload.stdin]), workload.expected])
 
 
-def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto") -> Subject:
+def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto", env: str = axes.NONE) -> Subject:
     """How to run the recipe's build, with paths that start in its folder."""
-    common = Subject(recipe.label, environment=recipe.environment, counters="none", spec=spec)
+    environment = recipe.environment | axes.environment(env)
+    common = Subject(recipe.label, environment=environment, counters="none", spec=spec)
     if recipe.builder == "command":
         line = recipe.expand(recipe.program.bench.run)
         if any(workload.args for workload in recipe.program.workloads.values()):
@@ -75,6 +78,13 @@ def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto") -> Subject:
         counters="none" if recipe.builder == "ordinary" else recipe.builder,
         heap_multiple=None if heap == "auto" else float(heap),
     )
+
+
+def first_word(line: str) -> str:
+    """The command that a line starts with, as far as that needs no shell to tell."""
+    first = _FIRST_WORD.match(line)
+    assert first
+    return re.sub("['\"]", "", first[1])
 
 
 def _without_shell(line: str) -> str:

@@ -5,6 +5,7 @@ Settings hold every axis, each with its canonical spelling, so equal settings co
 
 import math
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,10 @@ Settings = dict[str, str]
 DIALECT = "the GC dialect"
 GENERIC_CALLS = "julia.call"
 OUR_COLLECTOR = "the GC dialect on passlab's runtime"
+ONLY_CLANG = "nothing but C and C++"
+
+NONE = "none"
+_ON_ONE_MODULE = ("internalize", "expand", "roots")  # the stages that `lto: none` lacks
 
 _SWITCH_WORDS = {"true": "on", "yes": "on", "false": "off", "no": "off"}
 
@@ -27,6 +32,32 @@ def _llvm(text: str) -> str | None:
 def _pipeline(text: str) -> str | None:
     mistyped_level = re.fullmatch(r"-?[oO0]?[0-9]*", text)
     return None if mistyped_level else text
+
+
+def _pass_name(text: str) -> str | None:
+    return text.lower() if re.fullmatch(r"[A-Za-z][A-Za-z0-9-]*", text) else None
+
+
+def words(value: str) -> list[str]:
+    """Those of a value of `flags` or `env`."""
+    return [] if value == NONE else shlex.split(value)
+
+
+def _flags(text: str) -> str | None:
+    try:
+        return shlex.join(words(text)) or NONE
+    except ValueError:
+        return None
+
+
+def _variables(text: str) -> str | None:
+    if not (line := _flags(text)) or not all(re.match(r"[A-Za-z_]\w*=", w) for w in words(line)):
+        return None
+    return shlex.join(map("=".join, sorted(environment(line).items()))) or NONE
+
+
+def environment(value: str) -> dict[str, str]:
+    return dict(word.split("=", 1) for word in words(value))
 
 
 def _multiple(text: str) -> str | None:
@@ -119,6 +150,22 @@ AXES = {
             ("ocaml",),
         ),
         Axis(
+            "flags",
+            (NONE,),
+            "frontend",
+            "further flags for the front end, after the program's own",
+            ("ocaml", "c", "c++"),
+            "flags such as `-DFAST -fwrapv`",
+            _flags,
+        ),
+        Axis(
+            "lto",
+            ("full", NONE),
+            "objects",
+            "one module, or each file by itself as `clang -c` does",
+            (ONLY_CLANG,),
+        ),
+        Axis(
             "internalize",
             ("main-only", "none"),
             "internalize",
@@ -142,11 +189,26 @@ AXES = {
         ),
         Axis(
             "opt",
-            ("O2", "O0", "O1", "O3"),
+            ("O2", "O0", "O1", "O3", "Os", "Oz"),
             "optimise",
             "the optimiser's level; pipelines need an LLVM install",
             other="a pass pipeline",
             read_other=_pipeline,
+        ),
+        Axis(
+            "without",
+            (NONE,),
+            "optimise",
+            "the level's pipeline, less one pass",
+            other="a pass's name such as gvn",
+            read_other=_pass_name,
+        ),
+        Axis(
+            "pgo",
+            ("off", "on"),
+            "optimise",
+            "a profile from a training run guides the optimiser",
+            (ONLY_CLANG,),
         ),
         Axis(
             "pass",
@@ -179,6 +241,14 @@ AXES = {
             "a multiple, 1 or more, of the smallest heap that fits",
             _multiple,
         ),
+        Axis(
+            "env",
+            (NONE,),
+            "run",
+            "the environment of a run, for peers and `run:` commands too",
+            other="variables such as `A=1 B=2`",
+            read_other=_variables,
+        ),
     )
 }
 
@@ -206,8 +276,25 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
         name, equals, value = assignment.partition("=")
         if not equals:
             raise PasslabError(f"--set takes axis=value, such as coloring=off, not '{assignment}'")
-        given[name] = value
-    return resolve(given)
+        given[find(name).name] = value
+    settings = resolve(given)
+    check_together({name: settings[name] for name in given})
+    return settings
+
+
+def check_together(chosen: Settings) -> None:
+    """`chosen` has only the axes that a user set."""
+    for name in chosen if chosen.get("lto") == NONE else ():
+        if name in AXES and AXES[name].stage in _ON_ONE_MODULE:
+            raise PasslabError(
+                f"`{name}` needs the program as one module, and `lto: none` builds each file by "
+                f"itself. Set {name} only in variants with `lto: full`"
+            )
+
+
+def changed(settings: Settings) -> Settings:
+    """Those that are not the default."""
+    return {name: value for name, value in settings.items() if value != AXES[name].default}
 
 
 def reaching(stage: str, settings: Settings) -> Settings:

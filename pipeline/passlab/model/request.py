@@ -18,6 +18,8 @@ from pydantic import (
     model_validator,
 )
 
+from passlab.model import axes
+
 
 def _one_or_many(value: object) -> object:
     return [value] if isinstance(value, str) else value
@@ -108,6 +110,13 @@ class UserPass(_UsersCode):
         return self
 
 
+class Listed(_Model):
+    """What a compilation database says of one source: its flags, and its CMake target if any."""
+
+    flags: tuple[str, ...] = ()
+    target: str = ""
+
+
 class BuildRequest(_Model):
     """One executable to build.
 
@@ -115,7 +124,9 @@ class BuildRequest(_Model):
     flag (`-L/opt/lib`), or the path of an object, an archive or a C file, which is linked as it is
     and goes through no pass. Relative paths in both are taken from `folder`, by default that of
     the first source. With `runtime` own, passlab's runtime is never linked. `settings` has a
-    canonical value for every axis.
+    canonical value for every axis. `archive` is the folder of the sources that were fetched.
+
+    Under `pgo: on` a build is either `instrumented` or has the `profile` that such a one wrote.
     """
 
     sources: tuple[Path, ...]
@@ -126,6 +137,19 @@ class BuildRequest(_Model):
     runtime: Literal["passlab", "own"] = "passlab"
     policies: dict[str, Policy] = {}
     passes: dict[str, UserPass] = {}
+    listed: dict[Path, Listed] = {}
+    archive: Path | None = None
+    instrumented: bool = False
+    profile: Path | None = None
+
+    @property
+    def all_flags(self) -> tuple[str, ...]:
+        """The program's own, then those of the `flags` axis."""
+        return (*self.flags, *axes.words(self.settings["flags"]))
+
+    @property
+    def per_file(self) -> bool:
+        return self.settings["lto"] == axes.NONE
 
     @property
     def home(self) -> Path:
@@ -133,4 +157,10 @@ class BuildRequest(_Model):
 
     def relative(self, file: Path) -> str:
         """`file` as seen from `home`, so that a program builds alike wherever it lies."""
+        if self.archive and file.is_relative_to(self.archive):
+            return str(file)
         return os.path.relpath(file.resolve(), self.home.resolve())
+
+    def name_of(self, file: Path) -> str:
+        """`file` as `bench.yaml` would name it."""
+        return self.relative(file).removeprefix(f"{self.archive}/")

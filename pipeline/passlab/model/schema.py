@@ -27,6 +27,8 @@ BASE, HEAD = "base", "head"
 """The variants of each experiment of a comparison."""
 GEOMEAN = "(geomean)"
 """The program, in effects, that stands for the geometric mean over programs."""
+TRAINING_SIZE = "train"
+"""The size of a program that `pgo: on` trains on, if it has one."""
 OK = "ok"
 """The status of a build that ran and printed the right output; any other is a failure."""
 BUILD_FAILED = "build-failed"
@@ -103,6 +105,7 @@ _BUILDS: _Columns = (
     Column("language", "text", "the program's language"),
     Column("digest", "text", "the digest of the executable"),
     Column("source_digest", "text", "the digest of the program's sources, inputs and arguments"),
+    Column("trained_on", "text", "under `pgo: on`, the size whose run gave the profile"),
     Column("timed_as", "text", "the identical variant whose samples stand for this one"),
     Column("why_alone", "text", "why it took no turns with its baseline, or stopped taking them"),
     Column("ir", "text", "the gzipped IR that root placement read, relative to the results folder"),

@@ -47,6 +47,7 @@ def notes(study: Study) -> list[str]:
     """What a reader needs beside the headlines."""
     about = (
         _peers,
+        _training,
         _slow_runs,
         _also_changed,
         compile_time,
@@ -67,6 +68,19 @@ def _peers(study: Study) -> str:
         for peer, facts in study.manifest.get("peers", {}).items()
         if peer in study.variants
     )
+
+
+def _training(study: Study) -> str:
+    builds = study.table("builds").dropna(subset="trained_on")
+    apart = builds["trained_on"] == schema.TRAINING_SIZE
+    size = study.manifest["config"].get("experiments", {}).get(study.name, {}).get("size")
+    apart &= size != schema.TRAINING_SIZE
+    said = {
+        f"on the size `{schema.TRAINING_SIZE}`": builds.loc[apart, "program"],
+        "on the very workload that is measured, which flatters it,": builds.loc[~apart, "program"],
+    }
+    parts = [f"{how} in {_named(study, names)}" for how, names in said.items() if len(names)]
+    return f"PGO was trained {'; and '.join(parts)}." if parts else ""
 
 
 def _slow_runs(study: Study) -> str:

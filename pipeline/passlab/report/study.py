@@ -74,7 +74,8 @@ class Study:
         mine, base = self.settings[variant], self.settings[self.baseline]
         words = [f"{a} {mine[a]}" for a in self.vary if a in mine and mine[a] != base.get(a)]
         alike = sum(settings == mine for settings in self.settings.values())
-        if words and base and alike == 1:
+        is_named = not variant.startswith(tuple(f"{axis}=" for axis in mine))
+        if words and base and alike == 1 and not is_named:
             return sentence_case(", ".join(words).replace("_", " "))
         return f"{variant} against {self.label(self.baseline)}"
 

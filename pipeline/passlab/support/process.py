@@ -2,9 +2,11 @@
 
 import errno
 import os
+import resource
 import shlex
 import signal
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,40 @@ MESSAGE_CHARACTERS = 6000
 _SENT_FROM_OUTSIDE = {signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXFSZ}
 
 _own_groups = True
+_running: set["_Tool"] = set()
+_reaping = threading.Lock()
+_of_thread = threading.local()
+
+
+class _Tool(subprocess.Popen[str]):
+    def wait(self, timeout: float | None = None) -> int:
+        """A child's time is counted as it is reaped, so one at a time tells whose it was."""
+        with _reaping:
+            before = _children_s()
+            status = super().wait(timeout)
+            _of_thread.seconds = tools_s() + _children_s() - before
+        return status
+
+    def end(self) -> None:
+        if self.returncode is None:
+            with suppress(ProcessLookupError):
+                (os.killpg if _own_groups else os.kill)(self.pid, signal.SIGKILL)
+
+
+def _children_s() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return children.ru_utime + children.ru_stime
+
+
+def tools_s() -> float:
+    """The CPU time of the tools that this thread has run."""
+    return getattr(_of_thread, "seconds", 0.0)
+
+
+def end_tools() -> None:
+    """Those of every thread, when the main one is interrupted."""
+    for tool in list(_running):
+        tool.end()
 
 
 def share_group() -> None:
@@ -60,7 +96,7 @@ def run_tool(
         return ToolError(cause, transient=transient, output=output, stage=stage, command=command)
 
     try:
-        child = subprocess.Popen(
+        child = _Tool(
             [*launcher, *words],
             cwd=cwd,
             env={**os.environ, **(env or {})},
@@ -75,13 +111,13 @@ def run_tool(
         raise failure(f"could not be started: {error.strerror}") from None
     with child:
         try:
+            _running.add(child)
             out, err = child.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             raise failure(f"ran past its limit of {timeout:g} s", transient=True) from None
         finally:
-            if child.returncode is None:
-                with suppress(ProcessLookupError):
-                    (os.killpg if _own_groups else os.kill)(child.pid, signal.SIGKILL)
+            child.end()
+            _running.discard(child)
     if child.returncode < 0:
         number = -child.returncode
         what = f"was killed by signal {number} ({signal.strsignal(number)})"

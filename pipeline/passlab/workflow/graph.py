@@ -58,6 +58,7 @@ class Graph:
             job = building.BuildJob(recipe=recipe, fingerprint=building.fingerprint(recipe))
             label = " ".join(["build", *revision, name])
             node = Node(label=label, toolchains=building.toolchains_needed(recipe))
+            node.threads = building.threads(recipe)
             slot = ["build", *revision, recipe.program.name, recipe.label]
             built[name] = self.add(slot, job.fingerprint, job, node)
         for cell in plan.cells:

@@ -10,15 +10,16 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 
 from passlab.model import schema
 from passlab.model.cells import BuildFailure, Built
-from passlab.support import cache
+from passlab.support import activity, cache
 from passlab.support.cache import reads, space
 from passlab.support.errors import Finding, PasslabError
 from passlab.support.files import read_text
@@ -42,6 +43,7 @@ def _build(record: Path, results: Path) -> _Done:
     from passlab.experiment import building
 
     job = building.BuildJob.model_validate_json(_spec(record))
+    activity.listeners.append(partial(_tell, record.with_suffix(layout.DOING)))
     try:
         as_planned = building.fingerprint(job.recipe) == job.fingerprint
         built = building.build(job.recipe, record.parent) if as_planned else _failed(_EDITED)
@@ -53,6 +55,11 @@ def _build(record: Path, results: Path) -> _Done:
         cause = f"passlab itself failed: {type(error).__name__}: {error} ({where})"
         built = _failed(cause, traceback.format_exc())
     return _Done(built.model_dump_json(), not built.failure, records.products(record))
+
+
+def _tell(file: Path, doing: str) -> None:
+    with suppress(OSError):  # a full disk shows where it matters
+        file.write_text(doing)
 
 
 def _measure(record: Path, results: Path) -> _Done:

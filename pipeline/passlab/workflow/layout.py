@@ -25,6 +25,7 @@ SEAL = ".seal"
 SPEC = "job.json"
 LOG = "{attempt}.log"
 RECORD = "{attempt}.json"
+DOING = ".doing"  # in place of a record's suffix: the stage that its job is in
 
 STORED = (
     *(schema.MANIFEST, schema.TABLES_DIR, schema.PYPERF_DIR, schema.LOGS_DIR),
@@ -41,6 +42,7 @@ class Node(BaseModel):
     inputs: list[str] = []
     command: list[str] = []  # what runs it, if not this passlab
     toolchains: list[str] = []
+    threads: int = 1  # the most that it can use
     mem_mb: int = 0
     runtime: int = 0
 

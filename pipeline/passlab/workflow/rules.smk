@@ -32,15 +32,16 @@ rule build:
         session.log("build"),
     conda:
         "compiler.yaml"
+    threads: session.build_threads(workflow)
     resources:
-        mem_mb=2000,
+        mem_mb=lambda wildcards, threads: 1000 + 1000 * threads,
         # A stage that reaches its limit ends the build, and the others get as long between them.
         runtime=round(2 * TIME_LIMIT_S / 60),
     params:
         job=session.command_of("build"),
         digest="{digest}",
     shell:
-        "exec {params.job:q} build {output:q} 2> {log:q}"
+        "PASSLAB_JOBS={threads} exec {params.job:q} build {output:q} 2> {log:q}"
 
 
 rule measure:

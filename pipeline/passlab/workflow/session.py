@@ -5,7 +5,9 @@ Reading the rules changes nothing on disk; only `start` does. Jobs on a cluster 
 """
 
 import atexit
+import functools
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -95,6 +97,19 @@ class Session:
 
     def command_of(self, kind: str) -> Callable[[Wildcards], list[str]]:
         return lambda wildcards: self._node(kind, wildcards).command or list(self.command)
+
+    def build_threads(self, workflow: Any) -> Callable[[Wildcards], int]:
+        """A build on each core wastes least, so one gets more only if there are cores to spare."""
+
+        @functools.cache
+        def share() -> int:
+            builds = (
+                name for name in self._index.nodes if name.startswith(f"{layout.WORK}/build/")
+            )
+            due = sum(not (self._results / name).exists() for name in builds)
+            return math.ceil(workflow.cores / max(1, due)) if workflow.local_exec else 1
+
+        return lambda wildcards: min(share(), self._node("build", wildcards).threads)
 
     def kind(self, wildcards: Wildcards) -> str:
         return self._node("measure", wildcards).kind or "measure"

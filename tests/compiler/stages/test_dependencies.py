@@ -190,6 +190,10 @@ def check_edit(edit, folder, monkeypatch, builder):
     assert run(builder(chosen)).returncode == 2
 
 
+def ordinary(chosen):
+    return ordinary_c.build(chosen).executable
+
+
 def ours(chosen):
     return pipeline.build(chosen).executable
 
@@ -201,7 +205,7 @@ def test_an_edit_is_built_and_recorded(tmp_path, monkeypatch, name):
 
 @pytest.mark.parametrize("name", ["macro", "nested response file", "-Wl,", "thin archive"])
 def test_so_it_is_in_an_ordinary_build(tmp_path, monkeypatch, name):
-    check_edit((COMPILING | LIBRARIES)[name], tmp_path / ODD, monkeypatch, ordinary_c.build)
+    check_edit((COMPILING | LIBRARIES)[name], tmp_path / ODD, monkeypatch, ordinary)
 
 
 def test_so_it_is_where_cc_is_clang(tmp_path, monkeypatch):
@@ -232,7 +236,7 @@ def test_what_the_linker_opens_is_listed_kept_for_and_relinked_with(tmp_path):
     chosen = request([main], flags=["-Wl,-Ll,-lown"])
     result = pipeline.build(chosen)
     assert {file.name for file in result.libraries} == {"libown.so", "thin.a", "f.o"}
-    assert ordinary_c.libraries(chosen) == result.libraries
+    assert ordinary_c.build(chosen).libraries == result.libraries
     assert result.symbols == {"main": "kept", "back": "kept", "unused": "removed"}
     pipeline.relink(shutil.copytree(result.linkable, tmp_path / f"{ODD}[1]"), 3, tmp_path / "again")
     assert run(tmp_path / "again").returncode == 7
@@ -250,7 +254,7 @@ def test_a_fetched_clang_does_not_see_the_packages_beside_it(tmp_path, llvm):
     assert (toolchains.prefix(f"clang{llvm}") / "include" / "unicode" / "uvernum.h").exists()
     text = "#include <unicode/uvernum.h>\nint main(void) {}"
     chosen = request(write(tmp_path, {"a.c": text}), {"llvm": llvm}, flags=["-nostdlibinc"])
-    for builder in (ours, ordinary_c.build):
+    for builder in (ours, ordinary):
         with pytest.raises(PasslabError, match="file not found"):
             builder(chosen)
 
@@ -259,12 +263,12 @@ def test_a_cached_build_only_asks_cc_what_it_is(tmp_path, monkeypatch):
     text = "void passlab_collect(void);\n" + CALLS_F + "void *volatile p = passlab_collect;"
     main, _ = write(tmp_path, {"main.c": text, "f.c": "int f(void) { return 0; }"})
     chosen = request([main], flags=["-ffast-math", "-Wl,-z,now"], libraries=["f.c"])
-    first = ours(chosen), ordinary_c.build(chosen)
+    first = ours(chosen), ordinary_c.build(chosen).executable
     started, popen = [], subprocess.Popen
     monkeypatch.setattr(
         subprocess, "Popen", lambda argv, **more: started.append(argv) or popen(argv, **more)
     )
-    assert (ours(chosen), ordinary_c.build(chosen)) == first
+    assert (ours(chosen), ordinary_c.build(chosen).executable) == first
     assert {argv[1].partition("=")[0] for argv in started} == {"-###", "-print-prog-name"}
 
 

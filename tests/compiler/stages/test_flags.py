@@ -168,7 +168,7 @@ def test_a_broken_response_file_is_named(sources, text, words):
         pipeline.check_request(request(sources, flags=["@more"]))
 
 
-@pytest.mark.parametrize(("name", "remedy"), [("b.cpp", "Compile this"), ("b.S", "assembly goes")])
+@pytest.mark.parametrize(("name", "remedy"), [("b.rs", "Compile this"), ("b.S", "assembly goes")])
 def test_a_source_in_another_language_is_refused(sources, name, remedy):
-    with pytest.raises(PasslabError, match=rf"{name}: .*{remedy}.*`libraries`.*`sources`"):
+    with pytest.raises(PasslabError, match=rf"{name}: .*{remedy}.*`libraries`.*`exclude`"):
         build(sources + write(sources[0].parent, {name: ""}))

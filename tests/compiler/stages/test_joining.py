@@ -171,7 +171,7 @@ def program(folder, parts):
     sources = [file for file in write(folder, texts) if file.name not in libraries]
     subprocess.run(["cc", "-O2", "-w", "-no-pie", *flags, *texts], cwd=folder, check=True)
     fields = {"flags": flags, "libraries": libraries}
-    by_clang = ordinary_c.build(request(sources, **fields))
+    by_clang = ordinary_c.build(request(sources, **fields)).executable
     assert run(folder / "a.out").returncode == run(by_clang).returncode == 7
     return sources, fields
 

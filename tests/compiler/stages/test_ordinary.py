@@ -32,7 +32,7 @@ FILES = {
 )
 def test_it_follows_the_variant(tmp_path, settings, flags, printed):
     chosen = request(write(tmp_path, FILES)[:2], settings, flags=flags, libraries=["own.c"])
-    executable = ordinary_c.build(chosen)
+    executable = ordinary_c.build(chosen).executable
     assert run(executable).stdout == printed
     assert "twice" in addresses(executable)  # joined, it would have been inlined
 
@@ -42,10 +42,12 @@ def test_variants_share_one(tmp_path):
     plain = request(sources)
     settings = {"llvm": 22, "opt": "gvn", "internalize": "none", "pass": "p", "coloring": "off"}
     other = request(sources, settings, passes={"p": UserPass(command="false")})
-    assert ordinary_c.simplified(other) == plain
-    assert ordinary_c.build(other) == ordinary_c.build(plain)
+    assert ordinary_c.simplified(other) == request(sources, {"lto": "none"})
+    assert ordinary_c.build(other).executable == ordinary_c.build(plain).executable
     typed = request(sources, {"llvm": 15, "pointers": "typed", "opt": "O1"})
-    assert ordinary_c.simplified(typed) == request(sources, {"llvm": 15, "opt": "O1"})
+    assert ordinary_c.simplified(typed) == request(
+        sources, {"llvm": 15, "opt": "O1", "lto": "none"}
+    )
 
 
 def test_it_has_the_runtime_if_the_program_uses_it(tmp_path):
@@ -53,7 +55,7 @@ def test_it_has_the_runtime_if_the_program_uses_it(tmp_path):
         static int body(void) { return passlab_alloc(1, 0) ? 7 : 1; }
         int main(void) { return passlab_run(body); }"""
     chosen = request(write(tmp_path, {"a.c": text}))
-    assert run(ordinary_c.build(chosen)).returncode == 7
+    assert run(ordinary_c.build(chosen).executable).returncode == 7
     with pytest.raises(PasslabError, match="undefined reference"):
         ordinary_c.build(request(chosen.sources, runtime="own"))
 

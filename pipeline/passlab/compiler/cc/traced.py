@@ -25,7 +25,9 @@ from passlab.support.process import run_tool
 INCLUDE_RUNTIME = f"-I{Path(__file__).parents[1] / 'runtime'}"  # for passlab.h
 
 _DRIVER_VARIABLES = "COMPILER_PATH GCC_EXEC_PREFIX CCC_OVERRIDE_OPTIONS CLANG_NO_DEFAULT_CONFIG"
-_COMPILER_VARIABLES = "CPATH C_INCLUDE_PATH SOURCE_DATE_EPOCH RC_DEBUG_OPTIONS RC_DEBUG_PREFIX_MAP"
+_COMPILER_VARIABLES = (
+    "CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH SOURCE_DATE_EPOCH RC_DEBUG_OPTIONS RC_DEBUG_PREFIX_MAP"
+)
 _LINKER_VARIABLES = "LIBRARY_PATH LD_RUN_PATH LDEMULATION GNUTARGET"
 
 _MAKE_WORD = re.compile(r"(?:\\[ \t]|[^ \t\n])+")
@@ -79,14 +81,14 @@ def driver(command: Sequence[str], log: str, cwd: Path) -> Trace:
 
 
 def compile(command: Sequence[str], source: str, output: Path, task: Task, cwd: Path) -> Trace:
-    """Run `command`, which has `-c` or `-S`, on one file of C or assembly."""
+    """Run `command`, which has `-c` or `-S`, on one file of C, C++ or assembly."""
     plain = [*command, f"./{source}" if source[0] in "-@" else source]
     with TemporaryDirectory(prefix="passlab-") as scratch:
         included, assembled = Path(scratch, "compiler.d"), Path(scratch, "assembler.d")
         reporting = ["-v"] + ["-MD", "-MT", "x", "-MF", str(included)] * (source[-2:] != ".s")
         assembler = ["-pipe", "-Xassembler", "--MD", "-Xassembler", str(assembled)]
         assembles = "-c" in command
-        gnu = assembles and "clang" not in _run([*command, "--version"], task, cwd).stdout
+        gnu = assembles and not _is_clang(command, task, cwd)
         log = _reported(plain, reporting + assembler * gnu, output, task, cwd).stderr
         files = {Path(source), *_prerequisites(included)}
         texts = [_bytes(cwd / file, task) for file in files]
@@ -104,12 +106,10 @@ def compile(command: Sequence[str], source: str, output: Path, task: Task, cwd: 
     return trace
 
 
-def object_file(
-    command: list[str], tool: object, source: Path, request: BuildRequest, stage: str
-) -> Path:
-    """The cached object of a user's file. `tool` tells the compiler from any other."""
+def object_file(command: list[str], tool: object, source: Path, request: BuildRequest) -> Path:
+    """The cached object of a file under `libraries`. `tool` tells the compiler from any other."""
     command = [*command, INCLUDE_RUNTIME, "-c"]
-    name, home, task = request.relative(source), request.home, Task(stage, shown(source))
+    name, home, task = request.relative(source), request.home, Task("executable", shown(source))
 
     def produce(out: Path) -> list[Read]:
         return compile(command, name, out / "0.o", task, home).reads()
@@ -141,6 +141,11 @@ def link(words: Sequence[str], output: Path, task: Task, cwd: Path) -> Trace:
     trace.searches.update((file.parent, glob.escape(file.name)) for file in missed)
     trace.others += map(reads.variable, _LINKER_VARIABLES.split())
     return trace
+
+
+def _is_clang(command: Sequence[str], task: Task, cwd: Path) -> bool:
+    is_named = Path(command[0]).name == "clang"  # which spares each file a start of the compiler
+    return is_named or "clang" in _run([*command, "--version"], task, cwd).stdout
 
 
 def _run(argv: Sequence[str | Path], task: Task, cwd: Path) -> CompletedProcess[str]:

@@ -39,11 +39,22 @@ LANGUAGES = (
         reference="ordinary",
     ),
     Language(
+        "c++",
+        "C++",
+        flags.CXX_SUFFIXES,
+        c.translate,
+        mixes_with=("c",),
+        toolchains=c.toolchains,
+        loose_calls=True,
+        flags="c",
+        reference="ordinary",
+    ),
+    Language(
         "ir",
         "LLVM IR",
         (".ll", ".bc"),
         ir.translate,
-        mixes_with=("c",),
+        mixes_with=("c", "c++"),
         features=(axes.DIALECT, axes.GENERIC_CALLS),
         lacks=ir.lacks,
         check=ir.check,
@@ -54,7 +65,7 @@ EXTERNAL = Language("external", "a program with commands of its own")
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes}
 _ASSEMBLY_SUFFIX = ".s"
 _FOREIGN_SUFFIXES = (
-    *(".cc", ".cpp", ".cxx", ".c++", ".cp", ".cppm", ".i", ".ii", ".m", ".mm", ".cu"),
+    *(".cppm", ".i", ".ii", ".m", ".mm", ".cu"),
     *(".asm", ".nasm", ".sx", ".f", ".for", ".f90", ".f95", ".f03", ".f08", ".rs", ".go", ".zig"),
 )
 
@@ -83,7 +94,7 @@ def of_file(source: Path) -> Language:
             f"passlab builds only {', '.join(others)} and {last}. Compile this file yourself, name "
             "its object under `libraries`, and list the others under `sources`"
         )
-    leave_out = "If it is no part of the program, list the files that are under `sources`"
+    leave_out = "If it is no part of the program, name it under `exclude`"
     raise PasslabError(f"{source}: {why}. {leave_out}")
 
 
@@ -114,6 +125,8 @@ def features(sources: Sequence[Path], runtime: str = "passlab") -> frozenset[str
         found |= {language.name, *language.features}.difference(language.lacks(files))
     if axes.DIALECT in found and runtime == "passlab":
         found.add(axes.OUR_COLLECTOR)
+    if all(language.flags == "c" for language in parts(sources)):
+        found.add(axes.ONLY_CLANG)
     return frozenset(found)
 
 
@@ -127,5 +140,6 @@ def cc_flags(request: BuildRequest) -> flags.Flags:
     """The request's flags for a C compiler and for the linker."""
     takers = {language.flags for language in parts(request.sources)}
     if "own" in takers:
-        request = request.model_copy(update={"flags": ()})
+        settings = request.settings | {"flags": axes.NONE}
+        request = request.model_copy(update={"flags": (), "settings": settings})
     return flags.of(request, is_source, has_c="c" in takers)

@@ -86,7 +86,7 @@ def module_of(
 
     key = [key, source.name, reads.content(source), cache.code_digest(write.__module__)]
     folder, facts = entry(task, request.settings, key, work)
-    file = request.relative(source)
+    file = request.name_of(source)
     for function, row in facts.functions.items():
         row.update(source_name=function, file=file)
     return Translation([folder / name], facts)

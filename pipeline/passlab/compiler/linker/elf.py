@@ -1,6 +1,7 @@
 """The section headers of a 64-bit ELF file. pyelftools is too slow for one section a function."""
 
 import struct
+from pathlib import Path
 from typing import NamedTuple
 
 SYMTAB, RELA, DYNAMIC, DYNSYM = 2, 4, 6, 11
@@ -21,6 +22,13 @@ class Section(NamedTuple):
     link: int
     info: int
     alignment: int
+
+
+def is_elf(file: Path) -> bool:
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return stream.read(len(_MAGIC)) == _MAGIC
 
 
 def sections(file: bytes) -> list[Section]:

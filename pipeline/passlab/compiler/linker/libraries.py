@@ -83,4 +83,4 @@ def _compiled(file: Path, given: Flags, request: BuildRequest) -> Path:
         return file
     command = ["cc", "-O2", "-ffunction-sections", *flags.words(given.compiling)]
     compiler = reads.state(reads.compiler("cc"))
-    return traced.object_file(command, compiler, file, request, "executable")
+    return traced.object_file(command, compiler, file, request)

@@ -76,11 +76,18 @@ _known: dict[Path, _Known] = {}
 
 
 def assemble(
-    folder: Path, program: Path, sections: Sequence[str], exported: Sequence[str], others: LinkLine
+    folder: Path,
+    program: Path | None,
+    sections: Sequence[str],
+    exported: Sequence[str],
+    others: LinkLine,
 ) -> None:
-    """Fill `folder` with the `program` object, whose code is in `sections`, and its libraries."""
-    shutil.copyfile(program, folder / PROGRAM)
-    inputs, copies = [PROGRAM], {PROGRAM: sections}
+    """Fill `folder` with the `program` object, whose code is in `sections`, and its libraries.
+    The objects of a program that is not one module are all among the `others`."""
+    inputs, copies = [], {}
+    if program:
+        shutil.copyfile(program, folder / PROGRAM)
+        inputs, copies = [PROGRAM], {PROGRAM: sections}
     for word in others.words:
         name = str(word)
         if isinstance(word, Path):

@@ -24,6 +24,11 @@ def undefined(file: Path) -> list[str]:
     return _contents(file)["undefined"]
 
 
+def has_main(file: Path) -> bool:
+    """Whether it defines one that no other could replace."""
+    return bool(_contents(file)["main"])
+
+
 def code_sections(file: Path) -> list[str]:
     """The sections of code in an object; none for a library."""
     return _contents(file)["code"]
@@ -59,13 +64,14 @@ def _described(file: Path) -> str:
     if not _start(file).startswith(_MAGIC):  # a script, any word of which may name a symbol
         words = re.findall(rb"[A-Za-z_.$][\w.$]*", file.read_bytes())
         named = sorted({word.decode() for word in words})
-        return json.dumps({"defined": [], "undefined": named, "code": []})
+        return json.dumps({"defined": [], "undefined": named, "code": [], "main": []})
     symbols = _SYMBOL.findall(listing("nm", "-P", "-D" if SHARED.fullmatch(file.name) else "-g"))
     sections = _CODE_SECTION.findall(listing("size", "-A")) if file.suffix == ".o" else []
     return json.dumps(
         {
             "defined": [name for name, kind in symbols if kind not in "Uwv"],
             "undefined": [name for name, kind in symbols if kind in "Uwv"],
+            "main": [name for name, kind in symbols if (name, kind) == ("main", "T")],
             "code": list(dict.fromkeys(sections)),
         }
     )

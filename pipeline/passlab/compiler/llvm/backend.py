@@ -22,7 +22,8 @@ from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import TIME_LIMIT_S, run_tool
 
-LEVELS = ("O0", "O1", "O2", "O3")
+SIZE_LEVELS = ("Os", "Oz")
+LEVELS = ("O0", "O1", "O2", "O3", *SIZE_LEVELS)
 OLDEST = 15
 TYPED_POINTERS = 15  # the one version with both modes
 LLVMLITE = 22
@@ -46,6 +47,11 @@ class Backend(ABC):
     @abstractmethod
     def identity(self) -> object:
         """A JSON value for this LLVM's exact build and pointer mode. It may have to be fetched."""
+
+    @property
+    @abstractmethod
+    def install(self) -> "Install":
+        """This LLVM as tools. llvmlite leaves to those of its release what it has no way to ask."""
 
     @abstractmethod
     def verify(self, source: Path, task: Task) -> None: ...
@@ -75,6 +81,11 @@ class Backend(ABC):
         """The C compiler whose IR this LLVM reads: a path, or the name of a toolchain."""
         return f"clang{min(self.major, LLVMLITE)}"
 
+    @property
+    def is_in_clang(self) -> bool:
+        """Whether that compiler optimises and generates code as this LLVM does."""
+        return self.major <= LLVMLITE
+
 
 @dataclass(frozen=True)
 class Llvmlite(Backend):
@@ -85,6 +96,10 @@ class Llvmlite(Backend):
     @property
     def identity(self) -> object:
         return f"llvmlite {llvmlite.__version__}"
+
+    @property
+    def install(self) -> "Install":
+        return Install(self.typed, LLVMLITE)
 
     def verify(self, source: Path, task: Task) -> None:
         self._run(task, "verify", source)
@@ -98,6 +113,8 @@ class Llvmlite(Backend):
 
     def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
         self.check_pipeline(pipeline)
+        if pipeline in SIZE_LEVELS:
+            return self.install.optimise(source, output, pipeline, task)
         usage = self._run(task, "optimise", source, pipeline, output=output)
         _drop_module_id(output)
         return usage
@@ -161,6 +178,14 @@ class Install(Backend):
             return self.tool("clang")
         return super().clang()
 
+    @property
+    def is_in_clang(self) -> bool:
+        return super().is_in_clang if self.toolchain else isinstance(self.clang(), Path)
+
+    @property
+    def install(self) -> "Install":
+        return self
+
     def verify(self, source: Path, task: Task) -> None:
         self._run(task, "opt", "-disable-output", source)
 
@@ -170,9 +195,9 @@ class Install(Backend):
     def link(self, sources: Sequence[Path], output: Path, task: Task) -> None:
         self._write_ir(task, "llvm-link", output, *sources)
 
-    def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
+    def optimise(self, source: Path, output: Path, pipeline: str, task: Task, *more: str) -> Usage:
         passes = f"default<{pipeline}>" if pipeline in LEVELS else pipeline
-        return self._write_ir(task, "opt", output, f"-passes={passes}", source)
+        return self._write_ir(task, "opt", output, f"-passes={passes}", *more, source)
 
     def run_plugin(
         self, source: Path, output: Path, plugin: Path, pipeline: str, task: Task, timeout: float
@@ -181,11 +206,11 @@ class Install(Backend):
         return self._write_ir(task, "opt", output, *words, timeout=timeout)
 
     def codegen(
-        self, source: Path, output: Path, task: Task, *, pic: bool = False
+        self, source: Path, output: Path, task: Task, *more: str, pic: bool = False
     ) -> tuple[Usage, dict[str, int]]:
         remarks = output.with_name("remarks.yaml")
         options = [
-            "-O2",
+            *(more or ["-O2"]),
             "-filetype=obj",
             f"-relocation-model={'pic' if pic else 'static'}",
             "-pass-remarks-filter=prolog-?epilog",

@@ -20,6 +20,7 @@ from passlab.support.errors import PasslabError
 
 _SYMBOL = re.compile(rf'@({NAME})|"[^"]*+"|;[^\n]*+')
 _NUMBERING = re.compile(r",? (?:![\w.]+ )?[#!]\d+|^ *#dbg_.*\n|.*@llvm\.dbg\..*\n", re.MULTILINE)
+_OF_CXX = "_Z"
 _LOADER_LISTS = {"llvm.global_ctors": ".init_array", "llvm.global_dtors": ".fini_array"}
 
 
@@ -61,8 +62,9 @@ def prepare(files: Sequence[File], wrapped: Collection[str], assigned: Collectio
 
 def _refusal(why: str, remedy: str) -> PasslabError:
     return PasslabError(
-        f"link: joining the files into one module would change the program: {why}. {remedy}, "
-        "or name one of the files under `libraries`, where it is compiled by itself"
+        f"link: joining the files into one module would change the program: {why}. {remedy}; "
+        "or set `lto: none`, which compiles each file of a C or C++ program by itself; or name "
+        "one of the files under `libraries`"
     )
 
 
@@ -107,7 +109,8 @@ def _keep_own_inline_definitions(files: Sequence[File]) -> None:
     differing = {
         name
         for name in set().union(*inline)
-        if len({_meaning(file, name) for file in files if file.exports(name)}) > 1
+        if not name.startswith(_OF_CXX)  # whose bodies must all mean the same
+        and len({_meaning(file, name) for file in files if file.exports(name)}) > 1
     }
     for file, names in zip(files, inline, strict=True):
         for name in filter(differing.__contains__, names):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from passlab.compiler.frontends import languages
 from passlab.compiler.llvm.tools import Usage
-from passlab.compiler.stages import frontend, pipeline, planning, user_pass
+from passlab.compiler.stages import pipeline, planning, user_pass
 from passlab.compiler.stages.compilation import Compilation
 from passlab.model.request import BuildRequest
 from passlab.support.cache import code, entries
@@ -26,8 +26,8 @@ def works(request: BuildRequest, names: Collection[str]) -> dict[str, Work]:
         else:
             for language in languages.parts(request.sources):
                 code.preload(language.translate.__module__)
-            found[stage.name] = partial(_translate, request)
-            frontend.translate(planning.start(request))  # which asks its tools what they are
+            found[stage.name] = partial(_translate, stage, request)
+            stage.prepare(planning.start(request))  # which asks its tools what they are
     return found
 
 
@@ -39,6 +39,6 @@ def _step(step: pipeline.Step, build: Compilation, out: Path) -> Usage | None:
     return None
 
 
-def _translate(request: BuildRequest, out: Path) -> None:
-    with entries.bypassing(frontend.OWN_ENTRIES, out):
-        frontend.translate(planning.start(request))
+def _translate(stage: pipeline.Stage, request: BuildRequest, out: Path) -> None:
+    with entries.bypassing(stage.pieces, out):
+        stage.prepare(planning.start(request))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from passlab.compiler.facts import Facts
+from passlab.compiler.facts import Facts, FunctionRow
 from passlab.compiler.frontends.protocol import Language
 from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.llvm.backend import Backend, select
@@ -20,7 +20,8 @@ OBJECT = "program.o"
 @dataclass
 class Compilation:
     """`modules` are what the next stage reads, and `written_in` has the language of each one that
-    the front ends made. `folders`, `facts` and `origins` are by the stage's name."""
+    the front ends made. `folders`, `facts` and `origins` are by the stage's name. Under
+    `lto: none` there are `objects` in place of modules, each with its functions."""
 
     request: BuildRequest
     language: Language
@@ -31,6 +32,7 @@ class Compilation:
     origins: dict[str, Origin] = field(default_factory=dict)
     libraries: LinkLine = field(default_factory=LinkLine)
     runtime: LinkLine = field(default_factory=LinkLine)
+    objects: dict[Path, dict[str, FunctionRow]] = field(default_factory=dict)
 
     @cached_property
     def settings(self) -> Settings:
@@ -46,6 +48,11 @@ class Compilation:
     def current(self) -> Path:
         """The one module, once they are linked."""
         return self.modules[0]
+
+    @property
+    def code(self) -> list[Path]:
+        """The program's own objects, once they are made."""
+        return list(self.objects) or [self.folders["codegen"] / OBJECT]
 
     @property
     def policy(self) -> Policy | None:

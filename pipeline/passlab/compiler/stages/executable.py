@@ -6,7 +6,7 @@ from pathlib import Path
 from passlab.compiler.facts import Facts
 from passlab.compiler.linker import linkable, objects
 from passlab.compiler.linker.link_line import LinkLine
-from passlab.compiler.stages.compilation import OBJECT, Compilation
+from passlab.compiler.stages.compilation import Compilation
 from passlab.model import axes
 from passlab.support import cache
 from passlab.support.cache import reads
@@ -21,20 +21,23 @@ def _link_line(build: Compilation) -> LinkLine:
     """The libraries, with passlab's runtime if the program does not bring all it needs of one."""
     if build.request.runtime == "own":
         return build.libraries
-    return build.libraries.with_runtime(build.runtime, [build.folders["codegen"] / OBJECT])
+    return build.libraries.with_runtime(build.runtime, build.code)
 
 
 def key(build: Compilation) -> object:
-    program = reads.content(build.folders["codegen"] / OBJECT)
+    program = [build.request.per_file, *map(reads.content, build.code)]
     return [program, _link_line(build).identity, reads.state(reads.compiler("cc"))]
 
 
 def run(build: Compilation, out: Path) -> Facts:
-    program, others = build.folders["codegen"] / OBJECT, _link_line(build)
-    sections, exported = build.facts["codegen"].sections, objects.defined(program)
-
     def gather(folder: Path) -> None:
-        linkable.assemble(folder, program, sections, exported, others)
+        if build.request.per_file:
+            linkable.assemble(folder, None, (), (), LinkLine([*build.code]) + _link_line(build))
+        else:
+            [program], sections = build.code, build.facts["codegen"].sections
+            linkable.assemble(
+                folder, program, sections, objects.defined(program), _link_line(build)
+            )
 
     # An entry of its own, so that it is still there for the command of a link that fails.
     own = [cache.code_digest(__name__), axes.reaching("executable", build.settings)]

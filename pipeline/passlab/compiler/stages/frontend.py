@@ -1,14 +1,17 @@
 """Gives each run of sources to its language's front end, which caches its work file by file."""
 
 import itertools
+import re
 
 from passlab.compiler.facts import Facts
 from passlab.compiler.frontends import languages
+from passlab.compiler.stages import mains
 from passlab.compiler.stages.compilation import Compilation
 from passlab.model import axes
 
 OWN_ENTRIES = ("frontend", "ocaml-lambda", "ocaml-unit", "ocaml-main")
 """The cache's names for the work on a program's own sources, as opposed to a shared library's."""
+_MAIN = re.compile(rb"^define (?!weak|linkonce|internal|private)[^@\n]*@main\(", re.MULTILINE)
 
 
 def translate(build: Compilation) -> None:
@@ -23,6 +26,9 @@ def translate(build: Compilation) -> None:
             build.written_in += [language] * len(modules)
             _add(total, facts)
     build.facts["frontend"] = total
+    if build.language.flags == "c":
+        pairs = zip(request.sources, build.modules, strict=True)
+        mains.check(request, [source for source, made in pairs if _MAIN.search(made.read_bytes())])
 
 
 def _add(total: Facts, part: Facts) -> None:
@@ -32,4 +38,4 @@ def _add(total: Facts, part: Facts) -> None:
         # Linking renames one of two local functions with one name, and does not say which.
         unknown = {"file": None, "line": None} if name in total.functions else {}
         total.functions[name] = row | unknown
-    total.pic, total.linking = total.pic or part.pic, total.linking or part.linking
+    total.pic, total.linking = total.pic or part.pic, [*dict.fromkeys(total.linking + part.linking)]

@@ -5,17 +5,19 @@ from pathlib import Path
 
 from passlab.compiler import ir
 from passlab.compiler.facts import Facts
-from passlab.compiler.llvm import inputs
+from passlab.compiler.ir.heads import add_attribute
+from passlab.compiler.llvm import inputs, optimiser
 from passlab.compiler.llvm import internalize as linkage
 from passlab.compiler.stages.compilation import IR, Compilation
 
 _INSTRUCTION = re.compile(r"\n  [%a-z]")
 _POINTER_CAST = re.compile(r" = (?:addrspacecast |inttoptr |ptrtoint |bitcast .*\*(?=,|\n))")
 _DEAD_ARGUMENT_CRASH_FIXED = 17
+_FOR_SIZE = {"Os": ("optsize",), "Oz": ("optsize", "minsize")}
 
 
 def key(build: Compilation) -> object:
-    return build.backend.identity
+    return optimiser.identity(build.request)
 
 
 def run(build: Compilation, out: Path) -> Facts:
@@ -25,11 +27,14 @@ def run(build: Compilation, out: Path) -> Facts:
         "ir_casts": len(_POINTER_CAST.findall(text)),
     }
     shielded: list[str] = []
-    if build.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text:
+    may_crash = build.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text
+    for_size = _FOR_SIZE.get(build.settings["opt"], ())
+    if may_crash or for_size:
         module = inputs.parse(text, task)
-        if shielded := _shield(module):
-            source = inputs.stash(str(module), IR)
-    usage = build.backend.optimise(source, out / IR, build.settings["opt"], task)
+        shielded = _shield(module) if may_crash else []
+        _mark(module, for_size)
+        source = inputs.stash(str(module), IR)
+    usage = optimiser.run(build.request, source, out / IR, task)
     if shielded:
         module = inputs.parse((out / IR).read_text(encoding="utf-8"), task)
         for name in module.symbols.keys() & shielded:
@@ -37,6 +42,15 @@ def run(build: Compilation, out: Path) -> Facts:
         linkage.remove_dead(module)
         (out / IR).write_text(str(module), encoding="utf-8")
     return Facts({**metrics, "optimise_s": usage.cpu_s, "optimise_rss_bytes": usage.rss_bytes})
+
+
+def _mark(module: ir.Module, attributes: tuple[str, ...]) -> None:
+    """Most of what a level for size does follows from these, which only clang adds by itself."""
+    for function in module.definitions if attributes else ():
+        present = module.attributes(function.signature.attributes)
+        for attribute in attributes if "optnone" not in present else ():
+            if attribute not in present:
+                add_attribute(function, attribute)
 
 
 def _shield(module: ir.Module) -> list[str]:

@@ -7,9 +7,9 @@ between two copies of a project.
 from pathlib import Path
 
 from passlab.compiler.frontends import languages
-from passlab.compiler.llvm import user_code
-from passlab.compiler.stages import executable
-from passlab.compiler.stages.compilation import OBJECT, Compilation
+from passlab.compiler.llvm import optimiser, user_code
+from passlab.compiler.stages import executable, objects
+from passlab.compiler.stages.compilation import Compilation
 from passlab.model import axes
 from passlab.model.rebuilds import Origin
 from passlab.support import cache, toolchains
@@ -35,12 +35,25 @@ def of_frontend(build: Compilation) -> Origin:
     )
 
 
+def of_objects(build: Compilation) -> Origin:
+    """Likewise, its objects do."""
+    request, own = build.request, build.user_pass
+    read = [entries.contents_read(file.parent) for file in build.objects] if own else []
+    return _origin(
+        cache.code_digest(objects.__name__),
+        [objects.tools_of(build), own and user_code.content(own), read],
+        [axes.changed(request.settings), request.flags],
+        list(map(reads.content, [*request.sources, *build.objects])),
+    )
+
+
 def of_step(build: Compilation, name: str, module: str, key: object, folder: Path) -> Origin:
     """`build` is as the step in `module` found it, `key` is its own, and `folder` its entry."""
     code, tools = [cache.code_digest(module)], list[object]()
     given: list[object] = [*map(reads.content, build.modules), key]
     if name in ("link", "optimise", "codegen"):
-        tools = [build.backend.identity]
+        llvm = optimiser.chosen(build.settings) if name == "optimise" else build.backend
+        tools = [llvm.identity]
     if name == "link" and (join := build.language.join):
         code, tools = [*code, cache.code_digest(join.__module__)], []
     elif name == "roots":
@@ -53,7 +66,7 @@ def of_step(build: Compilation, name: str, module: str, key: object, folder: Pat
         given.pop()  # it has the pass's place
     elif module == executable.__name__:
         tools = [reads.state(reads.compiler("cc"))]
-        given = [reads.content(build.folders["codegen"] / OBJECT), key]
+        given = [*map(reads.content, build.code), key]
     return _origin(code, tools, axes.reaching(name, build.settings), given)
 
 

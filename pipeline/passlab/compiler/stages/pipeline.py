@@ -15,8 +15,10 @@ from typing import Protocol
 
 from passlab.compiler import runtime
 from passlab.compiler.facts import Facts, entry
+from passlab.compiler.frontends.c import profiles
 from passlab.compiler.frontends.languages import applicable_axes, cc_flags
 from passlab.compiler.linker import libraries
+from passlab.compiler.linker import objects as linked
 from passlab.compiler.linker.linkable import relink
 from passlab.compiler.llvm.speed import beside
 from passlab.compiler.stages import (
@@ -28,6 +30,7 @@ from passlab.compiler.stages import (
     internalize,
     link,
     lower,
+    objects,
     optimise,
     origins,
     planning,
@@ -38,10 +41,11 @@ from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.compiler.stages.planning import check_request, toolchains_needed
 from passlab.compiler.stages.result import Build, gather
 from passlab.model import axes
+from passlab.model.rebuilds import Origin
 from passlab.model.request import BuildRequest
-from passlab.support import cache
+from passlab.support import activity, cache
 from passlab.support.cache import reads
-from passlab.support.errors import failing_at
+from passlab.support.errors import PasslabError, failing_at
 
 __all__ = [
     "Build",
@@ -64,7 +68,8 @@ class Step(Protocol):
 @dataclass(frozen=True)
 class Stage:
     """`prepare` adds to the compilation what comes from code that is not in the step's key, and
-    is cached in smaller pieces: the front ends' modules, the libraries, the runtime.
+    is cached in smaller pieces: the front ends' modules, the libraries, the runtime. A stage with
+    no step is all such `pieces`, which have these names in the cache, and tells its own `origin`.
 
     A stage that makes no file and runs no tool may wait for the later stage that `beside` names,
     and run while that one's tool does.
@@ -75,24 +80,45 @@ class Stage:
     applies: Callable[[Compilation], bool] = lambda compilation: True
     prepare: Callable[[Compilation], None] = lambda compilation: None
     beside: str | None = None
+    pieces: tuple[str, ...] = ()
+    origin: Callable[[Compilation], Origin] = lambda compilation: Origin()
 
 
 def _add_libraries(compilation: Compilation) -> None:
     request, task = compilation.request, compilation.task("executable")
-    asked = compilation.facts["frontend"].linking
+    asked = compilation.facts[objects.STAGE if request.per_file else "frontend"].linking
     compilation.libraries = libraries.of_program(request, cc_flags(request), asked, task)
 
 
 def _add_runtime(compilation: Compilation) -> None:
     """With `runtime: own` ours only gives the names that the program may define in its place."""
-    if compilation.facts["link"].runtime or runtime.is_asked_for(compilation.libraries.undefined()):
+    wanted = compilation.libraries.undefined().union(*map(linked.undefined, compilation.objects))
+    if compilation.facts.get("link", Facts()).runtime or runtime.is_asked_for(wanted):
         ours = axes.resolve() if compilation.request.runtime == "own" else compilation.settings
         arguments = runtime.link_arguments(ours, compilation.language.runtime)
         compilation.runtime = libraries.of_arguments(arguments, compilation.task("executable"))
 
 
+def _add_the_rest(compilation: Compilation) -> None:
+    """The profile's library comes last, so that no earlier stage differs for it."""
+    if compilation.request.per_file:
+        _add_libraries(compilation)
+        _add_runtime(compilation)
+    if compilation.request.instrumented:
+        arguments = profiles.link_arguments(compilation.backend)
+        compilation.libraries += libraries.of_arguments(arguments, compilation.task("executable"))
+
+
+def _per_file(compilation: Compilation) -> bool:
+    return compilation.request.per_file
+
+
+def _whole(compilation: Compilation) -> bool:
+    return not compilation.request.per_file
+
+
 def _in_dialect(compilation: Compilation) -> bool:
-    return compilation.facts["link"].dialect
+    return _whole(compilation) and compilation.facts["link"].dialect
 
 
 def _placed_late(compilation: Compilation) -> bool:
@@ -100,15 +126,25 @@ def _placed_late(compilation: Compilation) -> bool:
 
 
 def _user_pass(when: str) -> Stage:
-    return Stage("pass", user_pass, lambda c: bool(c.user_pass and c.user_pass.when == when))
+    def applies(compilation: Compilation) -> bool:
+        own = compilation.user_pass
+        return _whole(compilation) and own is not None and own.when == when
+
+    return Stage("pass", user_pass, applies)
 
 
 STAGES = (
-    Stage("frontend", prepare=frontend.translate),
-    Stage("link", link, prepare=_add_libraries),
-    Stage("internalize", internalize, prepare=_add_runtime),
+    Stage(
+        "frontend",
+        applies=_whole,
+        prepare=frontend.translate,
+        pieces=frontend.OWN_ENTRIES,
+        origin=origins.of_frontend,
+    ),
+    Stage("link", link, _whole, _add_libraries),
+    Stage("internalize", internalize, _whole, _add_runtime),
     _user_pass("before"),
-    Stage("optimise", optimise),
+    Stage("optimise", optimise, _whole),
     _user_pass("after"),
     # Before placement, so that only an allocation's slow path is a safepoint.
     Stage("expand", expand, _in_dialect),
@@ -116,8 +152,15 @@ STAGES = (
     Stage("roots", roots, _in_dialect),
     Stage("check", check, _placed_late, beside="codegen"),
     Stage("lower", lower, _in_dialect),
-    Stage("codegen", codegen),
-    Stage("executable", executable),
+    Stage("codegen", codegen, _whole),
+    Stage(
+        objects.STAGE,
+        applies=_per_file,
+        prepare=objects.translate,
+        pieces=(objects.STAGE,),
+        origin=origins.of_objects,
+    ),
+    Stage("executable", executable, prepare=_add_the_rest),
 )
 
 
@@ -126,6 +169,8 @@ def build(request: BuildRequest, on_ir: Callable[[str, Path], None] = lambda *_:
     with reads.recording():
         with planning.reproducible(request, "plan"):
             check_request(request)
+            if request.settings["pgo"] == "on" and not (request.instrumented or request.profile):
+                raise PasslabError("`pgo: on` needs the profile of a training run")
         compilation = planning.start(request)
         waiting: dict[str, AbstractContextManager[None]] = {}
         for stage in filter(lambda stage: stage.applies(compilation), STAGES):
@@ -134,6 +179,7 @@ def build(request: BuildRequest, on_ir: Callable[[str, Path], None] = lambda *_:
                 waiting[stage.beside] = beside(work, compilation.task(stage.name))
                 continue
             before = set(compilation.modules)
+            activity.now(stage.name)
             with planning.reproducible(request, stage.name), waiting.pop(stage.name, nullcontext()):
                 _run(stage, compilation)
             for module in compilation.modules:
@@ -162,12 +208,12 @@ def _run(stage: Stage, compilation: Compilation) -> None:
     with failing_at(stage.name):
         stage.prepare(compilation)
         if not (step := stage.step):
-            compilation.origins[stage.name] = origins.of_frontend(compilation)
+            compilation.origins[stage.name] = stage.origin(compilation)
             return
         own = step.key(compilation) if hasattr(step, "key") else None
         key = [list(map(reads.content, compilation.modules)), cache.code_digest(step.__name__), own]
         task, work = compilation.task(stage.name), partial(step.run, compilation)
-        folder, facts = entry(task, compilation.settings, key, work, tools=not stage.beside)
+        folder, facts = entry(task, compilation.settings, key, work)
         origin = origins.of_step(compilation, stage.name, step.__name__, own, folder)
     compilation.origins[stage.name] = origin
     compilation.folders[stage.name], compilation.facts[stage.name] = folder, facts

@@ -8,7 +8,7 @@ import llvmlite
 
 from passlab.compiler.frontends import languages
 from passlab.compiler.gc import collectors
-from passlab.compiler.llvm import user_code
+from passlab.compiler.llvm import optimiser, user_code
 from passlab.compiler.llvm.backend import Install
 from passlab.compiler.stages import roots
 from passlab.compiler.stages.compilation import Compilation
@@ -25,9 +25,8 @@ def start(request: BuildRequest) -> Compilation:
 def reproducible(request: BuildRequest, stage: str) -> AbstractContextManager[None]:
     """Gives a failure within it this stage and the command of this build, unless it has its own."""
     words: list[str | Path] = [request.folder] if request.folder else [*request.sources]
-    for name, value in request.settings.items():
-        if value != axes.AXES[name].default:
-            words += ["--set", f"{name}={value}"]
+    for name, value in axes.changed(request.settings).items():
+        words += ["--set", f"{name}={value}"]
     return failing_at(stage, "passlab", "build", *words, "-o", "a.out")
 
 
@@ -44,7 +43,11 @@ def check_request(request: BuildRequest) -> None:
                 f"'{name}' is not a value of {axis.name}, nor a name under `{axis.section}:` in "
                 f"the config: {suggest(name, valid)}"
             )
-    build.backend.check_pipeline(request.settings["opt"])
+    chosen, applicable = axes.changed(request.settings), languages.applicable_axes(request.sources)
+    axes.check_together(chosen)
+    for name in sorted(chosen.keys() & {"flags", "lto", "pgo"} - applicable):
+        raise PasslabError(f"`{name}` does not apply to a program in {build.language.title}")
+    optimiser.check(request.settings)
     languages.cc_flags(request)
     _user_code(build)  # reads each of its files
     if build.user_pass and build.user_pass.plugin:
@@ -62,9 +65,11 @@ def _user_code(build: Compilation) -> object:
 
 def toolchains_needed(request: BuildRequest) -> list[str]:
     """The names, for `toolchains.prefix`, of what the build will use."""
-    build, names = start(request), []
-    if isinstance(build.backend, Install) and build.backend.toolchain:
-        names.append(build.backend.toolchain)
+    build, names = start(request), list[str]()
+    settings, llvm = request.settings, optimiser.chosen(request.settings)
+    is_plain = settings["without"] == settings["pass"] == axes.NONE and settings["pgo"] == "off"
+    if isinstance(llvm, Install) and not (is_plain and optimiser.is_clangs(settings)):
+        names += filter(None, [llvm.toolchain])
     for language in languages.parts(request.sources):
         names += language.toolchains(request)
     if axes.DIALECT in languages.features(request.sources):

@@ -3,14 +3,16 @@
 Nothing is run, so each gives function rows and, for each variant, their sums as one program.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
 
 from passlab.experiment import building
-from passlab.experiment.config import Harvest
+from passlab.experiment.config import Harvest, Project
 from passlab.experiment.peers.julia import host
 from passlab.experiment.plan import Plan
+from passlab.experiment.variants import Variant
 from passlab.model import axes, metrics
 from passlab.model.axes import Settings
 from passlab.model.cells import Built, Cell
@@ -44,6 +46,7 @@ def jobs(plan: Plan) -> dict[str, JuliaJob]:
     for name, variants in plan.variants.items():
         experiment = project.config.experiments[name]
         if experiment.peer == PEER:
+            _check_axes(project, name, variants)
             script = experiment.harvest.script and project.path(experiment.harvest.script)
             found[name] = JuliaJob(
                 julia=version if is_version else str(project.path(version)),
@@ -51,6 +54,14 @@ def jobs(plan: Plan) -> dict[str, JuliaJob]:
                 variants={v.name: axes.resolve(v.given) for v in variants if v.given is not None},
             )
     return found
+
+
+def _check_axes(project: Project, name: str, variants: Sequence[Variant]) -> None:
+    for axis in (axes.AXES[a] for variant in variants for a in variant.given or ()):
+        if axis.stage != "roots" or axes.OUR_COLLECTOR in axis.affects:
+            why = "Julia's methods only get their roots placed"
+            message = f"`{axis.name}` reaches none of the programs of {name}: {why}"
+            raise project.document.error(("experiments", name), message)
 
 
 def cells(name: str, job: JuliaJob, record: str) -> list[Cell]:

@@ -34,7 +34,7 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
         _ByProgram(study.table(n)) for n in ("samples", "builds", "symbols")
     )
     changes, failures = _ByProgram(study.changes), _ByProgram(study.failures)
-    trail = common.trail(study)
+    functions, trail = _ByProgram(study.table("functions")), common.trail(study)
     for program in study.programs:
         plot = times.run_order(study, samples[program])
         measured, exact = (common.summary(study, exact=e, program=program) for e in (False, True))
@@ -43,6 +43,7 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
             Section("Failures", list(common.failures(study, failures[program], results_dir))),
             Section("Samples", common.beside(study, plot, *measured)),
             Section("Frames", common.functions(study, most, pictured, programs=False)),
+            Section("Code", _code(study, functions[program])),
             Section("Exact metrics", exact)
             if measured or exact
             else Section("Values", _values(study, program)),
@@ -57,6 +58,30 @@ def _most_changed(changes: pd.DataFrame, pictured: Container[tuple[str, str]]) -
     first = [*changes.index[:_MOST_FUNCTIONS], *changes.index[changes["own"]][:_MOST_FUNCTIONS]]
     has_page = [key in pictured for key in records(changes, ["program", "function"])]
     return changes[pd.Series(has_page, changes.index, dtype=bool) | changes.index.isin(first)]
+
+
+def _code(study: Study, functions: pd.DataFrame) -> list[Table]:
+    """The functions whose size differs most between the variants, or else the largest."""
+    sized = functions.dropna(subset="code_bytes")
+    if sized.empty:
+        return []
+    variants = [variant for variant in study.variants if variant in set(sized["variant"])]
+    sizes = sized.groupby(["function", "variant"])["code_bytes"].sum().unstack()[variants]
+    sizes, names = sizes.astype("float64"), sized.groupby("function")["source_name"].first()
+    largest = sizes.max(axis="columns")
+    spread = largest - sizes.fillna(0).min(axis="columns")
+    ranked = spread[spread > 0] if spread.any() else largest
+    rows = [
+        [
+            table.text(str(names.dropna().get(symbol, symbol))),
+            *(table.number(size, "code_bytes") for size in sizes.loc[symbol].to_numpy()),
+        ]
+        for symbol in ranked.nlargest(_MOST_FUNCTIONS).index
+    ]
+    headings: Headings = [Heading("Function", "code"), *table.numbers(*map(study.label, variants))]
+    title = "Functions whose size changed most" if spread.any() else "The largest functions"
+    note = "A dash is a function that was inlined or removed. " * bool(sizes.isna().any(axis=None))
+    return [Table("code", title, headings, rows, f"{note}All of them are in functions.csv.")]
 
 
 def _values(study: Study, program: str) -> list[Table]:

@@ -1,1 +1,1 @@
-"""C, through clang."""
+"""C and C++, through clang."""

@@ -1,96 +1,51 @@
-"""The clang of a build, and what becomes of the flags that it is given.
+"""The clang of a build, and its command for each source.
 
-Clang runs none of LLVM's passes here, so a flag holds only if the IR carries it. The driver says
-what it makes of the flags, and all that is not known to be carried is refused.
+It uses the headers of the C and C++ libraries that `cc` will link the program with.
 """
 
+import functools
 import json
 import os
 import re
-import shlex
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from passlab.compiler import target
 from passlab.compiler.cc import flags, traced
-from passlab.compiler.cc.flags import Flag
-from passlab.compiler.llvm.backend import Backend, select
+from passlab.compiler.frontends.c import effects
+from passlab.compiler.llvm import optimiser
+from passlab.compiler.llvm.backend import LEVELS, SIZE_LEVELS, TYPED_POINTERS, Backend, select
 from passlab.model.request import BuildRequest
 from passlab.support import cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
 
-_OVERRIDE = "CCC_OVERRIDE_OPTIONS"
-_CHECKS = (
-    "alignment|array-bounds|bool|builtin|enum|float-[a-z-]+|function|implicit-[a-z-]+"
-    "|integer-divide-by-zero|(?:returns-)?nonnull-attribute|null|nullability-[a-z]+|object-size"
-    "|pointer-overflow|return|shift-[a-z]+|(?:un)?signed-[a-z-]+|unreachable|vla-bound"
-)
-# Options of `clang -cc1`. Each may have a value, and an -f or -m option may be negated.
-_CARRIED = (
-    # The preprocessor and messages
-    r"-[DUIW].*|-i(?:nclude|macros|system|quote|dirafter|prefix|withprefix(?:before)?|sysroot)"
-    r"|-(?:c|cxx|objc|objcxx|internal|internal-externc)-isystem|-nostdsysteminc|-nobuiltininc"
-    r"|-undef|-pthread|--embed-dir|-source-date-epoch|-w|-v|-pedantic(?:-errors)?"
-    r"|-f(?:diagnostics-.*|(?:color|caret)-diagnostics|show-.*|spell-checking|message-length"
-    r"|error-limit|.*-backtrace-limit|.*-prefix-map|.*-compilation-dir|.*-charset|bracket-depth)"
-    # The language
-    r"|-std|-relaxed-aliasing|-no-(?:struct-path|pointer)-tbaa|-pointer-tbaa"
-    r"|-f(?:wrapv(?:-pointer)?|trapv|common|signed-char|short-enums|wchar-type|signed-wchar"
-    r"|pack-struct|max-type-align|builtin(?:-.*)?|freestanding|gnu89-inline|gnu-keywords"
-    r"|gnuc-version|ms-extensions|declspec|trigraphs|digraphs|dollars-in-identifiers|const-strings"
-    r"|strict-(?:enums|flex-arrays|return|float-cast-overflow)|lax-vector-conversions|enable-matrix"
-    r"|finite-loops|delete-null-pointer-checks|merge-all-constants|exceptions|openmp(?:-.*)?)"
-    r"|-mms-bitfields|-(?:fextend-variable-liveness|ftrivial-auto-var-init)"
-    # Floating point
-    r"|-m(?:enable-.*|reassociate|recip)|-complex-range"
-    r"|-f(?:fast-math|finite-math-only|math-errno|approx-func|unsafe-math-optimizations|cx-.*"
-    r"|signed-zeros|reciprocal-math|rounding-math|fp-.*|denormal-fp-math.*|.*-excess-precision)"
-    # Attributes of functions, variables and loops
-    r"|-t(?:arget|une)-cpu|-target-feature|-function-alignment"
-    r"|-stack-protector(?:-buffer-size)?|-no-implicit-float"
-    r"|-m(?:frame-pointer|stackrealign|stack-alignment"
-    r"|speculative-load-hardening|relocation-model)|-pic-level|-pic-is-pie"
-    r"|-f(?:inline(?:-.*)?|unroll-loops|visibility|plt|jump-tables|optimize-sibling-calls"
-    r"|unwind-tables|stack-clash-protection|tls-model|zero-call-used-regs"
-    r"|(?:half-no-)?semantic-interposition|direct-access-external-data|discard-value-names)"
-    # Checks that clang writes out itself. Any that needs a library shows at the link.
-    rf"|-fsanitize(?==(?:(?:{_CHECKS}),?)+$)"
-    r"|-fsanitize-(?:trap|merge|recover|(?:system-)?ignorelist|memory-param-retval|address-use-.*)"
-    # Debugging information
-    r"|-debug-info-(?:kind|macro)|-dwarf-version|-debugger-tuning|-g(?:no-column-info|key-.*)|-Qn"
-    # What passlab does anyway
-    r"|-f(?:function|data)-sections|-mnoexecstack"
-)
-_IS_CARRIED = re.compile(rf"(?:{_CARRIED}|{target.CARRIED_OPTIONS})(?:[= ].*)?", re.DOTALL)
-_PASSES = {"-vectorize-loops", "-vectorize-slp"}
-_OPTION = re.compile(r"(?:-mllvm\0|-target-feature\0)?[^\0]+(?:\0[^-\0][^\0]*)?")
-_IGNORED = re.compile(r"warning: .*(?:unused|not supported|ignor)")
-_ONLY_MESSAGES = re.compile(r"-w|-Qunused-arguments|-f.*color.*|-W(?![alp],).*")
-# What clang adds to a link, and how to ask `cc` for the same.
-_AT_THE_LINK = {"crtfastmath.o": "-ffast-math", "-lpthread": "-pthread", "-lomp": "-lomp"}
+NO_PASSES = ("-Xclang", "-disable-llvm-passes")
+_CXX_FOLDER = re.compile(r"^ (/.*/c\+\+(?:/.*)?)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Effects:
-    """What a program's flags for clang ask of the code generator and of the link."""
+class Unit:
+    """A source. `command` lacks only what to make of it, and `linking` is what it asks of `cc`."""
 
-    pic: bool = False
-    linking: list[str] = field(default_factory=list)
+    source: Path
+    command: list[str]
+    pic: bool
+    linking: list[str]
+
+    @property
+    def cost(self) -> int:
+        return self.source.stat().st_size
 
 
-def command(backend: Backend) -> list[str]:
+def driver(backend: Backend) -> list[str]:
     compiler = backend.clang()
     if isinstance(compiler, str):
         compiler = toolchains.prefix(compiler) / "bin" / "clang"
-    return [
-        str(compiler),
-        f"--target={target.TRIPLE}",  # no config file of a fetched clang is for this one
-        "--sysroot=/",  # the headers of the C library that the program will be linked with
-        *("-fno-pic", "-O2", "-fdebug-compilation-dir=.", "-xc"),
-    ]
+    # No config file of a fetched clang is for this target.
+    return [str(compiler), f"--target={target.TRIPLE}", "--sysroot=/"]
 
 
 def identity(backend: Backend) -> object:
@@ -98,92 +53,52 @@ def identity(backend: Backend) -> object:
     return toolchains.identity(compiler) if isinstance(compiler, str) else backend.identity
 
 
-def effects(request: BuildRequest) -> Effects:
-    """Refuses, by its name, a flag that would have no effect or only a part of its own."""
-    given = [f for f in flags.for_compiling(request) if not _ONLY_MESSAGES.fullmatch(f[0])]
-    if not (given or reads.state(reads.variable(_OVERRIDE))):
-        return Effects()
-    backend, home = select(request.settings), request.home
-    # A level that was not refused is that of `opt`, whose passes are not in question.
-    level = [flag[0] for flag in given if re.fullmatch(r"-O[0-3szg]?|-Ofast", flag[0])]
-    clang = [*command(backend), "-no-pie"]
+def units(request: BuildRequest, sources: Sequence[Path]) -> list[Unit]:
+    backend, opt = select(request.settings), request.settings["opt"]
+    # For one module, every level but those for size starts from the same IR.
+    level = opt if opt in (LEVELS if request.per_file else SIZE_LEVELS) else "O2"
+    first = [*driver(backend), "-fno-pic", f"-{level}", "-fdebug-compilation-dir=."]
+    last = [traced.INCLUDE_RUNTIME]
+    if request.archive:
+        last.append(f"-ffile-prefix-map={request.archive}/=")
+    if backend.major == TYPED_POINTERS:
+        last += ["-Xclang", "-no-opaque-pointers" if backend.typed else "-opaque-pointers"]
+    given, tool = flags.for_compiling(request), identity(backend)
+    compiled = (s for s in request.sources if flags.is_cxx(s) or s.suffix.lower() == ".c")
+    languages = tuple(sorted({"c++" if flags.is_cxx(source) else "c" for source in compiled}))
 
-    def judge(out: Path) -> list[reads.Read]:
-        usual = _plan([*clang, *level], home, {_OVERRIDE: ""})
-        plan = _plan([*clang, *flags.words(given)], home)
-        for fault, why in _faults(plan, usual):
-            raise _blame(fault, why, given, clang, usual, home)
-        # One that is unused only beside another, which overrides it, is no fault.
-        for flag in given if _IGNORED.search(plan.log) else ():
-            if _is_ignored([*clang, *flag], home):
-                raise flags.refusal("flags", flag, "clang ignores it. Remove it")
-        linking = [flag for word, flag in _AT_THE_LINK.items() if word in plan.link]
-        found = Effects("-mrelocation-model pic" in plan.options, linking)
-        (out / "json").write_text(json.dumps(asdict(found)))
-        return traced.driver([*clang, *flags.words(given)], plan.log, home).reads()
+    @functools.cache
+    def of_kind(listed: tuple[str, ...], *, cxx: bool) -> tuple[list[str], bool, list[str]]:
+        asked = effects.Asked(
+            (*first, *(_cxx_headers() if cxx else ()), "-xc++" if cxx else "-xc"),
+            languages,
+            tuple(flags.read(flags.DATABASE, listed, request.home)),
+            tuple(flags.in_language(given, cxx=cxx) if len(languages) > 1 else given),
+            optimiser.is_clangs(request.settings),
+        )
+        found = effects.of(asked, tool, request.home)
+        command = [*asked.clang, *listed, *flags.words(asked.typed), *last]
+        return command, found.pic, found.linking + ["-lstdc++"] * cxx
 
-    key = [clang, given, str(home), identity(backend), cache.code_digest(__name__)]
-    return Effects(**json.loads((cache.traced("flags", key, judge) / "json").read_text()))
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """The driver's plan for compiling and linking one file. Of a path, `link` has the last part."""
-
-    log: str
-    commands: int
-    options: list[str]
-    link: list[str]
+    own = {source: listed.flags for source, listed in request.listed.items()}
+    return [Unit(s, *of_kind(own.get(s, ()), cxx=flags.is_cxx(s))) for s in sources]
 
 
-def _log(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> str:
-    argv = [*clang, "-###", os.devnull]
-    return run_tool(argv, stage="frontend", subject="flags", cwd=home, env=env).stderr
+def _cxx_headers() -> list[str]:
+    """Left to itself, clang takes the newest GCC's, which may not be installed or be `cc`'s."""
 
-
-def _is_ignored(clang: Sequence[str], home: Path) -> bool:
-    try:
-        return bool(_IGNORED.search(_log(clang, home, {_OVERRIDE: ""})))
-    except ToolError:
-        return False  # it needs another flag beside it
-
-
-def _plan(clang: Sequence[str], home: Path, env: dict[str, str] | None = None) -> _Plan:
-    log = _log(clang, home, env)
-    commands = [shlex.split(line) for line in log.split("\n") if line.startswith(' "')] or [[]]
-    options = [option.replace("\0", " ") for option in _OPTION.findall("\0".join(commands[0]))]
-    scratch = [option[3:] for option in options if option.startswith("-o ")]
-    link = [word for word in commands[-1] if word not in scratch and word[:2] != "-L"]
-    options = [option for option in options if not option.startswith("-o ")]
-    return _Plan(log, len(commands), options, [word.rpartition("/")[2] for word in link])
-
-
-def _faults(plan: _Plan, usual: _Plan) -> Iterator[tuple[str, str]]:
-    """What is wrong with a plan, and how to say so."""
-    for words in re.findall(r"^\S+ error: (.*)", plan.log, re.MULTILINE):
-        yield words, words  # under -###, older clangs end well all the same
-    if plan.commands != usual.commands:
-        yield "commands", "it changes which tools clang runs, or on which files. Remove it"
-    for option in plan.options:
-        positive = re.sub(r"^(-[fm])no-", r"\1", option)
-        if option not in usual.options and not _IS_CARRIED.fullmatch(positive):
-            yield option, flags.OUTSIDE_CLANG
-    for option in _PASSES.intersection(usual.options).difference(plan.options):
-        yield option, flags.OUTSIDE_CLANG
-    for word in sorted({*plan.link} ^ {*usual.link}):
-        if word not in _AT_THE_LINK:
-            yield word, f"clang would link with it in its own way ({word}), and here `cc` links"
-
-
-def _blame(
-    fault: str, why: str, given: list[Flag], clang: list[str], usual: _Plan, home: Path
-) -> PasslabError:
-    """The refusal of the first flag with which a fault appears."""
-    for count, flag in enumerate(given, 1):
+    def ask(out: Path) -> None:
+        argv, plain = ["cc", "-xc++", "-E", "-v", os.devnull], {"LC_ALL": "C"}
         try:
-            plan = _plan([*clang, *flags.words(given[:count])], home, {_OVERRIDE: ""})
-        except ToolError:
-            continue  # it needs one of those that follow
-        if fault in dict(_faults(plan, usual)):
-            return flags.refusal("flags", flag, why)
-    return flags.refusal(_OVERRIDE, (os.environ.get(_OVERRIDE, ""),), why)
+            log = run_tool(argv, stage="frontend", subject="C++", env=plain).stderr
+        except ToolError as error:
+            if error.transient:
+                raise
+            log = ""
+        if not (folders := _CXX_FOLDER.findall(log.partition("search starts here")[2])):
+            raise PasslabError("frontend: `cc` has no headers for C++. Install g++ of its version")
+        (out / "json").write_text(json.dumps(folders))
+
+    key = [reads.state(reads.compiler("cc")), cache.code_digest(__name__)]
+    folders = json.loads((cache.cached("headers", key, ask) / "json").read_text())
+    return [word for folder in folders for word in ("-stdlib++-isystem", folder)]

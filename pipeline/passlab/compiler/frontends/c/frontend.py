@@ -1,35 +1,34 @@
-"""The front end for C: clang makes a module of each file, which is cached by itself."""
+"""The front end for C and C++: clang makes a module of each file, which is cached by itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from passlab.compiler.cc import flags, traced
+from passlab.compiler.cc import traced
 from passlab.compiler.facts import Facts
 from passlab.compiler.frontends.c import clang
 from passlab.compiler.frontends.protocol import Translation, module_of
-from passlab.compiler.llvm.backend import TYPED_POINTERS, select
+from passlab.compiler.llvm.backend import select
 from passlab.compiler.llvm.tools import Task
 from passlab.model.request import BuildRequest
+from passlab.support import activity
 
 
-def translate(request: BuildRequest, sources: Sequence[Path]) -> Iterator[Translation]:
-    backend, effects = select(request.settings), clang.effects(request)
-    command = [
-        *clang.command(backend),
-        *flags.words(flags.for_compiling(request)),
-        traced.INCLUDE_RUNTIME,
+def translate(request: BuildRequest, sources: Sequence[Path]) -> list[Translation]:
+    tool = clang.identity(select(request.settings))
+
+    def one(unit: clang.Unit) -> Translation:
         # IR that is fit to be optimised, but is not yet: the `opt` axis decides that.
-        *("-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"),
-    ]
-    if backend.major == TYPED_POINTERS:
-        command += ["-Xclang", "-no-opaque-pointers" if backend.typed else "-opaque-pointers"]
+        command = [*unit.command, "-S", "-emit-llvm", *clang.NO_PASSES]
+        name = request.relative(unit.source)
 
-    def write(source: Path, output: Path, task: Task) -> Facts:
-        trace = traced.compile(command, request.relative(source), output, task, request.home)
-        return Facts(pic=effects.pic, linking=effects.linking, reads=trace.reads())
+        def write(source: Path, output: Path, task: Task) -> Facts:
+            trace = traced.compile(command, name, output, task, request.home)
+            return Facts(pic=unit.pic, linking=unit.linking, reads=trace.reads())
 
-    key = [command, str(request.home), clang.identity(backend), vars(effects)]
-    return (module_of(request, file, write, [key, request.relative(file)]) for file in sources)
+        key = [command, str(request.home), tool, unit.pic, unit.linking, name]
+        return module_of(request, unit.source, write, key)
+
+    return activity.each("frontend", one, clang.units(request, sources), lambda unit: unit.cost)
 
 
 def toolchains(request: BuildRequest) -> list[str]:

@@ -13,7 +13,7 @@ def translate(request: BuildRequest, sources: Sequence[Path]) -> Iterator[Transl
     from passlab.compiler.frontends.ocaml import program
 
     with no_cycle_collection():
-        made = program.translate(sources, request.flags, request.settings)
+        made = program.translate(sources, request.all_flags, request.settings)
     facts = Facts(made.metrics)
     for symbol, at in made.origins.items():
         facts.functions[symbol] = {"source_name": at.name, "file": str(at.file), "line": at.line}
