@@ -54,3 +54,15 @@ presets:
       # Only Julia's code has argument arrays and many buffers of roots.
       call_frames: {peer: julia, harvest: {methods: 100}, vary: {call_frames: [merged, separate]}}
       alloca_slots: {peer: julia, harvest: {methods: 100}, vary: {alloca_slots: [shared, dedicated]}}
+  # passlab run --preset real: Lua, QuickJS, zstd, Brotli, cmark and CaDiCaL
+  real:
+    sampling: {budget_s: 90}
+    experiments:
+      coloring: null
+      pointers: null
+      internalize: null
+      real-opt: {corpus: real, set: {lto: none}, vary: {opt: [O2, O3]}}
+      real-lto: {corpus: real, vary: {lto: [none, full]}}
+      real-pgo: {corpus: real, set: {lto: none}, vary: {pgo: [off, on]}}
+      real-internalize: {corpus: real, vary: {internalize: [none, main-only]}}
+      real-pointers: {corpus: real, set: {llvm: 15}, vary: {pointers: [opaque, typed]}}

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pyperf
@@ -14,6 +15,7 @@ import pytest
 from tests.commands.repositories import commit, git, write
 from tests.docs import manual, usage
 from tests.docs.manual import PAGES, REPOSITORY
+from tests.experiment.test_database import PROJECT
 
 # Checked, but too heavy to run here.
 NOT_RUN = (
@@ -23,6 +25,7 @@ NOT_RUN = (
     "pytest *",
     "python -m tests.perf.*",
     "*preset?full*",
+    "*preset?real*",
     "snakemake --profile profiles/slurm",  # tests/workflow/test_slurm.py
     "passlab compare * --profile profiles/slurm",  # tests/workflow/test_compare_on_slurm.py
     "sbatch *",  # likewise
@@ -31,6 +34,7 @@ PAGES_NOT_RUN = (
     "performance.md",  # long measurements
     "checker.md",  # its command fails on purpose, and has a test of its own below
     "dialect.md",  # tests/compiler/gc/collectors/test_ir_corpus.py runs its commands
+    "projects.md",  # it changes folder, and has a test of its own below
     "report.md",  # tests/report/test_stored_run.py does
 )
 # Here it would take the whole of the real corpus.
@@ -227,3 +231,17 @@ def test_a_planted_mistake_is_caught_by_running(project):
     assert commands == ["true", "passlab check missing.ll"]
     with pytest.raises(AssertionError, match=r"missing\.ll"):
         follow(commands, project)
+
+
+def test_a_cmake_project_is_measured_as_its_page_says(tmp_path, tool):
+    tool("cmake")
+    write(tmp_path / "project", {name: textwrap.dedent(text) for name, text in PROJECT.items()})
+    text = text_of("projects.md").partition("\n## Choosing")[0].replace("[tests]", "[check]")
+    (configure, measure), (bench, config) = (manual.blocks(text, kind) for kind in ("sh", "yaml"))
+    assert len(bench.splitlines()) <= 5
+    assert subprocess.run(["sh", "-ec", configure], cwd=tmp_path).returncode == 0
+    files = {"bench/mine/app/bench.yaml": bench, "bench/mine/app/input.txt": ""}
+    write(tmp_path / "study", files | {"config.yaml": config + "sampling: {rounds: 2}"})
+    done = shell(measure, tmp_path / "study")
+    assert done.returncode == 0, done.stderr
+    assert all(f"{name} against ordinary: " in done.stdout for name in ("O3", "lto", "pgo"))

@@ -1,4 +1,4 @@
-"""`passlab fetch`: every toolchain and archive that the config needs, for machines without a network."""
+"""`passlab fetch`: the config's toolchains and archives, for machines without a network."""
 
 from pathlib import Path
 from typing import Annotated

@@ -153,7 +153,11 @@ def _presets(document: Document) -> Config:
 def _apply_preset(document: Document) -> None:
     config = _presets(document)
     if config.preset in config.presets:
-        document.overlay(document.part(("presets", config.preset)))
+        document.overlay(preset := document.part(("presets", config.preset)))
+        own = preset.data.get("experiments")
+        if isinstance(own, dict):  # one with no value is left out
+            every = document.data["experiments"].items()
+            document.data["experiments"] = {n: one for n, one in every if own.get(n, 1) is not None}
     elif config.preset != DEFAULT_PRESET:
         hint = suggest(config.preset, [DEFAULT_PRESET, *config.presets])
         raise document.error(("preset",), f"there is no preset {config.preset!r}: {hint}")
@@ -166,7 +170,8 @@ def _choose_experiments(document: Document, names: Sequence[str]) -> None:
         name: layer
         for layer in reversed(layers)
         if isinstance(layer.data.get("experiments"), dict)
-        for name in layer.data["experiments"]
+        for name, experiment in layer.data["experiments"].items()
+        if experiment is not None or layer is document
     }
     chosen = {}
     for name in names:
