@@ -50,6 +50,11 @@ presets:
       closure_layout: {corpus: ocaml, tags: default, vary: {closure_layout: [infix, separate]}}
       llvm: {corpus: ocaml, tags: default, vary: {llvm: [15, 22]}}
       opt: {corpus: ocaml, tags: default, vary: {opt: [O2, O1, O3]}}
+      lto: {corpus: c, vary: {lto: [none, full]}}
+      pgo: {corpus: c, vary: {pgo: [off, on]}}
+      without: {corpus: c, vary: {without: [none, gvn, licm]}}
+      flags: {corpus: c, vary: {flags: [none, -fstack-protector-all]}}
+      env: {corpus: c, vary: {env: [none, MALLOC_TOP_PAD_=67108864]}}
       julia: {peer: julia, harvest: {methods: 200}}
       # Only Julia's code has argument arrays and many buffers of roots.
       call_frames: {peer: julia, harvest: {methods: 100}, vary: {call_frames: [merged, separate]}}

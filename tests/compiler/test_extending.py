@@ -118,12 +118,15 @@ def test_a_row_puts_an_axis_in_the_key_of_any_stage(tmp_path, monkeypatch):
     for name in names:
         monkeypatch.setitem(axes.AXES, name + "_", axes.Axis(name + "_", ("a", "b"), name, ""))
     sources = write(tmp_path, {"a.ll": MAIN + "@root = global ptr addrspace(10) null\n"})
+    in_c = write(tmp_path, {"a.c": "int main(void) { return 0; }"})
 
     def entries(settings):
         passes = {"cat": {"command": "cat"}}
         settings = axes.resolve({"pass": "cat", **settings})
         request = pipeline.BuildRequest(sources=sources, settings=settings, passes=passes)
         assert run(pipeline.build(request).executable).returncode == 0
+        apart = axes.resolve(settings | {"pass": "none", "lto": "none"})
+        pipeline.build(pipeline.BuildRequest(sources=in_c, settings=apart))
         return {entry for name in names for entry in (tmp_path / "stages" / name).iterdir()}
 
     seen = entries({})

@@ -159,13 +159,13 @@ def test_a_misnamed_bench_file_is_not_ignored(tmp_path):
 
 def test_every_shipped_program_has_its_expected_outputs():
     programs = [p for corpus in (REPOSITORY / "bench").glob("*/") for p in load_corpus(corpus)]
-    assert programs
+    assert sum(bool(program.archive) for program in programs) == 6
     assert not [
         w.expected for p in programs for w in p.workloads.values() if not w.expected.exists()
     ]
 
 
-@pytest.mark.parametrize("name", ["start.cpp", "start.S"])
+@pytest.mark.parametrize("name", ["start.rs", "start.S"])
 def test_a_source_that_cannot_be_built_is_refused_and_not_skipped(tmp_path, name):
     write(tmp_path, {"main.c": "int main(void) { return 0; }", name: ""})
     with pytest.raises(PasslabError, match=name):

@@ -202,8 +202,9 @@ def test_our_collectors_are_not_varied_under_a_runtime_of_ones_own(project, runt
         "config.yaml": yaml.dump({"experiments": {"e": experiment}}),
         "bench/ir/mine/main.ll": source,
         "bench/ir/mine/bench.yaml": f"runtime: {runtime}",
+        "bench/ir/other/main.ll": source,
     }
-    assert len(planned(write(project, files)).cells) == variants
+    assert len(planned(write(project, files), programs="mine").cells) == variants
 
 
 def test_a_heap_sweep_builds_once(project):
@@ -250,6 +251,9 @@ def test_the_shipped_presets():
     experiments = manifest.outline(full).experiments.values()
     varied = {axis for experiment in experiments for axis in experiment["vary"]}
     assert varied == set(axes.AXES) - {"pass"}
+    real = config.load(REPOSITORY, {"preset": "real"}).config.experiments.values()
+    assert {experiment.corpus for experiment in real} == {("real",)}
+    assert [min(one.vary) for one in real] == ["opt", "lto", "pgo", "internalize", "pointers"]
 
 
 def yaml_examples(page):

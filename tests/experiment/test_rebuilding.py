@@ -86,7 +86,9 @@ def test_every_stage_of_an_ocaml_program_does_its_work_again(tmp_path, monkeypat
     request = pipeline.BuildRequest(sources=[tmp_path / "main.ml"], settings=axes.resolve())
     built = pipeline.build(request)
     works = again.works(request, built.origins)
-    assert list(works) == [stage.name for stage in pipeline.STAGES if stage.name != "pass"]
+    assert list(works) == [
+        stage.name for stage in pipeline.STAGES if stage.name not in ("pass", "objects")
+    ]
     translated, real = [], unit.compile_unit
     monkeypatch.setattr(
         unit, "compile_unit", lambda *a, **k: translated.append(k["file"]) or real(*a, **k)

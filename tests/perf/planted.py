@@ -36,6 +36,7 @@ _SMALL = " ".join(
     f"return x * {2 * n + 2654435761}u + cells[(x >> {n % 11 + 3}) % 4096] + {n}; }}"
     for n in range(FUNCTIONS)
 )
+# Without `i`, `x` falls into a cycle that the processor predicts, and the last steps cost less.
 STEADY = f"""
 static unsigned cells[4096];
 volatile unsigned result;
@@ -43,7 +44,7 @@ volatile unsigned result;
 static unsigned (*volatile table[])(unsigned) = {{{", ".join(f"f{n}" for n in range(FUNCTIONS))}}};
 int main(void) {{
     unsigned x = 1;
-    for (long i = 0; i < STEPS; i++) x = table[(x >> 20) % {FUNCTIONS}](x);
+    for (long i = 0; i < STEPS; i++) x = table[(x >> 20) % {FUNCTIONS}](x + i);
     result = x;
 }}"""
 

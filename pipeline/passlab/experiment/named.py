@@ -81,7 +81,7 @@ def outside(project: Project, recipe: Recipe) -> set[str]:
     program, bench, request = recipe.program, recipe.program.bench, recipe.request
     paths = [*program.sources, *program.tools]
     words = words_of(recipe, bench.build) + words_of(recipe, bench.run)
-    words += [*(request.all_flags if request else recipe.flags), *program.libraries]
+    words += [*recipe.flags, *program.libraries]
     words += {word for listed in program.listed.values() for word in listed.flags}
     for workload in program.workloads.values():
         paths += [*workload.inputs, *filter(None, [workload.stdin])]

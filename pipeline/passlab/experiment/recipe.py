@@ -41,8 +41,9 @@ class Recipe(BaseModel, frozen=True):
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """Those for `ocamlopt`."""
-        return (*self.program.flags, *axes.words(self.settings.get("flags", axes.NONE)))
+        """Those for the front end. A program's own axis of that name is for its commands."""
+        further = None if self.builder == "command" else self.settings.get("flags")
+        return (*self.program.flags, *axes.words(further or axes.NONE))
 
     @property
     def name(self) -> str:

@@ -15,13 +15,14 @@ from passlab.analysis import typical
 from passlab.model import schema
 from passlab.model.effect import Effect
 from passlab.model.metrics import ANY_AXIS, COMPILER, FIGURES, RANKED, SUMMED, TIME
-from passlab.report.wording import sentence_case
+from passlab.report.wording import sentence_case, short
 from passlab.results.reader import Results
 from passlab.results.writer import slug
 
 JULIA = "julia"
 FRAME_COLUMNS = [row.name for row in RANKED if row.table == "functions" and row.exact]
 
+_LONGEST_VALUE = 60
 _PEERS = ("ocamlopt", JULIA)
 _SOURCE = ("source_name", "file", "line")
 _NOT_STORED = {"slow_runs": False, "exact": False, "programs": 0}
@@ -72,11 +73,12 @@ class Study:
         if variant in self._labels:
             return self._labels[variant]
         mine, base = self.settings[variant], self.settings[self.baseline]
-        words = [f"{a} {mine[a]}" for a in self.vary if a in mine and mine[a] != base.get(a)]
+        differing = (a for a in self.vary if a in mine and mine[a] != base.get(a))
+        words = [f"{a.replace('_', ' ')} {short(mine[a], _LONGEST_VALUE)}" for a in differing]
         alike = sum(settings == mine for settings in self.settings.values())
         is_named = not variant.startswith(tuple(f"{axis}=" for axis in mine))
         if words and base and alike == 1 and not is_named:
-            return sentence_case(", ".join(words).replace("_", " "))
+            return sentence_case(", ".join(words))
         return f"{variant} against {self.label(self.baseline)}"
 
     def program_folder(self, program: str) -> str:

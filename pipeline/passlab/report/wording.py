@@ -47,6 +47,12 @@ def sentence_case(text: str) -> str:
     return text[:capitals].upper() + text[capitals:]
 
 
+def short(label: str, limit: int) -> str:
+    """A label on one line. Long names tend to differ at their ends, so the middle goes."""
+    text = "".join(c if c.isprintable() else " " for c in label)
+    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+
+
 def percent(fraction: float) -> str:
     return MISSING if math.isnan(fraction) else f"{fraction:.1%}"
 

@@ -25,6 +25,7 @@ from passlab.experiment.plan import Plan, make_plan
 from passlab.experiment.timing import TimingJob
 from passlab.model.cells import Cell
 from passlab.model.sampling import Sampling
+from passlab.report.wording import short
 from passlab.support import cache
 from passlab.support.cache import reads
 from passlab.support.files import write_atomic
@@ -34,6 +35,7 @@ from passlab.workflow.layout import JOB, REVISION, SPEC, WORK, Index, Node, Repo
 
 _COMPILE_SHARE = 0.25  # of budget_s
 _SMALLEST_FAMILY = 8
+_LONGEST_LABEL = 120
 
 
 @dataclass
@@ -56,7 +58,7 @@ class Graph:
         built = {}
         for name, recipe in plan.recipes.items():
             job = building.BuildJob(recipe=recipe, fingerprint=building.fingerprint(recipe))
-            label = " ".join(["build", *revision, name])
+            label = short(" ".join(["build", *revision, name]), _LONGEST_LABEL)
             node = Node(label=label, toolchains=building.toolchains_needed(recipe))
             node.threads = building.threads(recipe)
             slot = ["build", *revision, recipe.program.name, recipe.label]

@@ -12,7 +12,7 @@ import pytest
 import passlab
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers import ordinary_c
-from passlab.support import toolchains
+from passlab.support import process, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
 from tests.compiler.stages.support import build, request, run, write
@@ -264,9 +264,9 @@ def test_a_cached_build_only_asks_cc_what_it_is(tmp_path, monkeypatch):
     main, _ = write(tmp_path, {"main.c": text, "f.c": "int f(void) { return 0; }"})
     chosen = request([main], flags=["-ffast-math", "-Wl,-z,now"], libraries=["f.c"])
     first = ours(chosen), ordinary_c.build(chosen).executable
-    started, popen = [], subprocess.Popen
+    started, tool = [], process._Tool
     monkeypatch.setattr(
-        subprocess, "Popen", lambda argv, **more: started.append(argv) or popen(argv, **more)
+        process, "_Tool", lambda argv, **more: started.append(argv) or tool(argv, **more)
     )
     assert (ours(chosen), ordinary_c.build(chosen).executable) == first
     assert {argv[1].partition("=")[0] for argv in started} == {"-###", "-print-prog-name"}

@@ -127,7 +127,15 @@ def test_a_collector_that_ignores_the_frames_breaks_the_program(tmp_path):
 
 def test_only_axes_that_can_matter_apply(tmp_path):
     plain, ocaml = write(tmp_path, {"plain.ll": "@x = global i8 0\n", "a.ml": GREETING})
-    assert pipeline.applicable_axes([plain]) == {"internalize", "pointers", "llvm", "opt", "pass"}
+    assert pipeline.applicable_axes([plain]) == {
+        "internalize",
+        "pointers",
+        "llvm",
+        "opt",
+        "pass",
+        "without",
+        "env",
+    }
     assert {"coloring", "collector", "heap"} <= pipeline.applicable_axes(LEFTIST.sources)
     assert {"coloring", "collector", "heap"} & pipeline.applicable_axes(LEFTIST.sources, "own") == {
         "coloring"

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from passlab.compiler.stages import pipeline
+from passlab.support import process
 from passlab.support.errors import PasslabError
 from tests.compiler.stages.support import BACKENDS, MAIN, addresses, build, request, run, write
 
@@ -107,7 +108,7 @@ KNOWN = """-fprofile-use -fprofile-use=a.prof -fprofile-generate -fprofile-instr
 
 @pytest.mark.parametrize("flag", [*KNOWN.split(), "-mllvm -inline-threshold=0", "-I"])
 def test_these_are_refused_before_any_work_also_in_a_response_file(sources, monkeypatch, flag):
-    monkeypatch.setattr(subprocess, "Popen", None)
+    monkeypatch.setattr(process, "_Tool", None)
     write(sources[0].parent, {"more": flag})
     for flags in (["-Wall", *flag.split()], ["@more"]):
         with refused("flags", flag):

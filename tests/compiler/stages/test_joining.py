@@ -186,7 +186,7 @@ def test_it_does_as_under_gcc_and_clang(tmp_path, hazard, backend):
 @pytest.mark.parametrize("words", REFUSED)
 def test_or_it_is_refused_with_the_cause(tmp_path, words):
     sources, fields = program(tmp_path, REFUSED[words])
-    with pytest.raises(PasslabError, match=f"one module would change the program: .*{words}"):
+    with pytest.raises(PasslabError, match=f"would change the program: .*{words}.*`lto: none`"):
         build(sources, **fields)
 
 

@@ -73,6 +73,12 @@ def test_a_plugin(tmp_path, tool):
     flags = ["-std=c++17", "-fno-rtti", "-shared", "-fpic", "-w", f"-I{headers}"]
     subprocess.run([compiler, *flags, EXAMPLES / "plugin.cpp", "-o", tmp_path / "a.so"], check=True)
     assert status(with_pass(tmp_path, {"llvm": 15}, plugin="a.so", pipeline="answer")) == 84
+    apart = request(
+        write(tmp_path, {"a.c": "int main(void) { return 1; }"}),
+        {"llvm": 15, "lto": "none", "pass": "mine"},
+        passes={"mine": UserPass(plugin=tmp_path / "a.so", pipeline="answer", when="after")},
+    )
+    assert status(apart) == 42
     with pytest.raises(PasslabError, match="llvmlite cannot load a pass plugin"):
         pipeline.check_request(with_pass(tmp_path, plugin="a.so", pipeline="answer"))
 

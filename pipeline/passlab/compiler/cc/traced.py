@@ -94,7 +94,7 @@ def compile(command: Sequence[str], source: str, output: Path, task: Task, cwd: 
         texts = [_bytes(cwd / file, task) for file in files]
         if assembles and not gnu and any(map(_ASSEMBLER_READS.search, texts)):
             # Clang's own assembler does not say what it reads.
-            _reported(plain, ["-fno-integrated-as", *assembler], output, task, cwd)
+            _reported(plain, ["-fno-integrated-as", *assembler], Path(scratch, "0.o"), task, cwd)
         # The assembler also lists the name in each `.file`, which it does not open.
         files.update(file for file in _prerequisites(assembled) if (cwd / file).is_file())
     folders = {Path(), *_search_folders(command, log), *(file.parent for file in files)}

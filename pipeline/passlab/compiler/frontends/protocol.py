@@ -61,6 +61,14 @@ class Language:
     reference: Literal["ocamlopt", "ordinary"] | None = None
 
 
+def check_assembly(text: str, task: Task) -> None:
+    if directive := _READS_A_FILE.search(assembly_in(text)):
+        raise PasslabError(
+            f"{task}: its assembly has {directive[0]}, and LLVM does not say which files that "
+            "reads. Move it to a .S or .c file under `libraries`"
+        )
+
+
 def module_of(
     request: BuildRequest, source: Path, write: Callable[[Path, Path, Task], Facts], key: object
 ) -> Translation:
@@ -72,11 +80,7 @@ def module_of(
     def work(out: Path) -> Facts:
         facts = write(source, out / name, task)
         text = (out / name).read_text(encoding="utf-8", errors="replace")
-        if directive := _READS_A_FILE.search(assembly_in(text)):
-            raise PasslabError(
-                f"{task}: its assembly has {directive[0]}, and LLVM does not say which files that "
-                "reads. Move it to a .S or .c file under `libraries`"
-            )
+        check_assembly(text, task)
         text = inputs.with_our_target(text)
         (out / name).write_text(text, encoding="utf-8")
         facts.functions = facts.functions or {

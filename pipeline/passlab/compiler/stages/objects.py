@@ -12,6 +12,7 @@ from passlab.compiler.cc import traced
 from passlab.compiler.facts import Facts, entry
 from passlab.compiler.frontends.c import clang
 from passlab.compiler.frontends.c.clang import NO_PASSES
+from passlab.compiler.frontends.protocol import check_assembly
 from passlab.compiler.linker import objects
 from passlab.compiler.llvm import inputs, optimiser, tools, user_code
 from passlab.compiler.llvm.tools import Task, shown
@@ -91,7 +92,7 @@ class _File:
         own, scratch = self.build.user_pass, file.with_suffix(".ll")
         when = own and own.when
         optimised = self.passes is not None and when == "after"
-        first = self.passes or [] if optimised else NO_PASSES
+        first = (self.passes or []) if optimised else NO_PASSES
         # Bitcode keeps the order of each value's uses, by which passes break ties.
         self._from_source(facts, scratch, *first, "-emit-llvm", "-S" if own else "-c")
         module = _kept(scratch)
@@ -102,6 +103,7 @@ class _File:
             module, optimised = _kept(scratch), True
         if when == "after":
             module = self._pass(facts, module, scratch)
+        check_assembly(module.read_text(encoding="utf-8"), self.task)
         if not self.build.backend.is_in_clang:
             level = self.build.settings["opt"]
             options = (f"-{level if level in _LLC_LEVELS else 'O2'}", *_LLC_SECTIONS)

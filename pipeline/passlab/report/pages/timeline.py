@@ -13,6 +13,7 @@ from passlab.report.pages import common
 from passlab.report.plots import canvas
 from passlab.report.study import Study
 from passlab.report.table import Cell, Headings, Table
+from passlab.report.wording import short
 from passlab.results.history import Commit
 
 _MOST_VARIANTS = 6
@@ -90,7 +91,7 @@ def _short(commit: Commit) -> str:
 
 
 def _commit(commit: Commit) -> Cell:
-    return table.text(commit.name, aside=canvas.short(commit.subject, 50))
+    return table.text(commit.name, aside=short(commit.subject, 50))
 
 
 def _steps(study: Study, commits: Sequence[Commit], stepped: dict[str, list[Line]]) -> Table:

@@ -20,6 +20,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from passlab.model.axes import AXES
+from passlab.report.wording import short
 
 INK, MUTED, RULE, PAPER = "#1d2430", "#5b6573", "#dfe3e8", "#ffffff"
 BETTER, WORSE, UNSURE = "#0b7a63", "#c2410c", "#8a6100"
@@ -43,7 +44,7 @@ WIDTH = 4.4  # inches, like every length here
 ROW = 0.22
 _BOTTOM = 0.48
 _CHARACTER = 0.074
-_LONGEST_LABEL = 20
+LONGEST_LABEL = 20
 
 Entry = tuple[str, Artist]  # of a legend
 
@@ -111,17 +112,11 @@ def for_page(svg: str) -> str:
     return re.sub(r'style="[^"<>]*"', themed, element)
 
 
-def short(label: str, limit: int = _LONGEST_LABEL) -> str:
-    """A label on one line. Long names tend to differ at their ends, so the middle goes."""
-    text = "".join(c if c.isprintable() else " " for c in label)
-    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
-
-
 def _without_shared_axis(labels: Sequence[str]) -> Sequence[str]:
     """If `axis=value` labels of one axis do not fit, their values alone say enough."""
     settings = [label for label in labels if "=" in label]
     names = {label.rpartition("=")[0] for label in settings}
-    if len(names) == 1 and names <= AXES.keys() and max(map(len, settings)) > _LONGEST_LABEL:
+    if len(names) == 1 and names <= AXES.keys() and max(map(len, settings)) > LONGEST_LABEL:
         return [label.rpartition("=")[2] for label in labels]
     return labels
 
@@ -161,7 +156,7 @@ def rows(
     labels: Sequence[str], *, right: float = 0.25, step: float = ROW, legend: Sequence[Entry] = ()
 ) -> tuple[Figure, Axes]:
     """Axes with a labelled row at y = 0, 1, ... from the top."""
-    shown = [short(label) for label in _without_shared_axis(labels)]
+    shown = [short(label, LONGEST_LABEL) for label in _without_shared_axis(labels)]
     left = text_width(shown)
     figure, axes = plane(step * (len(labels) + 0.4), left=left, right=right, legend=legend)
     axes.set_ylim(len(labels) - 0.3, -0.7)

@@ -12,7 +12,7 @@ from passlab.model.effect import Effect
 from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
 from passlab.report.study import Study
-from passlab.report.wording import sentence_case, stated
+from passlab.report.wording import sentence_case, short, stated
 
 _MARKS: dict[str, canvas.Look] = {
     "better": {"color": canvas.BETTER, "marker": "v", "markersize": 5.5},
@@ -80,7 +80,7 @@ def draw(rows: Sequence[Row], axis_label: str) -> Figure:
     )
     ends = [end for effect in effects for end in (effect.ratio, effect.low, effect.high)]
     canvas.ratio_axis(axes, ends + [ratio for row in rows for ratio in row.behind], most=5)
-    axes.set_xlabel(canvas.short(axis_label, 44))
+    axes.set_xlabel(short(axis_label, 44))
     for y, row in enumerate(rows):
         _annotate(axes, y, row)
     for verdict in _MARKS:

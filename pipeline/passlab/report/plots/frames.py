@@ -12,7 +12,7 @@ from passlab.report.blocks import Plot
 from passlab.report.plots import canvas
 from passlab.report.slots import Picture
 from passlab.report.study import JULIA, Study
-from passlab.report.wording import count, sentence_case
+from passlab.report.wording import count, sentence_case, short
 
 
 def shown_note(study: Study, shown: Sequence[str]) -> str:
@@ -131,7 +131,9 @@ def _diagonal(name: str, ours: str, theirs: str, pairs: "np.typing.NDArray[np.in
         axes.set_xscale("function", functions=(np.arcsinh, np.sinh))
         axes.set_yscale("function", functions=(np.arcsinh, np.sinh))
         axes.set(xlim=(-0.4, top), ylim=(-0.4, top))
-        axes.set(xlabel=f"words in {theirs}", ylabel=f"words in {canvas.short(ours)}")
+        axes.set(
+            xlabel=f"words in {theirs}", ylabel=f"words in {short(ours, canvas.LONGEST_LABEL)}"
+        )
         for axis in (axes.xaxis, axes.yaxis):
             canvas.ticks(axis, "{:g}".format, [0, *canvas.log_ticks(1, top, 7)])
         axes.grid()
@@ -168,7 +170,7 @@ def slot_map(picture: Picture, name: str) -> Plot:
         for stay in stays:
             middle = stay.first + (stay.length - 1) / 2
             turn = 90 if picture.slots > 6 else 0
-            label = canvas.short(stay.value, 9)
+            label = short(stay.value, 9)
             axes.text(stay.slot, middle, label, ha="center", va="center", size=6, rotation=turn)
         canvas.ticks(axes.xaxis, "{:g}".format, range(0, picture.slots, picture.slots // 12 + 1))
         axes.grid(visible=False)
