@@ -20,7 +20,8 @@ policies:
   c-accessors: {regex: [".*_(new|free|get|put|push|pop|add|insert|find)"]}
 
 sampling:
-  budget_s: 50 # at most, for all variants of a program; one that is decided stops sooner
+  budget_s: 40 # at most, for all variants of a program; one that is decided stops sooner
+  min_rounds: 8 # alone: the fewest that can check the turns
 
 # Existing installs to use in place of downloads:
 # toolchains: {ocaml: ~/.opam/5.3.0, llvm15: /usr/lib/llvm-15}
@@ -28,7 +29,7 @@ sampling:
 presets:
   # snakemake --config preset=full, or passlab run --preset full
   full:
-    sampling: {budget_s: 120}
+    sampling: {budget_s: 120, min_rounds: 10}
     experiments:
       coloring: {corpus: [ocaml, ir], vary: {coloring: [on, off]}}
       pointers: {corpus: [ocaml, c], set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
@@ -61,7 +62,7 @@ presets:
       alloca_slots: {peer: julia, harvest: {methods: 100}, vary: {alloca_slots: [shared, dedicated]}}
   # passlab run --preset real: Lua, QuickJS, zstd, Brotli, cmark and CaDiCaL
   real:
-    sampling: {budget_s: 90}
+    sampling: {budget_s: 90, min_rounds: 10}
     experiments:
       coloring: null
       pointers: null

@@ -21,6 +21,7 @@ NAMED_FILES = {
     "config.yaml": "experiments: {plain: {corpus: c}}",
     "bench/ocaml/one/main.ml": HELLO_ML,
     "bench/c/two/main.c": HELLO_C,
+    "bench/mine/app/main.c": HELLO_C,
     "bench/solvers/three/bench.yaml": "run: ./solver\naxes: {cc: [gcc, clang]}",
     **dict.fromkeys(["keep.txt", "exports.txt", "policy.py", "count_calls.py", "workload.jl"], ""),
     **{
@@ -93,7 +94,7 @@ def test_a_planted_mistake_in_an_example_is_caught(example, tmp_path):
         (
             "programs.md",
             "bench.yaml",
-            corpus.Bench.model_fields.keys() - {"build", "run", "tools", "axes"},
+            corpus.Bench.model_fields.keys() - {"build", "run", "executable", "tools", "axes"},
         ),
         ("experiments.md", "Define an experiment", config.Experiment.model_fields),
         ("experiments.md", "The config's keys", config.Config.model_fields),
