@@ -71,7 +71,7 @@ def test_the_budget_holds_but_for_the_fewest_rounds(budget_s):
     effect, measured = outcome(noise(layout=0.05), Sampling(budget_s=budget_s, threshold=0.001))
     assert rounds(measured.samples)[HEAD] >= 10
     assert budget_s - 1 < courses.seconds(measured) < max(budget_s + 0.1, 3.2)
-    assert effect.why_alone == "budget_s leaves no time for turns" * (budget_s < 4.6)
+    assert effect.why_alone == "budget_s leaves no time for turns; about 8 would" * (budget_s < 4.6)
 
 
 def test_other_work_on_the_core_does_not_end_the_turns():
@@ -155,6 +155,25 @@ def test_time_that_turns_add_to_both_sides_cannot_hide_a_change(seed):
     effect, _ = outcome(draw)
     assert (effect.verdict, effect.judged_by) == ("worse", "turns")
     assert effect.ratio < 1.018 and effect.high > 1.022
+
+
+def test_a_slow_spell_during_the_runs_alone_does_not_end_the_turns():
+    calls, usual = itertools.count(), noise()
+
+    def draw(keys, in_turns):
+        spell = 1.6 if next(calls) < 7 else 1
+        for row in usual(keys, in_turns):
+            yield row | {name: row[name] * spell for name in ("wall_s", "cpu_s")}
+
+    assert outcome(draw)[0].judged_by == "turns"
+
+
+def test_a_mean_over_one_program_has_that_programs_verdict():
+    sampling = Sampling(rounds=10)
+    measured = courses.simulated("p", noise(slower={HEAD: 1.02}, machine=0.01), sampling)
+    judgement = courses.judged([measured], sampling)
+    own, mean = (courses.run_time(judgement, name) for name in ("p", "(geomean)"))
+    assert (mean.low, mean.high, mean.verdict) == (own.low, own.high, own.verdict)
 
 
 @pytest.mark.parametrize("layout", [0, 0.02])

@@ -241,7 +241,7 @@ def test_a_cmake_project_is_measured_as_its_page_says(tmp_path, tool):
     assert len(bench.splitlines()) <= 5
     assert subprocess.run(["sh", "-ec", configure], cwd=tmp_path).returncode == 0
     files = {"bench/mine/app/bench.yaml": bench, "bench/mine/app/input.txt": ""}
-    write(tmp_path / "study", files | {"config.yaml": config + "sampling: {rounds: 2}"})
+    write(tmp_path / "study", files | {"config.yaml": config.replace("budget_s: 60", "rounds: 2")})
     done = shell(measure, tmp_path / "study")
     assert done.returncode == 0, done.stderr
     assert all(f"{name} against ordinary: " in done.stdout for name in ("O3", "lto", "pgo"))

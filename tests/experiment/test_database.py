@@ -67,7 +67,7 @@ def test_several_executables_are_told_apart_and_the_advice_works(project, lto):
     folder, bench = project / "bench/app", "compile_commands: ../../build\n"
     with pytest.raises(PasslabError, match="covers 2 executables") as refused:
         built(folder, bench, lto=lto)
-    advice = refused.value.cause.partition("for app:")[2].splitlines()[0].strip()
+    advice = refused.value.cause.partition("For app, write")[2].split("`")[1]
     assert advice == "exclude: [check]"
     assert run(built(folder, bench + advice, lto=lto).executable).stdout == "two words 7\n"
 

@@ -101,10 +101,12 @@ def slower_by(share, folder, name):
     """The loop's length comes from timing a long one in turns with none."""
     long, base = 10_000_000, of_corpus(folder, name, 0)
     measured, _ = compared(name, base, of_corpus(folder, name, long), Sampling(rounds=12))
-    rows = (row for row in measured.turns if row["variant"] == HEAD)
-    step_s = statistics.median(row["wall_s"] - row["baseline_wall_s"] for row in rows) / long
-    alone_s = statistics.median(r["wall_s"] for r in measured.samples if r["variant"] == BASE)
-    return of_corpus(folder, name, round(share * alone_s / step_s))
+    rows = [row for row in measured.turns if row["variant"] == HEAD]
+    step_s = statistics.median(row["cpu_s"] - row["baseline_cpu_s"] for row in rows) / long
+    alone_s = statistics.median(r["cpu_s"] for r in measured.samples if r["variant"] == BASE)
+    # A slow spell of the machine must not make the change larger than it should be.
+    whole_s = min(alone_s, statistics.median(row["baseline_cpu_s"] for row in rows))
+    return of_corpus(folder, name, round(share * whole_s / step_s))
 
 
 def compared(name, base, head, sampling):

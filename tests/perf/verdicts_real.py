@@ -176,7 +176,7 @@ def main():
     parser.add_argument("--loaded", action="store_true", help="keep the other core busy")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--trials", type=int, default=12, help="of `planted`")
-    parser.add_argument("--budget", type=float, default=60, help="budget_s in `planted`")
+    parser.add_argument("--budget", type=float, default=29, help="budget_s in `planted`")
     parser.add_argument("--suites", type=int, default=300, help="of `simulated`")
     parser.add_argument(
         "--record", type=Path, metavar="FILE", help="keeps the rounds of `equivalent`"

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from passlab.compiler.stages import pipeline
-from passlab.experiment import config, corpus, training, workloads
+from passlab.experiment import building, config, corpus, plan, training, workloads
 from passlab.model import axes
 from passlab.model.runs import RunSpec
 from passlab.support import activity
@@ -90,6 +90,8 @@ def test_the_profile_is_that_of_the_size_that_the_report_names(project):
     assert builds["trained"]["digest"] != builds["untrained"]["digest"]
     page = (project[0] / "results/report/experiments/pgo/index.html").read_text()
     assert "`train` in trained; and on the very workload that is measured" in page
+    assert "which flatters it, in untrained." in project[1]
+    assert "PGO on: code size" in project[1]
 
 
 def test_an_archives_files_have_their_own_names(project):
@@ -156,15 +158,35 @@ def test_a_training_that_fails_says_why(tmp_path, cli, body, settings, words):
     assert (done.returncode, words in done.stderr) == (2, True), done.stderr
 
 
+@pytest.mark.parametrize(
+    ("bench", "words"),
+    [
+        ("run: ./solvr", "`run` starts with ./solvr, which `build` did not make"),
+        ("run: ls\nexecutable: solvr", "solvr, is not there after the build"),
+        ("run: ls\nexecutable: a.c", "a.c, is not an ELF file"),
+    ],
+)
+def test_an_executable_that_was_not_made_fails_the_build(tmp_path, bench, words):
+    write(tmp_path / "p", {"a.c": HELLO_C, "bench.yaml": f"build: cc a.c -o solver\n{bench}"})
+    recipe = plan.reference_recipe(corpus.load_program(tmp_path / "p"))
+    assert words in building.build(recipe, tmp_path / "out").failure.cause
+
+
+@pytest.mark.parametrize("setting", ["coloring=off", "env=A=1", "opt=-Os"])
+def test_a_build_refuses_a_setting_that_would_change_nothing(tmp_path, cli, setting):
+    done = cli("build", "a.c", "-o", "a", "--set", setting, cwd=write(tmp_path, {"a.c": HELLO_C}))
+    assert (done.returncode, setting.partition("=")[0] in done.stderr) == (2, True)
+
+
 def test_the_peer_gets_each_environment_and_flag(tmp_path):
     experiment = "{corpus: ml, peer: ocamlopt, set: {flags: -unsafe}, vary: {env: [A=1, A=2]}}"
     files = {"config.yaml": f"experiments: {{one: {experiment}}}", "bench/ml/p/a.ml": HELLO_ML}
-    plan = planned(write(tmp_path, files))
-    assert [(cell.variant, cell.subject.environment["A"]) for cell in plan.cells] == [
+    made = planned(write(tmp_path, files))
+    assert [(cell.variant, cell.subject.environment["A"]) for cell in made.cells] == [
         *(("ocamlopt", "1"), ("ocamlopt,env=A=2", "2")),
         *(("env=A=1", "1"), ("env=A=2", "2")),
     ]
-    assert [recipe.flags for recipe in plan.recipes.values()] == [("-unsafe",)] * 2
+    assert [recipe.flags for recipe in made.recipes.values()] == [("-unsafe",)] * 2
 
 
 @pytest.mark.parametrize(

@@ -68,15 +68,30 @@ def judged(results: Results, experiment: str, metric: str) -> list[Effect]:
     row, logs = schema.metrics(results.manifest)[metric], _logarithms(results, experiment, metric)
     turned = _in_turns(results, experiment, metric) if row.in_turns else pd.DataFrame()
     comparisons = []
-    for name, weights in _contrasts(results.manifest["experiments"][experiment]):
+    declared = results.manifest["experiments"][experiment]
+    terms, baseline = list(_contrasts(declared)), declared["variants"][0]["name"]
+    if all(len(weights) == 2 and baseline in weights for _, weights in terms):
+        return []  # each is one variant's own effect, which has its verdict already
+    slowing = _slowing(results, experiment, metric) if row.in_turns else {}
+    for name, weights in terms:
         in_turns = _shifts(turned, weights)
         for program, shift in _shifts(logs, weights).items():
             alone = np.ones(len(shift)), np.exp(shift)
             found = Comparison(program, name, row, *alone, True, experiment)
             if len(shift := in_turns.get(program, shift[:0])) >= FEWEST_TURNS:
-                found = replace(found, base=np.ones(len(shift)), head=np.exp(shift), alone=alone)
+                base = np.full(len(shift), slowing.get(program, 1))
+                found = replace(found, base=base, head=base * np.exp(shift), alone=alone)
             comparisons.append(found)
     return [effect for effect in effects.judged(comparisons, results.manifest) if effect.is_mean]
+
+
+def _slowing(results: Results, experiment: str, metric: str) -> dict[str, float]:
+    """By program, how many times its figure alone a run in turns has."""
+    together, apart = (
+        results.of(experiment, table).groupby("program")[metric].median().astype("float64")
+        for table in ("turns", "samples")
+    )
+    return {str(program): ratio for program, ratio in (together / apart).dropna().items()}
 
 
 def _shifts(logs: pd.DataFrame, weights: Mapping[str, float]) -> dict[str, Vector]:

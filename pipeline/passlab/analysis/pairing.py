@@ -25,6 +25,7 @@ from passlab.results.reader import rows
 Key = tuple[str, str, str]
 """An experiment, a program and a variant."""
 _TOO_FEW = "it had too few rounds in turns"
+_FEWEST_FOR_A_SPREAD = 5
 _STAGE_TIMES = [f"{stage}_s" for stage in schema.STAGES]
 
 
@@ -181,7 +182,9 @@ class Observations(dict[Key, Observed]):
     def _machine(self, program: str, metric: str) -> float:
         every = (seen.values for seen in self._controls[program])
         shifts = [np.log(values[metric] / values[schema.OF_BASELINE + metric]) for values in every]
-        return turns.spread(np.concatenate(shifts), centre=0) if shifts else math.nan
+        if sum(map(len, shifts)) < _FEWEST_FOR_A_SPREAD:
+            return math.nan
+        return turns.spread(np.concatenate(shifts), centre=0)
 
 
 def _labels(runs: list[dict[str, Any]]) -> list[tuple[str, int]]:

@@ -25,6 +25,7 @@ STRETCH = 0.15
 CHECK_SHARE = 0.1
 _MEMORY_FACTOR, _MEMORY_BYTES = 1.2, 1 << 20
 _FASTEST, _SLOWEST = 0.75, 2
+_ENDS = (0.1, 0.9)
 
 
 def objection(alone: Runs, turns: Runs, alpha: float) -> str:
@@ -37,7 +38,9 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
         return ""
     # The checks are of CPU time, because other work on the core lengthens only the runs alone.
     for apart, together in zip(alone[CPU_TIME], turns[CPU_TIME], strict=True):
-        if not _FASTEST < np.median(together) / np.median(apart) < _SLOWEST:
+        # The two kinds of run meet different speeds of the machine, so only a clear gap counts.
+        (low, high), (least, most) = (np.quantile(runs, _ENDS) for runs in (together, apart))
+        if high < _FASTEST * least or low > _SLOWEST * most:
             return "it takes a much different time in turns"
     if disagree(alone, turns, alpha):
         return "its runs in turns and alone disagree"

@@ -125,8 +125,15 @@ def judge(
         members = [comparisons[index] for index in group]
         rows += map(_effect, members, found, [sampling] * len(group))
         rates = alphas[family], alpha * _SLOW_RUN_SHARES[family] / sizes[family]
-        rows += _geometric_mean(members, found, rates, sampling, programs[experiment])
+        means = _geometric_mean(members, found, rates, sampling, programs[experiment])
+        rows += [_as_its_one(mean, rows[-1]) for mean in means] if len(group) == 1 else means
     return rows
+
+
+def _as_its_one(mean: Effect, only: Effect) -> Effect:
+    """A mean over one program makes the same claim as that program, so it has the same answer."""
+    claim = ("ratio", "low", "high", "verdict", "slow_runs", "detectable")
+    return replace(mean, **{name: getattr(only, name) for name in claim})
 
 
 def _family(metric: str, *, mean: bool) -> str:

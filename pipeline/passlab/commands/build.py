@@ -46,8 +46,6 @@ def command(
 ) -> None:
     """Build an executable. Policies and passes are named in this folder's config.yaml."""
     settings = axes.parse_assignments(assignments or ())
-    if settings["env"] != axes.NONE:
-        raise PasslabError("`env` is the environment of a run, and changes no build")
     if train and settings["pgo"] != "on":
         raise PasslabError("--train needs --set pgo=on")
     if keep and settings["lto"] == axes.NONE:
@@ -58,6 +56,13 @@ def command(
         program.request(settings) if program else BuildRequest(sources=files, settings=settings)
     )
     request = _with_definitions(request)
+    pipeline.check_request(request)
+    applicable = pipeline.applicable_axes(request.sources, request.runtime)
+    for axis in map(axes.find, axes.changed(settings)):
+        if axis.stage == "run":
+            raise PasslabError(f"`{axis.name}` is set at run time, and changes no build")
+        if axis.name not in applicable:
+            raise PasslabError(f"`{axis.name}` needs a program with {' or '.join(axis.affects)}")
     if output.is_dir():
         raise PasslabError(f"{output}: is a folder; -o takes the name of the executable")
     if output.resolve() in map(Path.resolve, request.sources):

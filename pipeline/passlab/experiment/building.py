@@ -171,10 +171,13 @@ def _executable(recipe: Recipe, copy: Path) -> Path | None:
             )
         return file
     word = workloads.first_word(recipe.expand(bench.run))
-    is_its_own = (
-        bench.build and "/" in word and (copy / word).resolve().is_relative_to(copy.resolve())
-    )
-    return copy / word if is_its_own and elf.is_elf(copy / word) else None
+    is_plain = bench.build and re.fullmatch(r"[\w.+-]+(?:/[\w.+-]+)+", word)
+    if not (is_plain and (copy / word).resolve().is_relative_to(copy.resolve())):
+        return None
+    inputs = (path for one in recipe.program.workloads.values() for path in one.inputs)
+    if not (copy / word).exists() and Path(word).name not in {path.name for path in inputs}:
+        raise PasslabError(f"`run` starts with {word}, which `build` did not make", stage="build")
+    return copy / word if elf.is_elf(copy / word) else None
 
 
 def _tools(recipe: Recipe) -> dict[str, str]:

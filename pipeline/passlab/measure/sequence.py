@@ -22,6 +22,7 @@ TURN_S = 0.001
 _UNEQUAL = math.log(1.05)
 _TURNS_FOR_ONE_ALONE = 5
 _TURNS_BEFORE_CONTROLS = 11
+_USUAL_TURNS = 23  # the first look at which turns by themselves can give `same`
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ class Course:
         if (self._sampling.rounds or self._sampling.max_rounds) < FEWEST_TURNS:
             why = f"turns need {FEWEST_TURNS} rounds"
         elif not self._affords(key for pair in pairs * FEWEST_TURNS for key in pair):
-            why = "budget_s leaves no time for turns"
+            cost_s = self._cost_s(key for pair in pairs for key in pair)
+            enough = math.ceil(self._spent_s + _USUAL_TURNS * cost_s)
+            why = f"budget_s leaves no time for turns; about {enough} would"
         else:
             return
         for pair in pairs:
@@ -145,8 +148,11 @@ class Course:
         is_spare = self._affords(key for pair in [*found, *list(pairs) * ahead] for key in pair)
         return found if is_spare and taken < FEWEST_TURNS else []
 
+    def _cost_s(self, keys: Iterable[str]) -> float:
+        return sum(statistics.median(self._costs_s[key] or [0]) for key in keys)
+
     def _affords(self, keys: Iterable[str]) -> bool:
-        cost_s = sum(statistics.median(self._costs_s[key] or [0]) for key in keys)
+        cost_s = self._cost_s(keys)
         return bool(self._sampling.rounds) or self._spent_s + cost_s <= self._sampling.budget_s
 
 

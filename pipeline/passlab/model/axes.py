@@ -30,7 +30,7 @@ def _llvm(text: str) -> str | None:
 
 
 def _pipeline(text: str) -> str | None:
-    mistyped_level = re.fullmatch(r"-?[oO0]?[0-9]*", text)
+    mistyped_level = re.fullmatch(r"-?[oO0]?[0-9]*|-[oO][sz]", text)
     return None if mistyped_level else text
 
 

@@ -155,7 +155,8 @@ _MEASURED = (
     *_group(
         SIZES,
         _exact("builds", "text_bytes", "size", "code size", "machine code in the executable",
-               gate="threshold", leads=("internalize", ANY_AXIS), rank=2),
+               gate="threshold", rank=2,
+               leads=("internalize", "opt", "without", "lto", "pgo", "flags", ANY_AXIS)),
         _exact("builds", "data_bytes", "size", "data size",
                "initialised and read-only data in the executable", gate="threshold"),
         _exact("builds", "symbols_exported", "count", "symbols kept",

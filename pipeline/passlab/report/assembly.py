@@ -44,6 +44,5 @@ def assemble(
 
 
 def _headlines(study: Study) -> str:
-    said = filter(None, [*headline.headlines(study), headline.compile_time(study)])
-    sentences = "".join(f"  {sentence}\n" for sentence in said)
+    sentences = "".join(f"  {sentence}\n" for sentence in headline.for_terminal(study))
     return f"{study.label(study.name)}\n{sentences}"

@@ -55,9 +55,16 @@ def notes(study: Study) -> list[str]:
         _changed,
         _identical,
         _method,
+        _unsure_alone,
         _noise_floor,
     )
     return list(filter(None, (note(study) for note in about)))
+
+
+def for_terminal(study: Study) -> list[str]:
+    """The headlines, and the notes that a reader may want to act on."""
+    about = (note(study) for note in (compile_time, _training, _unsure_alone))
+    return list(filter(None, [*map(str, headlines(study)), *about]))
 
 
 def _peers(study: Study) -> str:
@@ -169,12 +176,24 @@ def _method(study: Study) -> str:
     return f"Judged in turns on one core: {in_turns} of {count(len(times), 'run time')}."
 
 
+def _unsure_alone(study: Study) -> str:
+    """Turns might have decided these, and some reasons are the user's to remove."""
+    why: dict[str, list[str]] = {}
+    for effect in _times(study):
+        if effect.verdict == "unsure" and effect.why_alone:
+            why.setdefault(effect.why_alone, []).append(effect.program)
+    parts = [f"{_named(study, programs)} ({reason})" for reason, programs in why.items()]
+    return f"Unsure by runs alone, without turns: {'; '.join(parts)}." if parts else ""
+
+
 def _noise_floor(study: Study) -> str:
     """What the control says about this machine; empty if nothing was timed against it."""
     control = study.overall(TIME, schema.CONTROL)
     if control is None:
         return ""
-    text = f"Control, the baseline against itself: {stated(control)}."
+    apart = control.judged_by != schema.TURNS and _method(study)
+    how = " in runs alone, which vary more than turns" * bool(apart)
+    text = f"Control, the baseline against itself{how}: {stated(control)}."
     if control.moved:
         return f"{text} It should show no change, so distrust the timings of this run."
     # Variants have as many rounds as each needed, so the control does not speak for them.

@@ -43,7 +43,8 @@ def count(number: int, noun: str) -> str:
 
 
 def sentence_case(text: str) -> str:
-    capitals = len("llvm") if text.startswith("llvm ") else 1
+    first = text.partition(" ")[0]
+    capitals = len(first) if first in ("llvm", "lto", "pgo") else 1
     return text[:capitals].upper() + text[capitals:]
 
 

@@ -18,12 +18,9 @@ def check(request: BuildRequest, defining: Sequence[Path]) -> None:
     # A target takes its other files with it.
     parts = [t if t and targets.count(t) == 1 else n for t, n in zip(targets, names, strict=True)]
     choices = [
-        f"  for {part}:  exclude: [{', '.join(other for other in parts if other != part)}]"
+        f"For {part}, write `exclude: [{', '.join(other for other in parts if other != part)}]`."
         for part in parts[:_MOST_SHOWN]
     ]
     covers = "`compile_commands` covers" if request.listed else "the sources make"
-    raise PasslabError(
-        f"{covers} {len(defining)} executables, and a program is one. Keep it by naming the others "
-        f"under `exclude` in bench.yaml. These each define main: {', '.join(names)}\n"
-        + "\n".join(choices)
-    )
+    first = f"{covers} {len(defining)} executables, and a program is one. Choose it in bench.yaml."
+    raise PasslabError("\n".join([first, *choices, f"These each define main: {', '.join(names)}"]))

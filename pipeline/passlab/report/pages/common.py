@@ -88,16 +88,15 @@ def functions(
     study: Study, chosen: pd.DataFrame, pictured: Container[tuple[str, str]], *, programs: bool
 ) -> list[Table]:
     """Rows of `study.changes`. The functions in `pictured` link to their pages."""
-    if chosen.empty:
-        return []
     changed = study.frames_changed
-    columns = [column for column in FRAME_COLUMNS if chosen[column].notna().any()]
+    if not (columns := [column for column in FRAME_COLUMNS if chosen[column].notna().any()]):
+        return []
     sides = ("", "_before") if changed else ("",)
     if all(chosen[f"frame_words{side}"].equals(chosen[f"root_slots{side}"]) for side in sides):
         columns = [column for column in columns if column != "frame_words"]
     names = records(chosen, ["program", "variant", "function", "source_name", "file", "line"])
-    after = records(chosen, columns) or [()] * len(names)
-    before = records(chosen, [f"{c}_before" for c in columns]) if changed and columns else after
+    after = records(chosen, columns)
+    before = records(chosen, [f"{c}_before" for c in columns]) if changed else after
     rows = []
     for (program, variant, symbol, name, file, line), old, new in zip(
         names, before, after, strict=True
