@@ -11,6 +11,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from passlab.report import wording
 from passlab.report.blocks import Page, Plot, Section
 from passlab.report.plots import canvas
 from passlab.report.table import Table
@@ -37,7 +38,7 @@ class Site:
             lstrip_blocks=True,
         )
         environment.filters["kind"] = lambda block: type(block).__name__
-        environment.filters["short"] = canvas.short
+        environment.filters["short"] = wording.short
         self._template = environment.get_template("page.html")
         (root / "figures").mkdir(parents=True)
         for asset in (_HERE / "static").iterdir():
