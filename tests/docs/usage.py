@@ -20,7 +20,9 @@ def check(command):
     elif program.startswith(".ci/"):
         assert (REPOSITORY / program).is_file()
     else:
-        assert program in ("cd", ".") or program.startswith("./"), f"no check for {program}"
+        assert program in ("cd", ".", "mkdir", "cmake") or program.startswith("./"), (
+            f"no check for {program}"
+        )
 
 
 @functools.cache

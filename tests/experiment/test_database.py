@@ -102,6 +102,12 @@ def test_paths_start_at_an_entrys_folder_and_only_what_shapes_code_is_kept(tmp_p
     assert run(pipeline.build(program.request(axes.resolve())).executable).returncode == 5
 
 
+def test_a_flag_that_allows_what_clang_would_refuse_is_kept(tmp_path):
+    line = "cc -I../include -DN=abs(-4) -Werror -Wno-implicit-function-declaration"
+    program = database(tmp_path, {"arguments": line.split()})
+    assert run(pipeline.build(program.request(axes.resolve())).executable).returncode == 4
+
+
 @pytest.mark.parametrize(
     ("entries", "bench", "words"),
     [

@@ -81,6 +81,20 @@ def test_only_a_stage_that_keeps_waiting_is_timed_alone(timed):
     assert timed({"roots": (1, 2)}, turns=False).why == "turns are off"
 
 
+def test_a_build_of_each_file_by_itself_does_its_work_again(tmp_path):
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }")
+    settings = [axes.resolve({"lto": "none", "opt": level}) for level in ("O2", "O1")]
+    request, other = (
+        pipeline.BuildRequest(sources=[tmp_path / "a.c"], settings=s) for s in settings
+    )
+    first, second = (pipeline.build(one).origins for one in (request, other))
+    assert list(first) == ["objects", "executable"]
+    assert first["objects"].settings != second["objects"].settings
+    (out := tmp_path / "out").mkdir()
+    again.works(request, ["objects"])["objects"](out)
+    assert len(list(out.glob("*/file.o"))) == 1
+
+
 def test_every_stage_of_an_ocaml_program_does_its_work_again(tmp_path, monkeypatch):
     (tmp_path / "main.ml").write_text('let () = print_endline "hello"\n')
     request = pipeline.BuildRequest(sources=[tmp_path / "main.ml"], settings=axes.resolve())

@@ -1,6 +1,7 @@
 """Projects from elsewhere, through a whole run: archives, profiles, environments and names."""
 
 import hashlib
+import json
 import re
 import shutil
 
@@ -176,6 +177,27 @@ def test_an_executable_that_was_not_made_fails_the_build(tmp_path, bench, words)
 def test_a_build_refuses_a_setting_that_would_change_nothing(tmp_path, cli, setting):
     done = cli("build", "a.c", "-o", "a", "--set", setting, cwd=write(tmp_path, {"a.c": HELLO_C}))
     assert (done.returncode, setting.partition("=")[0] in done.stderr) == (2, True)
+
+
+def test_each_environment_has_its_own_reference_run_and_samples(tmp_path, cli):
+    source = """#include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+            puts(getenv("A"));
+            fprintf(fopen("m", "w"), "{\\"a\\": %s}", getenv("A"));
+        }"""
+    write(tmp_path, {"bench/c/p/a.c": source, "bench/c/p/bench.yaml": "metrics: m"})
+    for value in (2, 3):
+        both = {
+            name: {"corpus": "c", "set": {"env": f"A={n}"}} for name, n in (("x", 1), ("y", value))
+        }
+        write(tmp_path, {"config.yaml": json.dumps({"experiments": both})})
+        done = cli("run", "--rounds", "1", cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        seen = {
+            row["experiment"]: float(row["a"]) for row in table(tmp_path / "results", "samples")
+        }
+        assert seen == {"x": 1, "y": value}
 
 
 def test_the_peer_gets_each_environment_and_flag(tmp_path):

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from passlab.compiler.linker import elf
 from passlab.compiler.llvm.backend import select
-from passlab.compiler.stages import pipeline, result
+from passlab.compiler.stages import functions, pipeline
 from passlab.compiler.stages.executable import sizes
 from passlab.experiment import named, training, workloads
 from passlab.experiment.peers import ordinary_c
@@ -153,7 +153,7 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     origins = {COMMAND: Origin(tools=digest)} if program.bench.build else {}
     built = Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)), origins=origins)
     if executable := _executable(recipe, copy):
-        built.functions = result.of_executable(executable)
+        built.functions = functions.of_executable(executable)
         built.metrics = {**sizes(executable)}
         built.metrics |= {"functions": len(built.functions)} if built.functions else {}
     return built
@@ -169,6 +169,8 @@ def _executable(recipe: Recipe, copy: Path) -> Path | None:
             raise PasslabError(
                 f"its `executable`, {os.path.relpath(file, copy)}, {why}", stage="build"
             )
+        if not file.resolve().is_relative_to(copy.resolve()):
+            reads.content(file)
         return file
     word = workloads.first_word(recipe.expand(bench.run))
     is_plain = bench.build and re.fullmatch(r"[\w.+-]+(?:/[\w.+-]+)+", word)

@@ -1,7 +1,7 @@
 """A compilation database, read for a program's sources and the flags of each.
 
 Only flags that shape the code are kept. The level and link-time optimisation are axes, and what
-chooses outputs or warnings is passlab's own affair.
+chooses outputs or warnings is passlab's own affair. A `-Wno-` stays, as it may allow an error.
 """
 
 import json
@@ -24,9 +24,10 @@ NAME = "compile_commands.json"
 MAX_BYTES = 256 << 20
 
 _DROPPED = re.compile(
-    r"-[cS]|-o.*|-M.*|-Wp,-M.*|-W(?![ap],).*|-w|-pedantic.*|-pipe|-save-temps.*|-O.*|-x.*|--"
+    r"-[cS]|-o.*|-M.*|-Wp,-M.*|-W(?![ap],|no-).*|-w|-pedantic.*|-pipe|-save-temps.*|-O.*|-x.*"
     r"|-f(?:no-)?(?:lto|fat-lto-objects|use-linker-plugin|diagnostics-|color-|pch-|deps-).*"
-    r"|-fmodules-ts|-fmodule-mapper=.*|-gsplit-dwarf|-include-pch .*|-Xclang -f(?:no-)?pch-.*"
+    r"|-fmodules-ts|-fmodule-mapper=.*|-gsplit-dwarf|--(?:driver-mode=.*)?"
+    r"|-include-pch .*|-Xclang -f(?:no-)?pch-.*"
 )
 # CMake hands clang a precompiled header in this way, and the header's text after it.
 _PRECOMPILED = re.compile(r"-Xclang\0-include-pch\0-Xclang\0[^\0]*\0")

@@ -4,26 +4,22 @@ Planning builds nothing, fetches only the chosen programs' archives, and refuses
 tell will not work. An axis that cannot affect a program is not varied for it.
 """
 
-import fnmatch
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from passlab.compiler.stages import pipeline
 from passlab.experiment import corpus, named, workloads
-from passlab.experiment.config import Config, Experiment, Project
+from passlab.experiment.config import Config, Project
 from passlab.experiment.corpus import Entry, Program
+from passlab.experiment.library import Library, check_tags, selected
 from passlab.experiment.peers import ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.experiment.variants import Variant, variants_of
-from passlab.model import axes, schema
+from passlab.model import axes
 from passlab.model.axes import Settings
 from passlab.model.cells import Cell
-from passlab.support.errors import PasslabError, suggest
+from passlab.support.errors import PasslabError
 from passlab.support.yamlfile import Document, Where
-
-CORPORA_DIR = "bench"
 
 
 @dataclass(frozen=True)
@@ -38,18 +34,18 @@ class Plan:
 
 def make_plan(project: Project) -> Plan:
     project.use_toolchains()
-    library = _Library(project)
+    library = Library(project)
     plan = Plan(project)
     for name, experiment in project.config.experiments.items():
         programs = library.programs_of(name)
         ours = variants_of(project, name, programs)
-        chosen = list(map(library.loaded, _selected(project, experiment, programs)))
+        chosen = list(map(library.loaded, selected(project, experiment, programs)))
         narrowed = project.config.programs or project.config.tags
         _check_reach(project, name, ours, library.programs_of(name) if narrowed else chosen)
         for program in chosen:
             _add_cells(plan, name, program, ours)
         if not narrowed:
-            _check_tags(project, ("experiments", name, "tags"), experiment.tags, programs)
+            check_tags(project, ("experiments", name, "tags"), experiment.tags, programs)
         if chosen or (experiment.peer == "julia" and not narrowed):
             plan.variants[name] = ours
         elif not narrowed:
@@ -58,94 +54,6 @@ def make_plan(project: Project) -> Plan:
     if not plan.variants:
         raise PasslabError("no program of these experiments has both such a name and such a tag")
     return plan
-
-
-class _Library:
-    """The programs of the corpora that the experiments name, each read once."""
-
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._programs: dict[str, Entry] = {}
-        self._load = functools.cache(self._load_corpus)
-
-    def loaded(self, entry: Entry) -> Program:
-        self._programs[entry.name] = program = self._programs[entry.name].loaded()
-        return program
-
-    def programs_of(self, name: str) -> list[Entry]:
-        experiment = self._project.config.experiments[name]
-        try:
-            folders = dict.fromkeys(self._folder(given) for given in experiment.corpus)
-        except PasslabError as error:
-            where = ("experiments", name, "corpus")
-            raise self._project.document.error(where, str(error)) from None
-        programs = [self._programs[one] for folder in folders for one in self._load(folder)]
-        for pattern in experiment.programs:
-            if problem := _unmatched(pattern, programs):
-                raise self._project.document.error(("experiments", name, "programs"), problem)
-        programs = [program for program in programs if _named(program, experiment.programs)]
-        if experiment.peer == "ocamlopt":
-            return [one for one in map(self.loaded, programs) if one.reference == "ocamlopt"]
-        return programs
-
-    def check_patterns(self, patterns: Sequence[str], tags: Sequence[str]) -> None:
-        programs = list(self._programs.values())
-        for pattern in patterns:
-            if problem := _unmatched(pattern, programs):
-                raise self._project.document.error(("programs",), problem)
-        _check_tags(self._project, ("tags",), tags, programs)
-
-    def _folder(self, name: str) -> Path:
-        home = self._project.path(CORPORA_DIR)
-        for folder in (home / name, self._project.path(name)):
-            if folder.is_dir():
-                return folder.resolve()
-        hint = suggest(name, sorted(path.name for path in home.glob("*") if path.is_dir()))
-        raise PasslabError(f"the corpus {name!r} is no folder here or in {CORPORA_DIR}/: {hint}")
-
-    def _load_corpus(self, folder: Path) -> list[str]:
-        programs = []
-        for program in corpus.list_corpus(folder):
-            name, parent = program.name, folder
-            while name in self._programs or name == schema.GEOMEAN:
-                name, parent = f"{parent.name}-{name}", parent.parent
-            self._programs[name] = program.model_copy(update={"name": name})
-            programs.append(name)
-        if not programs:
-            raise PasslabError(f"{folder} holds no program; each program is a folder inside it")
-        return programs
-
-
-def _check_tags(
-    project: Project, where: Where, tags: Sequence[str], programs: Sequence[Entry]
-) -> None:
-    known = sorted({tag for program in programs for tag in program.bench.tags})
-    for tag in tags:
-        if tag not in known:
-            message = f"no program has the tag {tag!r}: {suggest(tag, known)}"
-            raise project.document.error(where, message)
-
-
-def _named(program: Entry, patterns: Sequence[str]) -> bool:
-    names = (program.name, program.folder.name, "/".join(program.folder.parts[-2:]))
-    return not patterns or any(p in names or fnmatch.filter(names, p) for p in patterns)
-
-
-def _unmatched(pattern: str, programs: Sequence[Entry]) -> str | None:
-    if any(_named(program, [pattern]) for program in programs):
-        return None
-    return f"no program matches {pattern!r}: {suggest(pattern, [p.name for p in programs])}"
-
-
-def _selected(project: Project, experiment: Experiment, programs: list[Entry]) -> list[Entry]:
-    """A choice of programs or tags for the whole run takes the place of the experiment's tags."""
-    config = project.config
-    tags = set(config.tags if config.programs or config.tags else experiment.tags)
-    return [
-        program
-        for program in programs
-        if _named(program, config.programs) and (not tags or tags & set(program.bench.tags))
-    ]
 
 
 def _check_reach(

@@ -58,6 +58,7 @@ class TimingJob(BaseModel):
         return [
             cache.code_digest(__name__),
             [(c.key, c.subject.heap_multiple, list(c.given.values())) for c in self.cells],
+            [dict(cell.subject.environment) for cell in self.cells],
             sorted({cache.digest(asdict(spec) | dict.fromkeys(_PATHS)) for spec in specs.values()}),
             [self.sampling.for_timing(), self.controls],
         ]
@@ -161,12 +162,14 @@ class _Bench:
     def _held_to(self, trusted: Cell) -> RunSpec | RunFailed:
         if failure := self._builds[trusted.build].failure:
             return RunFailed("unverified", f"the build by {trusted.variant} failed", failure.log)
-        if trusted.build not in self._held:
+        if (
+            key := cache.digest([trusted.build, dict(trusted.subject.environment)])
+        ) not in self._held:
             subject = self._local(trusted)
             assert subject.spec
             spec, answer = self._snapshot.of_spec(subject.spec), f"{len(self._held)}.answer"
-            self._held[trusted.build] = oracle.held_to(spec, subject, self._scratch / answer)
-        return self._held[trusted.build]
+            self._held[key] = oracle.held_to(spec, subject, self._scratch / answer)
+        return self._held[key]
 
 
 @contextmanager

@@ -26,6 +26,7 @@ FILES = {
     ("settings", "flags", "printed"),
     [
         ({}, ["-DN=3"], "optimised 22 2 3 1e-312\n"),
+        ({"opt": "O3"}, ["-DN=5", "-Os"], "optimised 22 2 5 1e-312\n"),
         ({"opt": "O0"}, ["-DN=4", "-O2"], "22 2 4 1e-312\n"),
         ({"llvm": 15, "opt": "mem2reg"}, ["-DN=3", "-ffast-math"], "optimised 15 2 3 0\n"),
     ],

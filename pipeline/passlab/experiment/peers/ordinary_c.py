@@ -3,8 +3,9 @@
 None of our passes touches it, so what it prints is what every variant of it should.
 """
 
+from passlab.compiler.cc import flags
 from passlab.compiler.frontends import languages
-from passlab.compiler.llvm.backend import LEVELS, select
+from passlab.compiler.llvm.backend import LEVELS, SIZE_LEVELS, select
 from passlab.compiler.llvm.tools import shown
 from passlab.compiler.stages import pipeline
 from passlab.model import axes
@@ -18,7 +19,8 @@ def simplified(request: BuildRequest) -> BuildRequest:
     backend = select(given)
     if backend.clang() != select(settings).clang():
         settings["llvm"] = given["llvm"] if backend.is_in_clang else str(backend.major)
-    settings["opt"] = given["opt"] if given["opt"] in LEVELS else "O2"
+    own_level = any(flag[0][1:] in SIZE_LEVELS for flag in flags.for_compiling(request))
+    settings["opt"] = given["opt"] if given["opt"] in LEVELS and not own_level else "O2"
     settings["flags"] = given["flags"]
     return request.model_copy(update={"settings": settings, "policies": {}, "passes": {}})
 
