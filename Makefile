@@ -18,7 +18,9 @@ lint: $(READY)
 	$(BIN)/snakefmt --check Snakefile pipeline/passlab/workflow
 	$(BIN)/snakemake --lint
 
+# The tests start passlab thousands of times, perhaps where Python may write no bytecode.
 test: lint
+	$(BIN)/python -m compileall -q pipeline
 	$(BIN)/pytest --numprocesses=auto --dist=loadfile
 
 $(READY): requirements.txt pyproject.toml

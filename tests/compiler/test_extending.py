@@ -125,7 +125,7 @@ def test_a_row_puts_an_axis_in_the_key_of_any_stage(tmp_path, monkeypatch):
         settings = axes.resolve({"pass": "cat", **settings})
         request = pipeline.BuildRequest(sources=sources, settings=settings, passes=passes)
         assert run(pipeline.build(request).executable).returncode == 0
-        apart = axes.resolve(settings | {"pass": "none", "lto": "none"})
+        apart = axes.resolve({"lto": "none", "objects_": settings["objects_"]})
         pipeline.build(pipeline.BuildRequest(sources=in_c, settings=apart))
         return {entry for name in names for entry in (tmp_path / "stages" / name).iterdir()}
 

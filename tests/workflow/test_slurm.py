@@ -101,7 +101,8 @@ def test_timing_may_use_every_cpu_of_its_job(tmp_path, cli, removed, threads, cp
 def test_a_cancelled_job_is_finished_by_a_rerun_inside_an_allocation(tmp_path, cli):
     stuck = tmp_path / "stuck"
     bench = f"run: test -e {stuck} || (touch {stuck}; sleep 1000)\ntime_limit_s: 900"
-    project(tmp_path, cli, {"bench/mine/slow/bench.yaml": bench})
+    config = CONFIG.replace(", vary: {opt: [O2, O0]}", "")
+    project(tmp_path, cli, {"bench/mine/slow/bench.yaml": bench, "config.yaml": config})
     command = [sys.executable, "-m", "snakemake", "--until", "measure"]
     with subprocess.Popen([*command, *ON_SLURM], cwd=tmp_path) as run:
         wait_for(stuck.exists)
