@@ -4,6 +4,7 @@ Its dependency file names the files. A trace adds what those leave out: the plac
 would be found first, the files that flags name, and the variables that the tool obeys.
 """
 
+import functools
 import glob
 import os
 import re
@@ -200,8 +201,12 @@ def _search_folders(command: Sequence[str], log: str) -> Iterator[Path]:
 def _shadows(files: set[Path], folders: set[Path]) -> Iterator[str]:
     """Globs for each name under which one of `files` may have been asked for."""
     for file in files:
-        for folder in folders.intersection(file.parents):
-            yield _pattern(file.relative_to(folder))
+        yield from (pattern for folder, pattern in _ways_to(file) if folder in folders)
+
+
+@functools.lru_cache(maxsize=1 << 14)  # a program's files have most of their headers in common
+def _ways_to(file: Path) -> list[tuple[Path, str]]:
+    return [(folder, _pattern(file.relative_to(folder))) for folder in file.parents]
 
 
 def _asked_for(texts: Sequence[bytes]) -> Iterator[str]:

@@ -1,19 +1,22 @@
-"""What the build needs to know of objects and libraries. binutils reads each of them once."""
+"""What the build needs to know of objects and libraries. Each of them is read once."""
 
 import functools
 import json
 import re
+import struct
 from pathlib import Path
 
+from passlab.compiler.linker import elf, symbols
 from passlab.support import cache
 from passlab.support.cache import reads
+from passlab.support.errors import PasslabError
 from passlab.support.process import run_tool
 
 SHARED = re.compile(r".*\.so(?:\.[\d.]+)?")
 
 _MAGIC = (b"\x7fELF", b"!<arch>", b"!<thin>")
 _SYMBOL = re.compile(r"^([^\n@]+?)(?:@\S+)? (\w) [ 0-9a-f]*$", re.MULTILINE)
-_CODE_SECTION = re.compile(r"^\.text(?:\.[\w.$]+)?(?= )", re.MULTILINE)
+_CODE_SECTION = re.compile(r"\.text(?:\.[\w.$]+)?")
 
 
 def defined(file: Path) -> list[str]:
@@ -51,6 +54,8 @@ def _contents(file: Path) -> dict[str, list[str]]:
 
 @functools.lru_cache(maxsize=1024)
 def _listed(file: Path, content: str) -> dict[str, list[str]]:
+    if file.suffix == ".o" and elf.is_elf(file):
+        return _of_object(file)
     key = [content, file.suffix, cache.code_digest(__name__)]
     entry = cache.cached("object", key, lambda out: (out / "json").write_text(_described(file)))
     contents: dict[str, list[str]] = json.loads((entry / "json").read_text())
@@ -58,20 +63,29 @@ def _listed(file: Path, content: str) -> dict[str, list[str]]:
 
 
 def _described(file: Path) -> str:
-    def listing(*command: str) -> str:
-        return run_tool([*command, file], stage="executable", subject=file).stdout
-
     if not _start(file).startswith(_MAGIC):  # a script, any word of which may name a symbol
         words = re.findall(rb"[A-Za-z_.$][\w.$]*", file.read_bytes())
         named = sorted({word.decode() for word in words})
         return json.dumps({"defined": [], "undefined": named, "code": [], "main": []})
-    symbols = _SYMBOL.findall(listing("nm", "-P", "-D" if SHARED.fullmatch(file.name) else "-g"))
-    sections = _CODE_SECTION.findall(listing("size", "-A")) if file.suffix == ".o" else []
-    return json.dumps(
-        {
-            "defined": [name for name, kind in symbols if kind not in "Uwv"],
-            "undefined": [name for name, kind in symbols if kind in "Uwv"],
-            "main": [name for name, kind in symbols if (name, kind) == ("main", "T")],
-            "code": list(dict.fromkeys(sections)),
-        }
-    )
+    argv = ["nm", "-P", "-D" if SHARED.fullmatch(file.name) else "-g", str(file)]
+    found = _SYMBOL.findall(run_tool(argv, stage="executable", subject=file).stdout)
+    defined = [name for name, kind in found if kind not in "Uwv"]
+    undefined = [name for name, kind in found if kind in "Uwv"]
+    return json.dumps({"defined": defined, "undefined": undefined, "code": [], "main": []})
+
+
+def _of_object(file: Path) -> dict[str, list[str]]:
+    """A program may have hundreds, and starting `nm` takes a tenth as long as compiling one."""
+    data = file.read_bytes()
+    try:
+        shared = [one for one in symbols.table(data) if one.binding != symbols.LOCAL]
+        names = (section.name for section in elf.sections(data))
+    except (struct.error, ValueError, IndexError):
+        raise PasslabError(f"{file}: this object is truncated or damaged") from None
+    strong = (one.name for one in shared if one.section and one.binding == symbols.GLOBAL)
+    return {
+        "defined": sorted(one.name.partition("@")[0] for one in shared if one.section),
+        "undefined": sorted(one.name.partition("@")[0] for one in shared if not one.section),
+        "main": [name for name in strong if name == "main"],
+        "code": list(dict.fromkeys(filter(_CODE_SECTION.fullmatch, names))),
+    }

@@ -1,8 +1,8 @@
-"""The functions in an object or executable, by its own table of symbols."""
+"""The symbols of an object or executable, and among them its functions."""
 
 import struct
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
@@ -12,6 +12,18 @@ from passlab.support.process import run_tool
 
 _SYMBOL = struct.Struct("<IBxHQQ")
 _FUNCTION, _FILE = 2, 4
+LOCAL, GLOBAL = 0, 1
+
+
+class Symbol(NamedTuple):
+    """One that is only used has no `section`."""
+
+    name: str
+    kind: int
+    binding: int
+    section: int
+    address: int
+    size: int
 
 
 class Function(NamedTuple):
@@ -23,20 +35,22 @@ class Function(NamedTuple):
     place: tuple[int, int]
 
 
-def functions(binary: Path) -> list[Function]:
+def table(data: bytes) -> Iterator[Symbol]:
     """A stripped file has none."""
-    data, found, file = binary.read_bytes(), [], ""
     sections = elf.sections(data)
-    for table in (section for section in sections if section.kind == elf.SYMTAB):
-        names = sections[table.link].offset
-        rows = _SYMBOL.iter_unpack(data[table.offset : table.offset + table.size])
-        for number, (at, info, section, address, size) in enumerate(rows):
-            if (kind := info & 0xF) in (_FUNCTION, _FILE):
-                name = data[names + at : data.index(0, names + at)].decode(errors="replace")
-                file = name if kind == _FILE else file
-                if kind == _FUNCTION and section and size:
-                    is_local = number < table.info
-                    found.append(Function(name, file * is_local, size, (section, address)))
+    for found in (section for section in sections if section.kind == elf.SYMTAB):
+        names = sections[found.link].offset
+        for at, info, *rest in _SYMBOL.iter_unpack(data[found.offset : found.offset + found.size]):
+            name = data[names + at : data.index(0, names + at)].decode(errors="replace")
+            yield Symbol(name, info & 0xF, info >> 4, *rest)
+
+
+def functions(binary: Path) -> list[Function]:
+    found, file = [], ""
+    for name, kind, binding, section, address, size in table(binary.read_bytes()):
+        file = name if kind == _FILE else file
+        if kind == _FUNCTION and section and size:
+            found.append(Function(name, file * (binding == LOCAL), size, (section, address)))
     return found
 
 

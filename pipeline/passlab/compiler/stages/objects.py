@@ -53,7 +53,6 @@ def translate(build: Compilation) -> None:
         task, name = Task(STAGE, shown(unit.source)), request.relative(unit.source)
         key = [shared, unit.command, name, reads.content(unit.source)]
         folder, facts = entry(task, request.settings, key, _File(build, unit, task, passes).make)
-        objects.defined(folder / _OBJECT)  # while there are cores to share the reading
         return folder / _OBJECT, facts
 
     units = clang.units(request, request.sources)
