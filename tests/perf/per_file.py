@@ -9,6 +9,7 @@ both are timed over layouts.
 
 import functools
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -32,6 +33,7 @@ from tests.analysis.courses import BASE, HEAD, judged, run_time
 from tests.perf.planted import shown
 
 CORPUS = Path(__file__).parents[2] / "bench/real"
+LEAST_BUILDING_S = 10  # short builds are repeated alternately, since the machine's speed drifts
 SAMPLING = Sampling(rounds=16)
 CLANG = ("--target=x86_64-linux-gnu", "--sysroot=/", "-fno-pic", "-O2")
 
@@ -76,8 +78,15 @@ def main(names):
         os.environ["PASSLAB_CACHE"] = scratch
         for name in names or sorted(path.name for path in CORPUS.glob("[a-z]*")):
             program = corpus.load_program(CORPUS / name)
-            (folder := Path(scratch, name)).mkdir()
-            (theirs, their_s), (own, own_s) = ordinary(program, folder), ours(program, folder)
+            their_s = own_s = 0
+            while their_s < LEAST_BUILDING_S:
+                shutil.rmtree(Path(scratch, "stages"), ignore_errors=True)
+                folder = Path(tempfile.mkdtemp(dir=scratch))
+                (theirs, first_s), (own, second_s) = (
+                    ordinary(program, folder),
+                    ours(program, folder),
+                )
+                their_s, own_s = their_s + first_s, own_s + second_s
             spec = workloads.run_spec(program, corpus.DEFAULT_SIZE)
             done = interleave.measure(spec, {"e": [theirs, own]}, SAMPLING, Referee(SAMPLING))
             assert not done.failures, done.failures
