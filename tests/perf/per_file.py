@@ -80,7 +80,9 @@ def main(names):
             program = corpus.load_program(CORPUS / name)
             their_s = own_s = 0
             while their_s < LEAST_BUILDING_S:
-                shutil.rmtree(Path(scratch, "stages"), ignore_errors=True)
+                for stage in Path(scratch).glob("stages/*/"):
+                    if stage.name != "launcher":  # which times the runs
+                        shutil.rmtree(stage)
                 folder = Path(tempfile.mkdtemp(dir=scratch))
                 (theirs, first_s), (own, second_s) = (
                     ordinary(program, folder),
