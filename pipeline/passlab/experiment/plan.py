@@ -164,8 +164,8 @@ def _oracle(recipe: Recipe) -> Recipe | None:
     if program.reference != "ordinary" or not recipe.request:
         return None
     request = ordinary_c.simplified(recipe.request)
-    settings = {a: v for a, v in recipe.settings.items() if a in axes.changed(request.settings)}
-    settings.pop("lto", None)
+    kept = axes.changed(request.settings).keys() - {"lto"}
+    settings = {axis: value for axis, value in recipe.settings.items() if axis in kept}
     return Recipe(program=program, builder="ordinary", settings=settings, request=request)
 
 

@@ -162,9 +162,8 @@ class _Bench:
     def _held_to(self, trusted: Cell) -> RunSpec | RunFailed:
         if failure := self._builds[trusted.build].failure:
             return RunFailed("unverified", f"the build by {trusted.variant} failed", failure.log)
-        if (
-            key := cache.digest([trusted.build, dict(trusted.subject.environment)])
-        ) not in self._held:
+        key = cache.digest([trusted.build, dict(trusted.subject.environment)])
+        if key not in self._held:
             subject = self._local(trusted)
             assert subject.spec
             spec, answer = self._snapshot.of_spec(subject.spec), f"{len(self._held)}.answer"

@@ -33,7 +33,6 @@ def request_of(recipe: Recipe) -> BuildRequest:
 def trained(request: BuildRequest, spec: RunSpec, environment: Mapping[str, str]) -> BuildRequest:
     backend = select(request.settings)
     with reads.recording(), planning.reproducible(request, "train"):
-        pipeline.check_request(request)
         profiles.link_arguments(backend)  # refuses before the slow stages
         with activity.within("instrumented"):
             build = pipeline.build(request.model_copy(update={"instrumented": True}))

@@ -45,16 +45,13 @@ def variants_of(project: Project, name: str, programs: Sequence[Entry]) -> list[
         raise reader.error(("variants", str(reserved)), f"the name {reserved!r} is reserved")
     ours = [Variant(name, fixed | settings) for name, settings in named.items()]
     for variant in ours:
+        given = variant.given or {}
         try:
-            axes.check_together({a: v for a, v in _given(variant) if a not in reader.own_axes})
+            axes.check_together({a: v for a, v in given.items() if a not in reader.own_axes})
         except PasslabError as error:
             where = ("variants", variant.name) if experiment.variants else ()
             raise reader.error(where, str(error)) from None
     return _peers(experiment.peer, ours) + ours
-
-
-def _given(variant: Variant) -> Iterable[tuple[str, str]]:
-    return (variant.given or {}).items()
 
 
 def _peers(peer: str | None, ours: Sequence[Variant]) -> list[Variant]:
