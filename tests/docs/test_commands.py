@@ -218,7 +218,7 @@ def test_both_ways_to_choose_what_to_run_are_valid():
         "python -m tests.perf.nothing",
         "python -m tests.perf.julia --corpora DIR",
         "sbatch --wrap 'passlab go'",
-        "cmake .",
+        "meson setup build",
     ],
 )
 def test_a_planted_mistake_is_caught_without_running(command):
