@@ -8,8 +8,7 @@
 
 enum { BUFFER_BYTES = 65536 };
 
-static const struct custom_operations channel_ops = {"_chan", ml_compare_addresses,
-                                                     ml_hash_address};
+static const struct custom_operations channel_ops = IDENTITY_OPERATIONS("_chan");
 
 /* An OCaml list, newest first. Zero until it is a root. */
 static value open_outputs;

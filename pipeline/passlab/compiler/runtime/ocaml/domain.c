@@ -28,9 +28,8 @@ PRIMITIVE value caml_domain_dls_compare_and_set(value expected, value storage) {
     return Val_true;
 }
 
-static const struct custom_operations mutex_ops = {"_mutex", ml_compare_addresses, ml_hash_address};
-static const struct custom_operations condition_ops = {"_condition", ml_compare_addresses,
-                                                       ml_hash_address};
+static const struct custom_operations mutex_ops = IDENTITY_OPERATIONS("_mutex");
+static const struct custom_operations condition_ops = IDENTITY_OPERATIONS("_condition");
 #define Is_locked(mutex) (*(bool *)Custom_data(mutex))
 
 static value misuse(const char *function, int error) {

@@ -11,6 +11,8 @@
 #define ATOMS_64(tag) ATOMS_16(tag), ATOMS_16(tag + 16), ATOMS_16(tag + 32), ATOMS_16(tag + 48)
 const header_t caml_atoms[257] = {ATOMS_64(0), ATOMS_64(64), ATOMS_64(128), ATOMS_64(192)};
 
+struct ml_state ml_state;
+
 value ml_block(unsigned tag, size_t count, const value *fields) {
     value block = passlab_alloc_raw(count, tag);
     memcpy((void *)block, fields, count * sizeof(value));
@@ -68,4 +70,4 @@ value ml_box_integer(const struct custom_operations *kind, int64_t number) {
 
 int ml_compare_addresses(value left, value right) { return (left > right) - (left < right); }
 
-uint32_t ml_hash_address(value block) { return (uint32_t)block; }
+intptr_t ml_hash_address(value block) { return block; }

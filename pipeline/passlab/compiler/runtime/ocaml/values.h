@@ -21,6 +21,7 @@
 #define Val_true Val_long(1)
 #define Val_none Val_long(0)
 #define Val_emptylist Val_long(0)
+#define Cont_tag 245
 #define Max_wosize (((size_t)1 << 54) - 1)
 /* A terabyte. Asking for more raises Out_of_memory, where the allocator would end the process. */
 #define Max_allocated_words ((size_t)1 << 37)
@@ -88,11 +89,19 @@ static inline value ml_box_float(double number) {
     return box;
 }
 
-/* Field 0 of a Custom_tag block points at its operations, and its data follows. */
+/* Field 0 of a Custom_tag block points at its operations, and its data follows. They are laid out
+ * as in OCaml's headers, since C stubs bring their own. */
 struct custom_operations {
     const char *identifier;
+    void (*finalize)(value);
     int (*compare)(value, value);
-    uint32_t (*hash)(value);
+    intptr_t (*hash)(value);
+    void (*serialize)(value, uintptr_t *bytes_32, uintptr_t *bytes_64);
+    uintptr_t (*deserialize)(void *data);
+    int (*compare_ext)(value, value); /* with an immediate */
+    const struct custom_fixed_length {
+        intptr_t bytes_32, bytes_64;
+    } *fixed_length;
 };
 #define Custom_ops_val(v) ((const struct custom_operations *)Field(v, 0))
 #define Custom_data(v) ((void *)&Field(v, 1))
@@ -102,11 +111,25 @@ extern const struct custom_operations caml_int32_ops, caml_int64_ops, caml_nativ
 
 /* A custom block whose data is zeroed. */
 value ml_new_custom(const struct custom_operations *operations, size_t bytes);
+/* Run a new block's `finalize` when it dies. It holds `outside` bytes that are not in the heap. */
+void ml_finalize_custom(value block, size_t outside);
+/* Collect, if that many more bytes outside the heap make it time to. */
+void ml_make_room_outside(size_t bytes);
 value ml_box_integer(const struct custom_operations *kind, int64_t number);
 /* Operations for objects that are equal only to themselves. */
 int ml_compare_addresses(value left, value right);
-uint32_t ml_hash_address(value block);
-uint32_t ml_hash_words(const uint64_t *words, size_t count);
+intptr_t ml_hash_address(value block);
+#define IDENTITY_OPERATIONS(name) \
+    {.identifier = name, .compare = ml_compare_addresses, .hash = ml_hash_address}
+
+/* OCaml's Caml_state, as far as its public headers use it. */
+extern struct ml_state {
+    uintptr_t unused[20];
+    struct ml_local_roots *local_roots;
+    uintptr_t unused_too[6];
+    intptr_t compare_unordered; /* set by a custom `compare` that met a nan */
+    uintptr_t rest[64];
+} ml_state;
 
 /* Exceptions. The functions all return RAISED. */
 
