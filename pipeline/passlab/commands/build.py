@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from passlab.compiler.frontends.languages import apart_from_stubs
 from passlab.compiler.stages import pipeline
 from passlab.model import axes
 from passlab.model.request import BuildRequest
@@ -27,7 +28,8 @@ def command(
     sources: Annotated[
         list[Path],
         typer.Argument(
-            metavar="SRC...", help="Files of OCaml, C, C++ or LLVM IR, or one program's folder."
+            metavar="SRC...",
+            help="Files of OCaml, C, C++ or LLVM IR, or the folder of a program or a dune project.",
         ),
     ],
     output: Annotated[
@@ -51,10 +53,11 @@ def command(
     if keep and settings["lto"] == axes.NONE:
         raise PasslabError("--keep saves the IR of one module, and `lto: none` makes none")
     program = _program(sources)
-    files = tuple(dict.fromkeys(source.absolute() for source in sources))
-    request = (
-        program.request(settings) if program else BuildRequest(sources=files, settings=settings)
-    )
+    if program:
+        request = program.request(settings)
+    else:
+        files, stubs = apart_from_stubs([*dict.fromkeys(source.absolute() for source in sources)])
+        request = BuildRequest(sources=files, libraries=stubs, settings=settings)
     request = _with_definitions(request)
     pipeline.check_request(request)
     applicable = pipeline.applicable_axes(request.sources, request.runtime)

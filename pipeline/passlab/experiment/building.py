@@ -12,12 +12,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from passlab.compiler.frontends.languages import all_files
+from passlab.compiler.frontends.ocaml import dune, install
 from passlab.compiler.linker import elf
 from passlab.compiler.llvm.backend import select
 from passlab.compiler.stages import functions, pipeline
 from passlab.compiler.stages.executable import sizes
 from passlab.experiment import named, training, workloads
-from passlab.experiment.peers import ordinary_c
+from passlab.experiment.peers import ocamlopt, ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
 from passlab.model.cells import EXECUTABLE, LINKABLE, WORKING_COPY, BuildFailure, Built
@@ -28,7 +30,13 @@ from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
 
-_VERSIONED = {"ocaml": "ocamlopt", "llvm": "llc", "clang": "clang"}
+_VERSIONED = {
+    "ocaml": "ocamlopt",
+    "flambda": "ocamlopt",
+    "dune": "dune",
+    "llvm": "llc",
+    "clang": "clang",
+}
 
 
 class BuildJob(BaseModel):
@@ -49,9 +57,10 @@ def fingerprint(recipe: Recipe) -> str:
 def _given(recipe: Recipe) -> object:
     """What another's build is made from, wherever it lies."""
     program, bench = recipe.program, recipe.program.bench
-    files = [workloads.described(program, path) for path in program.sources + program.tools]
+    sources = program.sources if bench.run else all_files(program.sources)
+    files = [workloads.described(program, path) for path in (*sources, *program.tools)]
     if recipe.builder == "ocamlopt":
-        return [files, recipe.flags]
+        return [files, recipe.flags, program.libraries, bench.executable, recipe.toolchain]
     copied = [program.contents.shape(), program.archive and program.archive.name]
     return [files, copied, bench.build, bench.run, bench.executable, bench.env, recipe.settings]
 
@@ -59,7 +68,9 @@ def _given(recipe: Recipe) -> object:
 def toolchains_needed(recipe: Recipe) -> list[str]:
     if recipe.request:
         return pipeline.toolchains_needed(recipe.request)
-    return ["ocaml"] if recipe.builder == "ocamlopt" else []
+    if recipe.builder != "ocamlopt":
+        return []
+    return [recipe.toolchain, *(["dune"] if dune.project_of(recipe.program.sources) else [])]
 
 
 def threads(recipe: Recipe) -> int:
@@ -121,11 +132,11 @@ def _with_clang(recipe: Recipe, folder: Path) -> Built:
 
 
 def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
-    from passlab.compiler.frontends.ocaml.install import configuration
-    from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
-
-    flags = recipe.flags
-    reference = build_with_ocamlopt(recipe.program.sources, flags)
+    program, toolchain = recipe.program, recipe.toolchain
+    flags = ocamlopt.all_flags(recipe.flags, toolchain)
+    reference = ocamlopt.build_with_ocamlopt(
+        program.sources, flags, program.libraries, program.bench.executable, toolchain
+    )
     shutil.copy(reference.executable, folder / EXECUTABLE)
     frames = reference.frames
     return Built(
@@ -133,7 +144,7 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
         metrics=dict(sizes(reference.executable)),
         functions=[{"function": f, "stack_bytes": size} for f, size in frames.items()],
         tools=_tools(recipe),
-        peers={recipe.builder: configuration() | {"flags": shlex.join(flags)}},
+        peers={recipe.builder: install.configuration(toolchain) | {"flags": shlex.join(flags)}},
     )
 
 

@@ -10,12 +10,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from passlab.compiler.frontends.languages import EXTERNAL, language_of, named
-from passlab.experiment import contents
-from passlab.experiment.contents import Contents
+from passlab.compiler.frontends.languages import EXTERNAL, apart_from_stubs, language_of, named
+from passlab.compiler.frontends.ocaml import dune
 from passlab.experiment.sources import Finder
-from passlab.model import schema
+from passlab.model import contents, schema
 from passlab.model.axes import Settings
+from passlab.model.contents import Contents
 from passlab.model.request import BuildRequest, Listed, Names, Regexes, Words
 from passlab.model.sampling import Fraction
 from passlab.model.schema import TRAINING_SIZE
@@ -114,7 +114,8 @@ class Program(Entry, frozen=True):
     def request(self, settings: Settings, **definitions: Any) -> BuildRequest:
         """`definitions` are the policies and passes that the settings name."""
         own = {key: value for key, value in self if key in BuildRequest.model_fields}
-        return BuildRequest(settings=settings, runtime=self.bench.runtime, **own, **definitions)
+        own |= {"runtime": self.bench.runtime, "executable": self.bench.executable}
+        return BuildRequest(settings=settings, **own, **definitions)
 
     def training_size(self, measured: str) -> str:
         return TRAINING_SIZE if TRAINING_SIZE in self.workloads else measured
@@ -182,6 +183,10 @@ def _load(entry: Entry) -> Program:
         own = contents.of_folder(folder, without=[BENCH_FILE])
         found = tuple(dict.fromkeys([*(folder / name for name in own.files), *found]))
     sources = tuple(path for path in found if str(path) not in libraries and path not in tools)
+    if not bench.run:
+        sources, stubs = apart_from_stubs(sources)
+        libraries = (*stubs, *libraries)
+        _check_project(sources, bench, document)
     sizes = [DEFAULT_SIZE, *bench.sizes]
     return Program(
         name=entry.name,
@@ -219,7 +224,7 @@ def _read_bench(folder: Path) -> Document:
 
 
 def _check_commands(bench: Bench, document: Document) -> None:
-    for key in ("build", "executable", "tools", "axes"):
+    for key in ("build", "tools", "axes"):
         if getattr(bench, key) and not bench.run:
             raise document.error((key,), f"`{key}` needs a `run` command")
     if bench.run and bench.compile_commands:
@@ -235,6 +240,18 @@ def _check_commands(bench: Bench, document: Document) -> None:
             raise document.error(("axes", name), f"axis {name!r}: that name is taken by a column")
         if not values:
             raise document.error(("axes", name), f"axis {name!r} needs at least one value")
+
+
+def _check_project(sources: tuple[Path, ...], bench: Bench, document: Document) -> None:
+    try:
+        is_dunes = dune.project_of(sources)
+    except PasslabError as error:
+        raise document.error(("sources",), error.cause) from None
+    if bench.executable and not is_dunes:
+        message = "`executable` needs a `run` command or a dune project"
+        raise document.error(("executable",), message)
+    if bench.libraries and is_dunes:
+        raise document.error(("libraries",), "a dune project names its libraries in its dune files")
 
 
 def _libraries(finder: Finder, bench: Bench) -> tuple[str, ...]:

@@ -8,9 +8,9 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from passlab.experiment import contents
 from passlab.experiment.config import Project
 from passlab.experiment.recipe import Recipe
+from passlab.model import contents
 from passlab.support import cache
 from passlab.support.cache import reads
 

@@ -12,7 +12,7 @@ from passlab.experiment import corpus, named, workloads
 from passlab.experiment.config import Config, Project
 from passlab.experiment.corpus import Entry, Program
 from passlab.experiment.library import Library, check_tags, selected
-from passlab.experiment.peers import ordinary_c
+from passlab.experiment.peers import ocamlopt, ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.experiment.variants import Variant, variants_of
 from passlab.model import axes
@@ -117,7 +117,8 @@ def _applied(
     for variant in variants:
         if variant.given is None:
             built, at_run_time = _apart(program, variant.of_peer)
-            peer = Recipe(program=program, builder="ocamlopt", settings=built)
+            chosen = ocamlopt.toolchain()
+            peer = Recipe(program=program, builder="ocamlopt", settings=built, toolchain=chosen)
             yield variant.name, variant.of_peer, peer, at_run_time
             continue
         effective = defaults | {a: value for a, value in variant.given.items() if a in defaults}

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from passlab.compiler.frontends.ocaml import dune
 from passlab.experiment.corpus import DEFAULT_SIZE, Program
 from passlab.model import axes
 from passlab.model.axes import Settings
@@ -18,7 +19,8 @@ from passlab.model.schema import TRAINING_SIZE
 
 class Recipe(BaseModel, frozen=True):
     """`settings` are those that differ from the defaults, or all of a program's own axes.
-    `trained_on` is the size whose run gives the profile, under `pgo: on`."""
+    `trained_on` is the size whose run gives the profile, under `pgo: on`. `toolchain` is the
+    install whose ocamlopt builds it."""
 
     program: Program
     builder: Literal["passlab", "ordinary", "ocamlopt", "command"]
@@ -26,11 +28,13 @@ class Recipe(BaseModel, frozen=True):
     request: BuildRequest | None = None
     home: Path = Path()  # the project's folder
     trained_on: str = ""
+    toolchain: str = "ocaml"
 
     @property
     def label(self) -> str:
         """What tells this recipe from the program's others."""
         peer = {"ordinary": "clang", "ocamlopt": "ocamlopt"}.get(self.builder)
+        peer = peer if self.toolchain == "ocaml" else self.toolchain
         settings = ",".join(f"{axis}={value}" for axis, value in self.settings.items())
         size = "" if self._usual_training else f"trained on {self.trained_on}"
         return " ".join(filter(None, [peer, settings, size])) or "default"
@@ -73,13 +77,25 @@ class Recipe(BaseModel, frozen=True):
         if self.builder == "command":
             return self.expand(program.bench.build)
         if self.builder == "ocamlopt":
-            sources = shlex.join(map(_from_here, program.sources))
-            flags = shlex.join(["ocamlopt", *self.flags, "-I", folder])
-            return f"{flags} $(ocamldep -sort {sources}) -o {EXECUTABLE}"
+            return self._ocamlopt_command()
         chosen = self.settings | ({"lto": axes.NONE} if self.builder == "ordinary" else {})
         settings = [word for item in chosen.items() for word in ("--set", "=".join(item))]
         settings += [] if self._usual_training else ["--train", self.trained_on]
         return shlex.join(["passlab", "build", folder, "-o", EXECUTABLE, *settings])
+
+    def _ocamlopt_command(self) -> str:
+        program = self.program
+        flags = ["-O3"] * (self.toolchain != "ocaml") + [*self.flags]
+        if project := dune.project_of(program.sources):
+            root = ["--root", _from_here(project), *filter(None, [program.bench.executable])]
+            setting = [f"OCAMLPARAM={shlex.quote(dune.parameters(flags))}"] * bool(flags)
+            return " ".join(
+                [*setting, shlex.join(["dune", "build", "--profile", "release", *root])]
+            )
+        start = shlex.join(["ocamlopt", *flags, "-I", _from_here(program.folder)])
+        stubs = [_from_here(Path(word)) for word in program.libraries if word.endswith(".c")]
+        sources = shlex.join(map(_from_here, program.sources))
+        return f"{start} $(ocamldep -sort {sources}) {shlex.join([*stubs, '-o', EXECUTABLE])}"
 
     def run_command(self, size: str, environment: Mapping[str, str]) -> str:
         """A shell command that runs what `build_command` builds."""

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from passlab.compiler.cc import flags
 from passlab.compiler.frontends.languages import is_source
+from passlab.compiler.frontends.ocaml import dune
 from passlab.experiment import database
 from passlab.model.request import Listed
 from passlab.support.errors import PasslabError, suggest
@@ -50,6 +51,8 @@ class Finder:
         return list(map(self.path, sorted(set().union(*found)) or [pattern]))
 
     def at_the_top(self) -> tuple[Path, ...]:
+        if (project := self.path(dune.PROJECT)).is_file():
+            return (project,)
         return tuple(path for path in self._glob("*") if is_source(path) and path.is_file())
 
     def flags(self, typed: Sequence[str]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from passlab.compiler.frontends.languages import all_files
 from passlab.experiment.corpus import Program, input_name
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
@@ -43,7 +44,7 @@ def run_spec(program: Program, size: str) -> RunSpec:
 def source_digest(program: Program, size: str) -> str:
     """A digest of what the program is and is given, whoever builds it and wherever it lies."""
     workload = program.workload(size)
-    files = [*program.sources, *workload.inputs, *filter(None, [workload.stdin])]
+    files = [*all_files(program.sources), *workload.inputs, *filter(None, [workload.stdin])]
     given = [*(described(program, path) for path in files), *program.contents.shape()]
     given += [(program.archive.name,)] if program.archive else []
     return cache.digest([given, workload.args, program.bench.env, program.bench.run])

@@ -125,6 +125,7 @@ class BuildRequest(_Model):
     and goes through no pass. Relative paths in both are taken from `folder`, by default that of
     the first source. With `runtime` own, passlab's runtime is never linked. `settings` has a
     canonical value for every axis. `archive` is the folder of the sources that were fetched.
+    `executable` chooses among those of a dune project.
 
     Under `pgo: on` a build is either `instrumented` or has the `profile` that such a one wrote.
     """
@@ -139,6 +140,7 @@ class BuildRequest(_Model):
     passes: dict[str, UserPass] = {}
     listed: dict[Path, Listed] = {}
     archive: Path | None = None
+    executable: str | None = None
     instrumented: bool = False
     profile: Path | None = None
 

@@ -40,8 +40,11 @@ class _Recipe:
 
 
 JULIA_FILES = ("bin/julia", "lib*/**/libjulia*", "lib*/julia/sys.*")
+OCAML_FILES = ("bin/ocaml*", "lib/ocaml/*", "lib/ocaml/unix/*")
 _RECIPES = {
-    r"ocaml": _Recipe("ocaml", "bin/ocamlopt", ("bin/ocaml*", "lib/ocaml/*", "lib/ocaml/unix/*")),
+    r"ocaml": _Recipe("ocaml", "bin/ocamlopt", OCAML_FILES),
+    r"flambda": _Recipe("", "bin/ocamlopt", OCAML_FILES),
+    r"dune": _Recipe("ocaml-dune", "bin/dune", ("bin/dune",)),
     r"llvm(\d+)": _Recipe("llvm-tools={}", "bin/llc", LLVM_FILES),
     r"clang(\d+)": _Recipe("clang={}", "bin/clang", LLVM_FILES),
     r"llvmdev([\d.]+)": _Recipe("llvmdev={}", "include/llvm"),
@@ -54,6 +57,7 @@ _RECIPES = {
 # Each is a name, a version and a build. Any other release stays as it was first fetched.
 _PINS = {
     "ocaml": (f"ocaml {OCAML_VERSION} h4fc6dbf_6",),
+    "dune": ("ocaml-dune 3.22.2 h07dfde8_0",),
     "llvm15": ("llvm-tools 15.0.7 ha7bfdaf_5", "libllvm15 15.0.7 ha7bfdaf_5"),
     "llvm22": (
         *("llvm-tools 22.1.2 hb700be7_0", "llvm-tools-22 22.1.2 h3b15d91_0"),
@@ -91,7 +95,8 @@ def prefix(name: str) -> Path:
         folder = Path(chosen).expanduser().absolute()
         check_install(name, folder)
         return folder
-    _recipe(name)
+    if not _recipe(name).package:
+        raise PasslabError(f"conda-forge has no {name}: name your install under `toolchains:`")
     if not fetched(name):
         (cache.root() / "toolchains").mkdir(parents=True, exist_ok=True)
         with FileLock(cache.root() / "toolchains" / f"{name}.lock"):
@@ -137,7 +142,7 @@ def _recipe(name: str) -> _Recipe:
     for pattern, recipe in _RECIPES.items():
         if match := re.fullmatch(pattern, name):
             return _Recipe(recipe.package.format(*match.groups()), recipe.landmark, recipe.watched)
-    hint = suggest(name, ["ocaml", "llvm15", "llvm22", "clang15", "clang22", "julia", "boehm"])
+    hint = suggest(name, [*_PINS, "flambda"])
     raise PasslabError(f"'{name}' is not a toolchain that passlab can fetch: {hint}")
 
 

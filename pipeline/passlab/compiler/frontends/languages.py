@@ -7,6 +7,7 @@ from pathlib import Path
 from passlab.compiler.cc import flags
 from passlab.compiler.frontends import ir
 from passlab.compiler.frontends.c import frontend as c
+from passlab.compiler.frontends.ocaml import dune, needs
 from passlab.compiler.frontends.ocaml import frontend as ocaml
 from passlab.compiler.frontends.ocaml.emit import linking
 from passlab.compiler.frontends.protocol import Language
@@ -22,9 +23,10 @@ LANGUAGES = (
         ocaml.translate,
         interfaces=(".mli",),
         features=(axes.DIALECT,),
-        toolchains=lambda request: ["ocaml"],
+        toolchains=ocaml.toolchains,
         join=linking.link,
-        runtime=("ocaml/*.c",),
+        for_stubs=ocaml.for_stubs,
+        runtime=needs.RUNTIME,
         flags="own",
         reference="ocamlopt",
     ),
@@ -80,6 +82,8 @@ def is_source(file: Path) -> bool:
 
 
 def of_file(source: Path) -> Language:
+    if source.name == dune.PROJECT:
+        return named("ocaml")
     if language := _BY_SUFFIX.get(source.suffix.lower()):
         return language
     if not is_source(source):
@@ -96,6 +100,20 @@ def of_file(source: Path) -> Language:
         )
     leave_out = "If it is no part of the program, name it under `exclude`"
     raise PasslabError(f"{source}: {why}. {leave_out}")
+
+
+def apart_from_stubs(files: Sequence[Path]) -> tuple[tuple[Path, ...], tuple[str, ...]]:
+    """The sources among `files`, and the libraries: C stubs go through no pass."""
+    used = (_BY_SUFFIX.get(file.suffix.lower()) for file in files)
+    takes_stubs = any(language and language.for_stubs for language in used)
+    stubs = [file for file in files if takes_stubs and file.suffix == ".c"]
+    return tuple(file for file in files if file not in stubs), tuple(map(str, stubs))
+
+
+def all_files(sources: Sequence[Path]) -> Sequence[Path]:
+    """The files that these sources stand for."""
+    project = dune.project_of(sources[:1]) if len(sources) == 1 else None
+    return dune.files_of(project) if project else sources
 
 
 def parts(sources: Sequence[Path]) -> dict[Language, list[Path]]:

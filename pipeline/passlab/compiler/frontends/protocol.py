@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from passlab.compiler.cc.flags import Flags
 from passlab.compiler.facts import Facts, entry
 from passlab.compiler.llvm import inputs
 from passlab.compiler.llvm.assembly import assembly_in
@@ -39,6 +40,7 @@ class Language:
     toolchains   the names of those that `translate` fetches
     join         makes one module of its modules' texts, in place of LLVM's linker
     loose_calls  whether a call may disagree with a callee in another file, and still work
+    for_stubs    if C files beside its sources are libraries, adds to their flags
     runtime      its own files in runtime/
     flags        whether a program's `flags` are its own, a C compiler's, or only for the link
     reference    the build, by another compiler, whose output is taken to be right
@@ -56,6 +58,7 @@ class Language:
     toolchains: Callable[[BuildRequest], list[str]] = lambda _: []
     join: Callable[[Sequence[str]], str] | None = None
     loose_calls: bool = False
+    for_stubs: Callable[[Flags], Flags] | None = None
     runtime: tuple[str, ...] = ()
     flags: Literal["own", "c", "link"] = "link"
     reference: Literal["ocamlopt", "ordinary"] | None = None

@@ -16,7 +16,6 @@ from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 
 _IN_EVERY_LINK = frozenset({"-lm", "-Wl,--gc-sections"})
-_ANYWHERE = Path("/")
 
 
 def of_program(request: BuildRequest, given: Flags, asked: Sequence[str], task: Task) -> LinkLine:
@@ -35,7 +34,7 @@ def of_program(request: BuildRequest, given: Flags, asked: Sequence[str], task: 
 
 def of_arguments(arguments: Sequence[str], task: Task) -> LinkLine:
     """Objects and flags whose paths are absolute."""
-    return _located(_words([(word,) for word in arguments], _ANYWHERE), _ANYWHERE, task)
+    return _located(_words([(word,) for word in arguments], probe.ANYWHERE), probe.ANYWHERE, task)
 
 
 def _words(given: Sequence[Flag], home: Path) -> list[str | Path]:
@@ -61,7 +60,7 @@ def _located(words: list[str | Path], home: Path, task: Task) -> LinkLine:
     line = LinkLine(words)
     if _IN_EVERY_LINK.issuperset(line.flags):
         return line
-    usual = {file.resolve() for file in probe.opened([], _ANYWHERE, task)}
+    usual = {file.resolve() for file in probe.opened([], probe.ANYWHERE, task)}
     opened = probe.opened(line.flags, home, task)
     line.found = [home / file for file in opened if (home / file).resolve() not in usual]
     line.folder = None if all(map(Path.is_absolute, opened)) else home

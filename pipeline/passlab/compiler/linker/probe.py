@@ -1,4 +1,4 @@
-"""Which files the linker opens for some flags, learnt from a link that has no program in it."""
+"""What the linker would take in, learnt from a link that has no program in it."""
 
 import json
 import re
@@ -11,6 +11,9 @@ from passlab.compiler.llvm.tools import Task
 from passlab.support import cache
 from passlab.support.cache import reads
 from passlab.support.errors import ToolError
+from passlab.support.process import run_tool
+
+ANYWHERE = Path("/")
 
 _LENIENT = "-Wl,--unresolved-symbols=ignore-all,--noinhibit-exec,--no-fatal-warnings"
 _MUST_BE_DEFINED = re.compile(r"(?:undefined|required|unresolvable) symbol `([^']+)'")
@@ -28,6 +31,18 @@ def opened(flags: Sequence[str], home: Path, task: Task) -> list[Path]:
 
     key = [flags, str(home), reads.state(reads.compiler("cc")), cache.code_digest(__name__)]
     return list(map(Path, json.loads((cache.traced("probe", key, produce) / "json").read_text())))
+
+
+def members(files: Sequence[Path], symbols: Sequence[str], task: Task) -> Path:
+    """One object of `files`, with only those members of archives that `symbols` lead to."""
+
+    def produce(out: Path) -> None:
+        wanted = [f"-Wl,-u,{symbol}" for symbol in symbols]
+        argv = ["cc", "-r", "-nostdlib", *wanted, *map(str, files), "-o", str(out / "members.o")]
+        run_tool(argv, stage=task.stage, subject=str(task))
+
+    key = [list(map(reads.content, files)), symbols, cache.code_digest(__name__)]
+    return cache.cached("probe", key, produce) / "members.o"
 
 
 def _link(flags: Sequence[str], output: Path, task: Task, home: Path) -> traced.Trace:

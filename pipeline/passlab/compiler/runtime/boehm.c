@@ -4,6 +4,7 @@
 
 #define GC_THREADS /* only to turn parallel marking off */
 #include <gc.h>
+#include <gc/gc_mark.h>
 #include <string.h>
 
 static uint64_t allocated_words, collections, peak_heap_bytes;
@@ -12,10 +13,36 @@ static void on_event(GC_EventType event) {
     if (event == GC_EVENT_START) {
         peak_heap_bytes = MAX(peak_heap_bytes, GC_get_heap_size());
         passlab_begin_pause();
+    } else if (event == GC_EVENT_RECLAIM_START) {
+        EACH_KEEPER(keeper, forget_dead) keeper->forget_dead(PASSLAB_FULL);
     } else if (event == GC_EVENT_END) {
         collections++;
         passlab_end_pause();
     }
+}
+
+static GC_push_other_roots_proc push_stacks;
+
+static void push_other_roots(void) {
+    if (push_stacks) push_stacks();
+    EACH_KEEPER(keeper, visit_roots) keeper->visit_roots(PASSLAB_FULL);
+}
+
+void passlab_visit_roots(const value *first, size_t count) {
+    GC_push_all_eager((void *)first, (void *)(first + count));
+}
+
+bool passlab_is_marked(value v) {
+    void *start = GC_base((void *)v);
+    return !start || GC_is_marked(start);
+}
+
+/* The compiler refuses a program that can reach these, but the linker may still see its calls. */
+void passlab_finish_marking(void) { __builtin_trap(); }
+void passlab_enter_stack(struct passlab_stack *next) { (void)next, __builtin_trap(); }
+
+void passlab_scan_waiting_stack(struct passlab_stack *stack, enum passlab_collection kind) {
+    (void)stack, (void)kind, __builtin_trap();
 }
 
 void passlab_start_collector(void *stack_top) {
@@ -25,6 +52,8 @@ void passlab_start_collector(void *stack_top) {
     GC_INIT();
     GC_set_stackbottom(NULL, &(struct GC_stack_base){.mem_base = stack_top});
     GC_set_on_collection_event(on_event);
+    push_stacks = GC_get_push_other_roots();
+    GC_set_push_other_roots(push_other_roots);
     /* Start as large as passlab's own collectors do, or small programs collect all the time. */
     size_t wanted = passlab_options.heap_bytes ? passlab_options.heap_bytes : (size_t)3 << 20;
     if (passlab_options.heap_bytes) {
@@ -67,7 +96,12 @@ void passlab_wrote(value parent, size_t first, size_t count) {
     (void)parent, (void)first, (void)count;
 }
 
-void passlab_forget_stack(void) { passlab_top_frame = NULL; }
+void passlab_wrote_field(value *field) { (void)field; }
+
+void passlab_forget_stack(void) {
+    passlab_top_frame = NULL;
+    passlab_stack->foreign = NULL;
+}
 
 void passlab_add_root(value *root) { GC_add_roots(root, root + 1); }
 

@@ -16,6 +16,13 @@ struct passlab_frame *passlab_top_frame;
 value passlab_exception;
 value passlab_args[1024];
 void (*passlab_on_stack_overflow)(void);
+void (*passlab_pending)(void);
+struct passlab_keeper *passlab_keepers;
+struct passlab_list *passlab_watched;
+
+static struct passlab_stack first_stack;
+struct passlab_stack *passlab_stack = &first_stack;
+char *passlab_stack_limit;
 
 static char *guard;
 
@@ -58,6 +65,12 @@ void passlab_grow_list(struct passlab_list *list) {
     if (!list->items) passlab_out_of_heap(list->capacity);
 }
 
+void passlab_add_keeper(struct passlab_keeper *keeper) {
+    struct passlab_keeper **place = &passlab_keepers;
+    while (*place && *place != keeper) place = &(*place)->next;
+    *place = keeper;
+}
+
 static void on_fault(int number, siginfo_t *fault, void *context) {
     (void)context;
     if ((uintptr_t)fault->si_addr - (uintptr_t)guard < GUARD_BYTES) {
@@ -83,6 +96,7 @@ static char *make_stack(void) {
         passlab_fail(PASSLAB_EXIT_OUT_OF_HEAP, "no memory for the program's stack");
     madvise(guard, bytes - SHALLOW_STACK_BYTES, MADV_HUGEPAGE);
     madvise(guard + bytes - SHALLOW_STACK_BYTES, SHALLOW_STACK_BYTES, MADV_NOHUGEPAGE);
+    passlab_stack_limit = guard + GUARD_BYTES + STACK_SLACK_BYTES;
     return guard + bytes;
 }
 

@@ -87,7 +87,9 @@ class Stage:
 def _add_libraries(compilation: Compilation) -> None:
     request, task = compilation.request, compilation.task("executable")
     asked = compilation.facts[objects.STAGE if request.per_file else "frontend"].linking
-    compilation.libraries = libraries.of_program(request, cc_flags(request), asked, task)
+    flags, for_stubs = cc_flags(request), compilation.language.for_stubs
+    flags = for_stubs(flags) if for_stubs else flags
+    compilation.libraries = libraries.of_program(request, flags, asked, task)
 
 
 def _add_runtime(compilation: Compilation) -> None:

@@ -84,7 +84,7 @@ def inputs_digest(request: BuildRequest) -> object:
     built = {name: v for name, v in request.settings.items() if axes.AXES[name].stage != "run"}
     return [
         request.model_copy(update={"settings": built}).model_dump(mode="json"),
-        [reads.content(file) for file in request.sources],
+        [(file.name, reads.content(file)) for file in languages.all_files(request.sources)],
         _user_code(start(request)),
         llvmlite.__version__,
     ]

@@ -1,14 +1,17 @@
 """Building a program with `ocamlopt`, the oracle for output and the peer for speed."""
 
 import json
+import os
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from passlab.compiler import target
-from passlab.compiler.frontends.ocaml import install, sources
-from passlab.support import cache
+from passlab.compiler.frontends.ocaml import dune, install, sources
+from passlab.support import cache, toolchains
+from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, failing_at
 
 
@@ -19,32 +22,64 @@ class Reference:
     """Stack bytes of each function in the program's own files, without the return address."""
 
 
-@failing_at("ocamlopt")
-def build_with_ocamlopt(files: Sequence[Path], flags: Sequence[str] = ()) -> Reference:
+def toolchain() -> str:
+    """The install that is the peer: the user's Flambda, if there is one."""
+    is_named = os.environ.get(toolchains.variable(install.FLAMBDA))
+    return install.FLAMBDA if is_named else install.OURS
+
+
+def all_flags(flags: Sequence[str], toolchain: str) -> list[str]:
+    """Flambda gets its highest level, unless the program names one."""
     words = sources.checked_flags(flags)
+    has_levels = install.configuration(toolchain)["flambda"] == "yes"
+    return ["-O3", *words] if has_levels and not {"-O2", "-O3"} & set(words) else words
+
+
+@failing_at("ocamlopt")
+def build_with_ocamlopt(
+    files: Sequence[Path],
+    flags: Sequence[str] = (),
+    libraries: Sequence[str] = (),
+    executable: str | None = None,
+    toolchain: str = install.OURS,
+) -> Reference:
+    words = all_flags(flags, toolchain)
+    if project := dune.project_of(files):
+        built = dune.build(project, executable, words, toolchain)
+        return Reference(built.executable, _frames(built.folder.glob("**/native/*.s"), project))
+    own = [Path(word) for word in libraries if Path(word).is_absolute()]
 
     def produce(folder: Path) -> None:
         with sources.staged(files, folder) as names:
-            own_unix = "unix.ml" in names
-            uses_unix = any(b"Unix" in (folder / name).read_bytes() for name in names)
-            libraries = ["unix.cmxa"] if uses_unix and not own_unix else []
-            options = ["-S", "-w", "-a", "-alert", "-all", *sources.INCLUDES, *words]
-            install.run(
-                ["ocamlopt", *options, *libraries, *names, "-o", "program"], files[0], folder
+            text = b"".join((folder / name).read_bytes() for name in names)
+            used = (
+                n for n in ("unix", "str") if re.search(rf"\b{n.title()}(Labels)?\b".encode(), text)
             )
-        frames: dict[str, int] = {}
-        for assembly in sorted(folder.glob("*.s")):
-            frames |= _frames(assembly.read_text(encoding="latin-1"))
-        if not frames:
-            raise PasslabError(f"{files[0]}: ocamlopt's assembly shows no function's frame")
-        (folder / "frames.json").write_text(json.dumps(frames))
+            compiled = [f"{name}.cmxa" for name in used if f"{name}.ml" not in names]
+            options = ["-S", "-w", "-a", "-alert", "-all", *sources.INCLUDES, *words]
+            argv = ["ocamlopt", *options, *compiled, *names, *_for_c(libraries), "-o", "program"]
+            install.run(argv, files[0], folder, toolchain)
+        (folder / "frames.json").write_text(json.dumps(_frames(folder.glob("*.s"), files[0])))
 
-    key = [sources.key(files, words), cache.code_digest(__name__)]
+    headers = [header for file in own for header in sorted(file.parent.glob("*.h"))]
+    linked = [libraries, list(map(reads.content, own + headers)), install.identity(toolchain)]
+    key = [sources.key(files, words), linked, cache.code_digest(__name__)]
     folder = cache.cached("ocamlopt", key, produce)
     return Reference(folder / "program", json.loads((folder / "frames.json").read_text()))
 
 
-def _frames(assembly: str) -> dict[str, int]:
+def _for_c(libraries: Sequence[str]) -> Iterator[str]:
+    for word in libraries:
+        if word.endswith(".c"):
+            yield word
+        else:
+            yield from ("-cclib", shlex.quote(word if word[0] in "-/" else f"-l{word}"))
+
+
+def _frames(assembly: Iterable[Path], subject: Path) -> dict[str, int]:
     function = r"^(caml\S+):\n(?:\s*\.loc.*\n)*\s*\.cfi_startproc\n((?:.*\n)*?)\s*\.cfi_endproc"
-    found = re.findall(function, assembly, re.MULTILINE)
+    texts = (file.read_text(encoding="latin-1") for file in sorted(assembly))
+    found = [pair for text in texts for pair in re.findall(function, text, re.MULTILINE)]
+    if not found:
+        raise PasslabError(f"{subject}: ocamlopt's assembly shows no function's frame")
     return {name: target.frame_bytes(body) for name, body in found}

@@ -1,7 +1,4 @@
-(* Runs OCaml's own front end on one file and prints its simplified Lambda as JSON.
-
-   usage: export [ocamlopt flags] SOURCE PREFIX    an .ml file, or an .mli file (prints nothing)
-          export FILE.cmi                          the names of a compiled interface's fields
+(* Prints the simplified Lambda of a typed tree as JSON.
 
    Nodes go into one flat table, children first, and refer to each other by index, so that no
    reader has to recurse to load a deep program. *)
@@ -76,6 +73,27 @@ let compile_time_constant = function
   | Ostype_unix -> 1
   | Big_endian | Ostype_win32 | Ostype_cygwin | Backend_type -> 0
 
+(* How compiled code reads an element in place; it leaves the other kinds to the runtime. *)
+let bigarray_element = function
+  | Pbigarray_float32 -> Some "float"
+  | Pbigarray_float64 -> Some "double"
+  | Pbigarray_sint8 -> Some "i8"
+  | Pbigarray_uint8 -> Some "u8"
+  | Pbigarray_sint16 -> Some "i16"
+  | Pbigarray_uint16 -> Some "u16"
+  | Pbigarray_int32 -> Some "int32"
+  | Pbigarray_int64 -> Some "int64"
+  | Pbigarray_caml_int -> Some "i64"
+  | Pbigarray_native_int -> Some "nativeint"
+  | Pbigarray_unknown | Pbigarray_float16 | Pbigarray_complex32 | Pbigarray_complex64 -> None
+
+let bigarray access unsafe dimensions kind layout =
+  match bigarray_element kind with
+  | Some element when layout <> Pbigarray_unknown_layout ->
+      let is_fortran = layout = Pbigarray_fortran_layout in
+      ("bigarray_" ^ access, [ text element; bool (not unsafe); bool is_fortran ])
+  | _ -> ("runtime", [ text (sprintf "caml_ba_%s_%d" access dimensions) ])
+
 (* A primitive's name and its static parameters. *)
 let primitive p =
   let on_int op = ("int_op", [ text op ]) in
@@ -83,6 +101,7 @@ let primitive p =
   let on_boxed b op = ("number_op", [ boxed b; text op ]) in
   let load bits checked = ("bytes_get", [ int bits; bool checked ]) in
   let store bits checked = ("bytes_set", [ int bits; bool checked ]) in
+  let big access bits unsafe = ("bigstring_" ^ access, [ int bits; bool (not unsafe) ]) in
   match p with
   | Pbytes_to_string | Pbytes_of_string -> ("identity", [])
   | Pignore | Ppoll -> ("ignore", [])
@@ -159,12 +178,19 @@ let primitive p =
   | Patomic_fetch_add -> ("fetch_and_add", [])
   | Popaque -> ("opaque", [])
   | Pdls_get -> ("runtime", [ text "caml_domain_dls_get" ])
-  | Pbigarrayref (_, 1, _, _) -> ("runtime", [ text "caml_ba_get_1" ])
-  | Pbigarrayset (_, 1, _, _) -> ("runtime", [ text "caml_ba_set_1" ])
-  | Prunstack | Pperform | Presume | Preperform | Psetglobal _ | Pint_as_pointer
-  | Pbigarrayref _ | Pbigarrayset _ | Pbigarraydim _
-  | Pbigstring_load_16 _ | Pbigstring_load_32 _ | Pbigstring_load_64 _
-  | Pbigstring_set_16 _ | Pbigstring_set_32 _ | Pbigstring_set_64 _ ->
+  | Pbigarrayref (unsafe, n, kind, layout) -> bigarray "get" unsafe n kind layout
+  | Pbigarrayset (unsafe, n, kind, layout) -> bigarray "set" unsafe n kind layout
+  | Pbigarraydim n -> ("bigarray_dimension", [ int (n - 1) ])
+  | Pbigstring_load_16 unsafe -> big "get" 16 unsafe
+  | Pbigstring_load_32 unsafe -> big "get" 32 unsafe
+  | Pbigstring_load_64 unsafe -> big "get" 64 unsafe
+  | Pbigstring_set_16 unsafe -> big "set" 16 unsafe
+  | Pbigstring_set_32 unsafe -> big "set" 32 unsafe
+  | Pbigstring_set_64 unsafe -> big "set" 64 unsafe
+  | Pperform -> ("runtime", [ text "caml_perform" ])
+  | Prunstack | Presume -> ("resume", [ text "caml_resume"; int 3 ])
+  | Preperform -> ("resume", [ text "caml_reperform"; int 2 ])
+  | Psetglobal _ | Pint_as_pointer ->
       ("runtime", [ text (Printlambda.name_of_primitive p) ])
 
 let rec constant = function
@@ -299,39 +325,40 @@ and func (f : lfunction) =
   in
   node "function" [ about; each binder f.params; kind (result_kind f); term f.body ]
 
-let field_names signature =
-  each (fun id -> text (Ident.name id)) (Types.bound_value_identifiers signature)
+(* Whether some handler could stop Stack_overflow. *)
+let catches_overflow structure =
+  let open Typedtree in
+  let found = ref false in
+  let rec takes_it (p : pattern) =
+    match p.pat_desc with
+    | Tpat_any | Tpat_var _ -> true
+    | Tpat_alias (inner, _, _, _) -> takes_it inner
+    | Tpat_or (left, right, _) -> takes_it left || takes_it right
+    | Tpat_construct (_, constructor, _, _) -> constructor.cstr_name = "Stack_overflow"
+    | _ -> false
+  in
+  let note p = if takes_it p then found := true in
+  let expr iterator e =
+    (match e.exp_desc with
+    | Texp_try (_, cases, _) -> List.iter (fun case -> note case.c_lhs) cases
+    | Texp_match (_, cases, _, _) ->
+        List.iter (fun case -> Option.iter note (snd (split_pattern case.c_lhs))) cases
+    | _ -> ());
+    Tast_iterator.default_iterator.expr iterator e
+  in
+  let iterator = { Tast_iterator.default_iterator with expr } in
+  iterator.structure iterator structure;
+  !found
 
-let implementation (info : Compile_common.info) =
-  let typed = Compile_common.(typecheck_impl info (parse_impl info)) in
-  let name = Unit_info.modname info.target in
-  find_mixed_results typed.structure;
-  let program = Translmod.transl_store_implementation name (typed.structure, typed.coercion) in
+let print name file structure coercion signature =
+  let names = each (fun id -> text (Ident.name id)) in
+  find_mixed_results structure;
+  let program = Translmod.transl_store_implementation name (structure, coercion) in
   let root = term (Simplif.simplify_lambda program.code) in
   Warnings.check_fatal ();
-  Printf.printf {|{"name":%s,"fields":%s,"required":%s,"root":%s,"nodes":[%s]}|} (text name)
-    (field_names typed.signature)
-    (each (fun id -> text (Ident.name id)) (Ident.Set.elements program.required_globals))
-    root (Buffer.contents table)
-
-module Flags = Main_args.Make_optcomp_options (Main_args.Default.Optmain)
-
-let run () =
-  let words = ref [] in
-  Clflags.native_code := true;
-  Clflags.color := Some Never;
-  Arg.parse Flags.list (fun word -> words := word :: !words) "export SOURCE PREFIX";
-  match List.rev !words with
-  | [ cmi ] -> print_string (field_names (Cmi_format.read_cmi cmi).cmi_sign)
-  | [ source_file; prefix ] ->
-      let is_interface = Filename.check_suffix source_file ".mli" in
-      let target = Unit_info.make ~source_file (if is_interface then Intf else Impl) prefix in
-      Compile_common.with_info ~native:true ~tool_name:"ocamlopt" ~dump_ext:"cmx" target
-        (if is_interface then Compile_common.interface else implementation)
-  | _ -> failwith "usage: export SOURCE PREFIX"
-
-let () =
-  try run ()
-  with error ->
-    Location.report_exception Format.err_formatter error;
-    exit 2
+  Printf.printf {|{"name":%s,"file":%s,"fields":%s,"required":%s,"catches_overflow":%b,|}
+    (text name) (text file)
+    (names (Types.bound_value_identifiers signature))
+    (names (Ident.Set.elements program.required_globals))
+    (catches_overflow structure);
+  Printf.printf {|"root":%s,"nodes":[%s]}|} root (Buffer.contents table)

@@ -366,6 +366,19 @@ class _Converter:
         places = late_reads.places(name, parameters, len(args))
         return self.strict_operation(name, parameters, self.operands(args, places))
 
+    def resume(self, function: str, args: tuple[t.Atom, ...]) -> t.Node:
+        """Run a fiber until it stops, and then call its handler; see runtime/ocaml/effects.c."""
+
+        def handler(arguments: int) -> t.Body:
+            outer, self.steps = self.steps, []
+            parts = map(t.Int, range(1 + arguments))
+            call = tuple([self.runtime("caml_outcome", part, allocates=False) for part in parts])
+            result = self.add(t.Apply(args=call))
+            steps, self.steps = self.steps, outer
+            return t.Body((), steps, result)
+
+        return t.If(args=(self.runtime(function, *args),), bodies=(handler(3), handler(1)))
+
     def large_array(self, element: str, items: list[int]) -> t.Atom:
         """Store each element as it is computed, so that they are never all live at once."""
         array = self.runtime("caml_make_vect", t.Int(len(items)), self.term(items[0]))
@@ -412,6 +425,8 @@ class _Converter:
                 return self.runtime("caml_obj_dup", *args)
             case "runtime", function:
                 return self.runtime(function, *args)
+            case "resume", function, count:
+                return self.resume(function, args[:count])
             case "external", function, kinds, result, allocates:
                 return t.External(
                     name=function,

@@ -6,7 +6,7 @@ and constants, so a third unit can call or project through it without reading th
 
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.constants.toplevel import EXPORT_DEPTH, Program
@@ -15,8 +15,6 @@ from passlab.compiler.frontends.ocaml.offsets import Offsets, Place
 
 # A functor nested deeper than this is called, not copied: storing it would recurse too far.
 _FUNCTOR_DEPTH = 50
-
-ABSENT = t.Symbol("")
 
 
 @dataclass
@@ -37,7 +35,6 @@ class Knowledge:
 @dataclass(frozen=True)
 class Interface:
     fields: tuple[t.Atom, ...]
-    names: tuple[str, ...]
     knowledge: Knowledge
     symbols: frozenset[str]
     """The data symbols that other units may now mention."""
@@ -75,7 +72,7 @@ def _is_shallow(body: t.Body, depth: int) -> bool:
     return depth > 0 and all(_is_shallow(inner, depth - 1) for inner in nested)
 
 
-def export(fields: tuple[t.Atom, ...], names: tuple[str, ...], known: Knowledge) -> Interface:
+def export(fields: tuple[t.Atom, ...], known: Knowledge) -> Interface:
     """The part of `known` that can be reached from the module's fields."""
     told = Knowledge()
     seen: set[t.Atom] = set()
@@ -111,10 +108,4 @@ def export(fields: tuple[t.Atom, ...], names: tuple[str, ...], known: Knowledge)
             pending.extend((part, depth - 1) for part in known.blocks[atom])
     symbols = {atom.name for atom in seen if isinstance(atom, t.Symbol | t.Global)}
     symbols |= {place.block for place in told.places.values()}
-    return Interface(fields, names, told, frozenset(symbols))
-
-
-def rearranged(partial: Interface, names: list[str]) -> Interface:
-    """A unit that implements part of a signature, with its fields where the signature has them."""
-    fields = dict(zip(partial.names, partial.fields, strict=True))
-    return replace(partial, fields=tuple(fields.get(n, ABSENT) for n in names), names=tuple(names))
+    return Interface(fields, told, frozenset(symbols))

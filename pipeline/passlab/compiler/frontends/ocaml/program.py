@@ -8,13 +8,20 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from passlab.compiler.frontends.ocaml import exporter, install, interface, sources, support, unit
+from passlab.compiler.frontends.ocaml import (
+    exporter,
+    install,
+    interface,
+    sources,
+    support,
+    unit,
+)
 from passlab.compiler.frontends.ocaml.emit import startup
 from passlab.compiler.frontends.ocaml.tree import Origin
 from passlab.model import axes
@@ -37,6 +44,13 @@ class Translation:
     metrics: dict[str, float]
     """Sums over the linked units, before any dead code is removed."""
     origins: dict[str, Origin]
+    entries: list[str]
+    helpers: list[tuple[str, int]]
+    externals: set[str]
+    absent_units: dict[str, str]
+    needed: dict[str, str]
+    """Who needs each absent unit, and each external that can be reached."""
+    linking: list[str]
 
 
 def _fingerprint() -> str:
@@ -44,91 +58,133 @@ def _fingerprint() -> str:
     return cache.digest([cache.code_digest(__name__), sorted(support.primitives())])
 
 
-def translate(files: Sequence[Path], flags: Sequence[str], settings: Settings) -> Translation:
-    own = exporter.export_program(files, sources.checked_flags(flags))
-    paths = {sources.unit_name(f.name): str(f) for f in files if f.suffix.lower() != ".mli"}
-    if not own:
-        raise PasslabError(f"{files[0]}: an OCaml program needs at least one .ml file")
-    linker = _Linker(own, paths, axes.reaching("frontend", settings))
-    folders = _with_deep_stack(lambda: linker.link([*own, "Std_exit"]), files[0])
+def translate(own: exporter.Exported, settings: Settings, subject: Path) -> Translation:
+    if not own.units:
+        raise PasslabError(f"{subject}: an OCaml program needs at least one .ml file")
+    linker = _Linker(own, axes.reaching("frontend", settings))
+    folders = _with_deep_stack(lambda: linker.link([*own.units, "Std_exit"]), subject)
     summaries: dict[str, unit.Summary] = {name: _load(f / "summary") for name, f in folders.items()}
 
     origins = {s: origin for summary in summaries.values() for s, origin in summary.origins.items()}
-    support.check_reach(
-        {summary.entry: paths.get(name, name) for name, summary in summaries.items()},
+    reached = support.reach(
+        {summary.entry: linker.path(name) for name, summary in summaries.items()},
         {s: used for summary in summaries.values() for s, used in summary.uses.items()},
-        {name for summary in summaries.values() for name in summary.missing},
         origins,
-        {Path(path).name for path in paths.values()},
+        {linker.heads[name].file for name in own.units},
     )
-    entries = [summary.entry for summary in summaries.values()]
-    helpers = sorted({helper for summary in summaries.values() for helper in summary.helpers})
-    main = cache.cached(
-        "ocaml-main",
-        [entries, helpers, linker.settings, _fingerprint()],
-        lambda folder: (folder / "main.ll").write_text(startup.emit(entries, helpers, settings)),
-    )
+    externals = {name for summary in summaries.values() for name in summary.externals}
+    ours = folders.keys() & exporter.OUR_LIBRARIES.keys() - own.units.keys()
+    archives = sorted({str(install.library() / exporter.OUR_LIBRARIES[name]) for name in ours})
     totals = {
         metric: sum(summary.metrics[metric] for summary in summaries.values())
         for metric in summaries["Std_exit"].metrics
     }
-    modules = [folder / f"{sources.file_stem(name)}.ll" for name, folder in folders.items()]
-    return Translation([main / "main.ll", *modules], totals, origins)
+    return Translation(
+        [folder / f"{sources.file_stem(name)}.ll" for name, folder in folders.items()],
+        totals,
+        origins,
+        [summary.entry for summary in summaries.values()],
+        sorted({helper for summary in summaries.values() for helper in summary.helpers}),
+        externals,
+        linker.absent,
+        linker.absent | {name: who for name, who in reached.items() if name in externals},
+        [*own.linking, *(archive for archive in archives if archive not in own.linking)],
+    )
+
+
+def main(made: Translation, settings: Settings, undefined: list[str], *, has_stubs: bool) -> Path:
+    """The module that starts the program. It stands in for `undefined`, which it never calls."""
+    given = (made.entries, made.helpers, undefined, has_stubs, axes.reaching("frontend", settings))
+    folder = cache.cached(
+        "ocaml-main",
+        [given, _fingerprint()],
+        lambda folder: (folder / "main.ll").write_text(startup.emit(*given)),
+    )
+    return folder / "main.ll"
+
+
+class _Head(NamedTuple):
+    lambda_file: Path
+    file: str
+    imports: list[str]
+    catches_overflow: bool
 
 
 class _Linker:
-    def __init__(self, own: dict[str, Path], paths: dict[str, str], settings: Settings) -> None:
+    def __init__(self, own: exporter.Exported, settings: Settings) -> None:
         self.own = own
-        self.paths = paths
         self.settings = settings
+        self.heads: dict[str, _Head] = {}
+        self.absent: dict[str, str] = {}
+        self.checks_stack = False
         self.folders: dict[str, Path] = {}
-        self.in_progress: set[str] = set()
+        self.interfaces: dict[str, interface.Interface] = {}
 
     def link(self, names: list[str]) -> dict[str, Path]:
         """Each unit's folder in the cache, in the order of initialisation: the library first."""
         for name in names:
-            self.compile(name, importer=name)
-        order = sorted(self.folders, key=lambda name: names.index(name) if name in names else -1)
+            self.find(name, [])
+        has_handler = any(self.heads[name].catches_overflow for name in self.own.units)
+        self.checks_stack = has_handler or "Stdlib__Effect" in self.heads
+        for name in self.heads:
+            self.folders[name] = self.compile(name)
+        places = {name: place for place, name in enumerate(names)}
+        order = sorted(self.folders, key=lambda name: places.get(name, -1))
         return {name: self.folders[name] for name in order}
 
-    def compile(self, name: str, importer: str) -> Path:
-        if name in self.folders:
-            return self.folders[name]
-        if name in self.in_progress:
-            cycle = ", ".join(self.in_progress)
-            raise PasslabError(f"{importer}: the modules {cycle} form a cycle")
-        source = exporter.library_source(name)
-        if name in self.own:
-            lambda_file, file = self.own[name], Path(self.paths[name]).name
-        elif source:
-            lambda_file, file = exporter.export_library(name, source), source.name
-        elif name in ("Str", "Thread", "Event", "UnixLabels"):
-            raise support.refusal(importer, name)
+    def path(self, name: str) -> str:
+        return self.own.paths.get(name) or self.heads[name].file
+
+    def find(self, name: str, importers: list[tuple[str, str]]) -> None:
+        """Add a unit to `heads`, after all that it imports. Each importer is a unit and a file."""
+        if name in self.heads or name in self.absent:
+            return
+        importer = importers[-1][1] if importers else name
+        if name in (cycle := [unit for unit, _ in importers]):
+            raise PasslabError(f"{importer}: the modules {', '.join(cycle)} form a cycle")
+        if name in self.own.units:
+            lambda_file = self.own.units[name]
+        elif source := exporter.library_source(name):
+            lambda_file = exporter.export_library(name, source)
+        elif name in exporter.THREADS:
+            self.absent[name] = importer
+            return
         else:
             raise PasslabError(f"{importer}: the module {name} has an interface but no .ml file")
         exported = json.loads(lambda_file.read_bytes())
-        self.in_progress.add(name)
-        imported = {n: self.compile(n, self.paths.get(name, file)) for n in unit.imports(exported)}
-        self.in_progress.remove(name)
+        file = Path(self.own.paths[name]).name if name in self.own.paths else exported["file"]
+        head = _Head(lambda_file, file, unit.imports(exported), exported["catches_overflow"])
+        for other in head.imports:
+            self.find(other, [*importers, (name, self.own.paths.get(name, file))])
+        self.heads[name] = head
+
+    def interface(self, name: str) -> interface.Interface:
+        if name not in self.interfaces:
+            self.interfaces[name] = _load(self.folders[name] / "interface")
+        return self.interfaces[name]
+
+    def compile(self, name: str) -> Path:
+        lambda_file, file, imports, _ = self.heads[name]
+        imports = [other for other in imports if other not in self.absent]
 
         def produce(folder: Path) -> None:
             started = time.thread_time()
-            interfaces = {n: _load(other / "interface") for n, other in imported.items()}
             text, told, summary = unit.compile_unit(
-                exported, interfaces, self.settings, file=file, is_library=name not in self.own
+                json.loads(lambda_file.read_bytes()),
+                {other: self.interface(other) for other in imports},
+                self.settings,
+                file=file,
+                checks_stack=self.checks_stack,
             )
-            if name == "Unix" and name not in self.own:
-                told = interface.rearranged(told, exporter.unix_fields())
             summary.metrics["frontend_s"] = time.thread_time() - started
             (folder / f"{sources.file_stem(name)}.ll").write_text(text)
             (folder / "interface").write_bytes(pickle.dumps(told))
             (folder / "summary").write_bytes(pickle.dumps(summary))
 
-        told_by = [reads.content(other / "interface") for other in imported.values()]
-        inputs = [reads.content(lambda_file), file, name in self.own, told_by, install.identity()]
-        stage = "ocaml-unit" if name in self.own else "ocaml-library"
-        self.folders[name] = cache.cached(stage, [inputs, self.settings, _fingerprint()], produce)
-        return self.folders[name]
+        told_by = [reads.content(self.folders[other] / "interface") for other in imports]
+        inputs = [reads.content(lambda_file), file, self.checks_stack, told_by, install.identity()]
+        stage = "ocaml-unit" if name in self.own.units else "ocaml-library"
+        return cache.cached(stage, [inputs, self.settings, _fingerprint()], produce)
 
 
 def _load(path: Path) -> Any:

@@ -1,36 +1,21 @@
-"""What the runtime provides, and refusing by name a program that can reach anything else.
+"""The runtime's primitives, and the externals that a program can reach.
 
-Reach is worked out on symbols, not on what the optimiser keeps, so it is the same in every variant.
+Reach is worked out on symbols, not on what the optimiser keeps.
 """
 
 import functools
 import re
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.constants.toplevel import Program
-from passlab.support.errors import PasslabError
 
 _RUNTIME = Path(__file__).parents[2] / "runtime" / "ocaml"
 
-# Features by the names of the primitives and units that they need.
-FEATURES = {
-    "effects": r"P(runstack|perform|resume|reperform)|caml_(alloc_stack|.*continuation)",
-    "Domain.spawn": r"caml_domain_spawn",
-    "threads": r"(Thread|Event)$",
-    "Str": r"Str$",
-    "Bigarray": r"Stdlib__Bigarray|Pbig|caml_ba_",
-    "Marshal": r"caml_(in|out)put_value|caml_marshal",
-    "weak tables": r"caml_(weak|ephe)_",
-    "finalisers": r"caml_final_",
-    "Gc.Memprof": r"caml_memprof_",
-    "Unix beyond its clocks": r"Unix",
-}
-
 Uses = dict[str, list[str]]
-"""The symbols and missing primitives that each symbol mentions."""
+"""The symbols and externals that each symbol mentions."""
 
 
 @functools.cache
@@ -39,18 +24,12 @@ def primitives() -> frozenset[str]:
     return frozenset(re.findall(r"^PRIMITIVE [^(]*?(\w+)\(", source, re.MULTILINE))
 
 
-def refusal(who: str, needed: str) -> PasslabError:
-    feature = next((name for name, pattern in FEATURES.items() if re.match(pattern, needed)), None)
-    what = f"{feature} ({needed})" if feature else f"the external {needed}"
-    return PasslabError(f"{who} needs {what}, which passlab does not support; see docs/ocaml.md")
+def is_stub(node: t.External) -> bool:
+    return node.name not in primitives()
 
 
-def check_user_code(who: str, units: Sequence[str], code: t.Body) -> None:
-    """The runtime has only the one shape of Bigarray in which Random keeps its state."""
-    externals = [node.name for _, node in t.walk(code) if isinstance(node, t.External)]
-    for name in [*units, *externals]:
-        if re.match(FEATURES["Bigarray"], name):
-            raise refusal(who, name)
+def may_call_back(node: t.External) -> bool:
+    return node.allocates and is_stub(node)
 
 
 def uses(program: Program, entry: str) -> Uses:
@@ -59,7 +38,7 @@ def uses(program: Program, entry: str) -> Uses:
     through: dict[t.Atom, set[str]] = {}
 
     def mentions(node: t.Node) -> set[str]:
-        found = {n.name for n in t.within([node]) if isinstance(n, t.External)} - primitives()
+        found = {n.name for n in t.within([node]) if isinstance(n, t.External)}
         for atom in t.atoms(node):
             if isinstance(atom, t.Var):
                 found.update(through.get(atom, ()))
@@ -84,19 +63,15 @@ def uses(program: Program, entry: str) -> Uses:
     return {name: sorted(found) for name, found in graph.items() if found}
 
 
-def missing(program: Program) -> list[str]:
-    externals = {n.name for n in t.within(program.nodes()) if isinstance(n, t.External)}
-    return sorted(externals - primitives())
+def externals(program: Program) -> list[str]:
+    return sorted({n.name for n in t.within(program.nodes()) if isinstance(n, t.External)})
 
 
-def check_reach(
-    entries: Mapping[str, str],
-    graph: Uses,
-    absent: set[str],
-    origins: Mapping[str, t.Origin],
-    files: set[str],
-) -> None:
-    """`entries` maps each unit's entry to its file; a refusal names the last place in `files`."""
+def reach(
+    entries: Mapping[str, str], graph: Uses, origins: Mapping[str, t.Origin], files: set[str]
+) -> dict[str, str]:
+    """Every name that can be reached, with the last place in `files` on the way to it.
+    `entries` maps each unit's entry to its file."""
     blame = dict(entries)
     pending = deque(entries)
     while pending:
@@ -105,8 +80,7 @@ def check_reach(
         own = origin and origin.file in files and symbol not in entries
         who = f"{origin.file}:{origin.line}: {origin.name}" if origin and own else blame[symbol]
         for used in graph.get(symbol, ()):
-            if used in absent:
-                raise refusal(who, used)
             if used not in blame:
                 blame[used] = who
                 pending.append(used)
+    return blame

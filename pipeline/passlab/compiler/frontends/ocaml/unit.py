@@ -32,7 +32,7 @@ class Summary:
     helpers: frozenset[tuple[str, int]]
     origins: dict[str, t.Origin]
     uses: support.Uses
-    missing: list[str]
+    externals: list[str]
     metrics: dict[str, float]
 
 
@@ -47,7 +47,7 @@ def compile_unit(
     settings: Settings,
     *,
     file: str,
-    is_library: bool,
+    checks_stack: bool,
 ) -> tuple[str, Interface, Summary]:
     names = Names(exported["name"])
     lifting = settings["lift_constants"] == "on"
@@ -56,18 +56,13 @@ def compile_unit(
         knowledge.add(other.knowledge)
 
     def fields_of(unit: str, index: int | None) -> Sequence[t.Atom]:
-        other = imported[unit]
-        wanted = range(len(other.fields)) if index is None else [index]
-        for position in wanted:
-            if other.fields[position] == interface.ABSENT:
-                raise support.refusal(file, f"{unit}.{other.names[position]}")
-        return [other.fields[position] for position in wanted]
+        if unit not in imported:  # the program will be refused, once all that it lacks is known
+            return [t.UNIT]
+        return imported[unit].fields if index is None else [imported[unit].fields[index]]
 
     code, images = from_lambda.convert(
         exported, names, fields_of, Foresight(knowledge), lift=lifting
     )
-    if not is_library:
-        support.check_user_code(file, list(imported), code)
     code = dead_code.remove(known.resolve(code, names, knowledge))
     lifted = lift.lift(code, names) if lifting else lift.Lifted(code, images)
     program = toplevel.initialise(lifted.code, lifted.definitions, names)
@@ -80,12 +75,12 @@ def compile_unit(
     layout = offsets.assign(sets, captures, knowledge.places, settings["closure_layout"])
     static = [node for node in program.definitions.values() if isinstance(node, t.SetOfClosures)]
     closed = {function.symbol for node in static for function in node.functions}
-    decided = conventions.decide(sets, closed, knowledge.conventions)
+    decided = conventions.decide(sets, closed, knowledge.conventions, checks_stack=checks_stack)
     knowledge.add(interface.learn(program, decided, layout))
-    told = interface.export(program.fields, tuple(exported["fields"]), knowledge)
+    told = interface.export(program.fields, knowledge)
 
     visible = told.symbols | told.knowledge.functions.keys()
-    module = Module(settings, knowledge, layout, visible)
+    module = Module(settings, knowledge, layout, visible, checks_stack=checks_stack)
     entry = emit.emit(module, program, sets, exported["name"], file)
     metrics: dict[str, float] = {
         "constants_lifted": len(program.definitions) if lifting else 0,
@@ -95,6 +90,6 @@ def compile_unit(
     }
     uses = support.uses(program, entry)
     summary = Summary(
-        entry, frozenset(module.helpers), module.origins, uses, support.missing(program), metrics
+        entry, frozenset(module.helpers), module.origins, uses, support.externals(program), metrics
     )
     return module.text(), told, summary

@@ -43,6 +43,12 @@ void passlab_wrote(value parent, size_t first, size_t count) {
         if (is_young(Field(parent, index))) passlab_add_field(parent, index);
 }
 
+/* The block may be young, and then its child merely survives one collection for nothing. */
+void passlab_wrote_field(value *field) {
+    if (GENERATIONAL && passlab_in_heap(field) && is_young(*field))
+        passlab_add_field((value)field, 0);
+}
+
 void passlab_empty_remembered_set(bool mark) {
     for (size_t i = 0; i < blocks.count; i++) {
         value block = (value)blocks.items[i];

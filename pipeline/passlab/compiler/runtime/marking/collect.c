@@ -51,12 +51,25 @@ struct passlab_counters passlab_counters(void) {
 /* If the stack is to overflow, let it do so before the heap is half changed. */
 static void probe_stack(void) { (void)((volatile char *)__builtin_frame_address(0))[-(32 << 10)]; }
 
+static void follow_keepers(enum passlab_collection kind) {
+    for (bool more = true; more;) {
+        passlab_finish_marking();
+        more = false;
+        EACH_KEEPER(keeper, follow) more |= keeper->follow(kind);
+    }
+}
+
 static void mark(enum passlab_collection kind) {
     if (kind == PASSLAB_FULL && passlab_options.stress) passlab_note_old_marks();
     passlab_empty_remembered_set(kind == PASSLAB_MINOR);
     if (kind == PASSLAB_FULL) passlab_unmark_heap();
     passlab_scan_roots(kind);
-    passlab_finish_marking();
+    follow_keepers(kind);
+    EACH_KEEPER(keeper, rescue) {
+        keeper->rescue(kind);
+        follow_keepers(kind);
+    }
+    EACH_KEEPER(keeper, forget_dead) keeper->forget_dead(kind);
     if (kind == PASSLAB_FULL) {
         counters.full_collections++;
         live_words = passlab_marked_words;
@@ -189,7 +202,7 @@ static value find_room(size_t words) {
 }
 
 /* The slow path of every allocation. `bytes` includes headers. */
-value passlab_allocate(size_t bytes) {
+static value allocate(size_t bytes) {
     size_t words = bytes / sizeof(value);
     if (!passlab_heap.words) passlab_fail(EXIT_USAGE, "allocation before passlab_run was called");
     probe_stack();
@@ -209,6 +222,12 @@ value passlab_allocate(size_t bytes) {
     return block;
 }
 
+/* Unlike C code, generated code is ready for anything to run at an allocation. */
+value passlab_allocate(size_t bytes) {
+    if (passlab_pending) passlab_pending();
+    return allocate(bytes);
+}
+
 value passlab_alloc_raw(size_t words, unsigned tag) {
     if (UNLIKELY(words > Wosize_hd(~(header_t)0))) passlab_out_of_heap(words);
     size_t bytes = (words + 1) * sizeof(value);
@@ -216,7 +235,7 @@ value passlab_alloc_raw(size_t words, unsigned tag) {
     if (LIKELY(passlab_allocator.cursor + bytes <= passlab_allocator.limit))
         passlab_allocator.cursor += bytes;
     else
-        block = passlab_allocate(bytes);
+        block = allocate(bytes);
     Hd_val(block) = Make_header(words, tag);
     return block;
 }

@@ -38,7 +38,8 @@ static __attribute__((noinline)) void set_many_marks(size_t first, size_t count)
 
 /* The index of a block's first field that holds a value. */
 static inline size_t first_value(value block, header_t header) {
-    if (LIKELY(Tag_hd(header) < Closure_tag)) return 0;
+    if (LIKELY(Tag_hd(header) < WATCHED_TAG)) return 0;
+    if (Tag_hd(header) == WATCHED_TAG && passlab_watched) passlab_append(passlab_watched, block);
     if (Tag_hd(header) >= No_scan_tag) return Wosize_hd(header);
     return Tag_hd(header) == Closure_tag ? Start_env_closinfo(Field(block, 1)) : 0;
 }
@@ -140,6 +141,12 @@ void passlab_visit_roots(const value *first, size_t count) {
             passlab_append(&pending, (uintptr_t)block);
         if (pending.count > BATCH) passlab_finish_marking();
     }
+}
+
+bool passlab_is_marked(value v) {
+    if (!is_pointer(v) || !passlab_in_heap((const value *)v - 1)) return true;
+    if (Tag_val(v) == Infix_tag) v -= (value)Infix_offset_val(v);
+    return Hd_val(v) & passlab_old_colour;
 }
 
 void passlab_unmark_heap(void) {

@@ -27,6 +27,10 @@ extern struct passlab_heap {
     size_t holes; /* handed out since the last full collection */
 } passlab_heap;
 
+static inline bool passlab_in_heap(const value *word) {
+    return (uintptr_t)word - (uintptr_t)passlab_heap.words < passlab_heap.pages * PAGE_BYTES;
+}
+
 /* Addresses here are those of a first field: one word past the header that they stand for. */
 struct passlab_hole {
     uintptr_t start, end;
@@ -58,7 +62,6 @@ extern header_t passlab_old_colour;
 extern uint64_t passlab_marked_words, passlab_promoted_words, passlab_roots_scanned;
 void passlab_mark_fields(const value *first, size_t count);
 void passlab_mark_children(value block);
-void passlab_finish_marking(void); /* the two above may leave work for this */
 void passlab_unmark_heap(void);
 
 /* barrier.c */

@@ -7,7 +7,8 @@
 #define UNORDERED INTPTR_MIN
 #define FUNCTIONAL (INTPTR_MIN + 1)
 #define ABSTRACT (INTPTR_MIN + 2)
-#define TOO_DEEP (INTPTR_MIN + 3)
+#define CONTINUATION (INTPTR_MIN + 3)
+#define TOO_DEEP (INTPTR_MIN + 4)
 
 /* OCaml's limit, which also ends the comparison of many cyclic values. */
 enum { FIRST_CAPACITY = 256, MAX_PENDING = 1 << 20 };
@@ -43,10 +44,25 @@ static intptr_t order_float_arrays(value left, value right, bool total) {
     return order;
 }
 
-static intptr_t order_customs(value left, value right) {
+static intptr_t ask(int (*compare)(value, value), value left, value right, bool total) {
+    ml_state.compare_unordered = false;
+    int order = compare(left, right);
+    return ml_state.compare_unordered && !total ? UNORDERED : order;
+}
+
+/* A custom block may say how it compares with an immediate, as big integers do. */
+static intptr_t order_mixed(value left, value right, bool total) {
+    value block = Is_long(left) ? right : left;
+    if (Tag_val(block) == Custom_tag && Custom_ops_val(block)->compare_ext)
+        return ask(Custom_ops_val(block)->compare_ext, left, right, total);
+    return Is_long(left) ? -1 : 1;
+}
+
+static intptr_t order_customs(value left, value right, bool total) {
     const struct custom_operations *kind = Custom_ops_val(left), *other = Custom_ops_val(right);
-    if (kind != other) return strcmp(kind->identifier, other->identifier);
-    return kind->compare ? kind->compare(left, right) : ABSTRACT;
+    if (kind->compare != other->compare)
+        return strcmp(kind->identifier, other->identifier) < 0 ? -1 : 1;
+    return kind->compare ? ask(kind->compare, left, right, total) : ABSTRACT;
 }
 
 static inline unsigned compared_tag(value block) {
@@ -61,9 +77,10 @@ static inline intptr_t order_leaves(value left, value right, bool total) {
     if (tag != compared_tag(right)) return (intptr_t)tag - compared_tag(right);
     if (tag == String_tag) return ml_order_strings(left, right);
     if (tag == Double_tag) return order_floats(Double_val(left), Double_val(right), total);
-    if (tag == Custom_tag) return order_customs(left, right);
+    if (tag == Custom_tag) return order_customs(left, right, total);
     if (tag == Double_array_tag) return order_float_arrays(left, right, total);
     if (tag == Object_tag) return Long_val(Field(left, 1)) - Long_val(Field(right, 1));
+    if (tag == Cont_tag) return CONTINUATION;
     return tag == Closure_tag ? FUNCTIONAL : ABSTRACT;
 }
 
@@ -81,8 +98,8 @@ static inline __attribute__((always_inline)) intptr_t order_values(value left, v
             /* equal without a look inside */
         } else if (Is_long(left & right)) {
             return order_integers(left, right);
-        } else if (Is_block(left | right) && Tag_val(left) < Closure_tag &&
-                   Tag_val(left) == Tag_val(right)) {
+        } else if (Is_block(left | right) && Tag_val(left) == Tag_val(right) &&
+                   (Tag_val(left) < Cont_tag || Tag_val(left) == Lazy_tag)) {
             size_t size = Wosize_val(left);
             if (size != Wosize_val(right)) return size - Wosize_val(right);
             if (now.left != now.left_end) {
@@ -96,10 +113,9 @@ static inline __attribute__((always_inline)) intptr_t order_values(value left, v
         } else if (is_forward(right)) {
             right = Field(right, 0);
             continue;
-        } else if (Is_long(left | right)) {
-            return Is_long(left) ? -1 : 1;
         } else {
-            intptr_t order = order_leaves(left, right, total);
+            intptr_t order = Is_long(left | right) ? order_mixed(left, right, total)
+                                                   : order_leaves(left, right, total);
             if (order != 0) return order;
         }
         if (now.left == now.left_end) {
@@ -115,6 +131,7 @@ static inline bool failed(intptr_t order) { return order > UNORDERED && order <=
 
 static __attribute__((cold)) value raise_failure(intptr_t order) {
     if (order == TOO_DEEP) return ml_raise(Exception(Out_of_memory));
+    if (order == CONTINUATION) return ml_invalid_argument("compare: continuation value");
     return ml_invalid_argument(order == FUNCTIONAL ? "compare: functional value"
                                                    : "compare: abstract value");
 }

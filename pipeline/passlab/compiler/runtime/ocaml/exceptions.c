@@ -30,6 +30,7 @@ PREDEFINED(Undefined_recursive_module, -12);
 
 value ml_raise(value exception) {
     passlab_exception = exception;
+    if (ml_in_stub()) ml_leave_stub();
     return RAISED;
 }
 

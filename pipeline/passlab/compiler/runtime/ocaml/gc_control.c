@@ -4,28 +4,35 @@
 
 static intptr_t forced_collections, compactions;
 
-PRIMITIVE value caml_gc_minor(UNUSED value unit) {
-    passlab_collect(PASSLAB_MINOR);
-    return Val_unit;
+value (*ml_run_finalisers)(void);
+
+static value collect(enum passlab_collection kind) {
+    passlab_collect(kind);
+    return ml_run_finalisers ? ml_run_finalisers() : Val_unit;
 }
+
+PRIMITIVE value caml_gc_minor(UNUSED value unit) { return collect(PASSLAB_MINOR); }
 
 PRIMITIVE value caml_gc_major(UNUSED value unit) {
-    passlab_collect(PASSLAB_FULL);
     forced_collections++;
-    return Val_unit;
+    return collect(PASSLAB_FULL);
 }
 
-PRIMITIVE value caml_gc_full_major(value unit) { return caml_gc_major(unit); }
+/* What a finaliser was given can die only in a later collection. OCaml makes three. */
+PRIMITIVE value caml_gc_full_major(value unit) {
+    for (int extra = 0; ml_run_finalisers && extra < 2; extra++)
+        if (collect(PASSLAB_FULL) == RAISED) return RAISED;
+    return caml_gc_major(unit);
+}
 
 PRIMITIVE value caml_gc_compaction(value unit) {
     compactions++;
-    return caml_gc_major(unit);
+    return caml_gc_full_major(unit);
 }
 
 /* The collector is not incremental, so the smallest piece of work is a minor collection. */
 PRIMITIVE value caml_gc_major_slice(UNUSED value work) {
-    passlab_collect(PASSLAB_MINOR);
-    return Val_long(0);
+    return collect(PASSLAB_MINOR);
 }
 
 PRIMITIVE double caml_gc_minor_words_unboxed(UNUSED value unit) {
@@ -81,8 +88,7 @@ PRIMITIVE value caml_gc_quick_stat(UNUSED value unit) {
 }
 
 PRIMITIVE value caml_gc_stat(value unit) {
-    caml_gc_major(unit);
-    return caml_gc_quick_stat(unit);
+    return caml_gc_full_major(unit) == RAISED ? RAISED : caml_gc_quick_stat(unit);
 }
 
 PRIMITIVE value caml_get_minor_free(UNUSED value unit) {

@@ -1,7 +1,8 @@
 /* Runs an OCaml program, and ends it as OCaml does when an exception escapes: at_exit functions,
- * a message on standard error, and status 2. A stack overflow skips every handler. */
+ * a message on standard error, and status 2. So does a stack overflow that no code checked for. */
 #include <setjmp.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "values.h"
 
@@ -9,17 +10,7 @@ enum { UNCAUGHT_STATUS = 2, MESSAGE_BYTES = 256 };
 
 char **ml_argv;
 static value (*run_program)(void);
-static value (*apply_closure)(value closure, value argument);
-static value at_exit_closure, uncaught_handler;
 static sigjmp_buf after_overflow;
-
-/* Only the two names that this file calls back are kept: no other C code can ask for one. */
-PRIMITIVE value caml_register_named_value(value name, value named) {
-    if (strcmp(String_val(name), "Pervasives.do_at_exit") == 0) at_exit_closure = named;
-    if (strcmp(String_val(name), "Printexc.handle_uncaught_exception") == 0)
-        uncaught_handler = named;
-    return Val_unit;
-}
 
 static bool carries_location(value constructor) {
     return constructor == Exception(Match_failure) || constructor == Exception(Assert_failure) ||
@@ -51,39 +42,39 @@ static void describe(value exception, char *message) {
     APPEND(message, ")");
 }
 
-static int report_uncaught(value exception) {
-    value partial = Val_unit;
-    PASSLAB_ROOTS(&exception, &partial);
-    if (uncaught_handler) {
-        partial = apply_closure(uncaught_handler, exception);
-        if (partial != RAISED) apply_closure(partial, Val_false);
-        return UNCAUGHT_STATUS;
+void ml_die_of(value exception) {
+    const value *handler = caml_named_value("Printexc.handle_uncaught_exception");
+    const value *at_exit = caml_named_value("Pervasives.do_at_exit");
+    PASSLAB_ROOTS(&exception);
+    if (handler) {
+        ml_call_back(*handler, 2, (value[]){exception, Val_false});
+    } else {
+        char message[MESSAGE_BYTES] = "";
+        describe(exception, message);
+        if (at_exit) ml_call_back(*at_exit, 1, (value[]){Val_unit});
+        fprintf(stderr, "Fatal error: exception %s\n", message);
     }
-    char message[MESSAGE_BYTES] = "";
-    describe(exception, message);
-    if (at_exit_closure) apply_closure(at_exit_closure, Val_unit);
-    fprintf(stderr, "Fatal error: exception %s\n", message);
-    return UNCAUGHT_STATUS;
+    exit(UNCAUGHT_STATUS);
 }
 
 static void leave_overflowed_stack(void) { siglongjmp(after_overflow, 1); }
 
 static int run_to_end(void) {
-    passlab_add_root(&at_exit_closure);
-    passlab_add_root(&uncaught_handler);
     if (sigsetjmp(after_overflow, true)) {
         passlab_on_stack_overflow = NULL; /* an at_exit function may overflow too */
         passlab_forget_stack();
-        return report_uncaught(Exception(Stack_overflow));
+        ml_state.local_roots = NULL;
+        ml_die_of(Exception(Stack_overflow));
     }
     passlab_on_stack_overflow = leave_overflowed_stack;
-    return run_program() == RAISED ? report_uncaught(passlab_exception) : 0;
+    if (run_program() == RAISED) ml_die_of(passlab_exception);
+    return 0;
 }
 
-int caml_main(UNUSED int argc, char **argv, value (*run_units)(void),
-              value (*apply)(value closure, value argument)) {
+int ml_main(UNUSED int argc, char **argv, value (*run_units)(void),
+            value (*apply)(value closure, value argument)) {
     ml_argv = argv;
     run_program = run_units;
-    apply_closure = apply;
+    ml_apply = apply;
     return passlab_run(run_to_end);
 }

@@ -1,8 +1,9 @@
-/* Sys's view of the process: arguments, environment, commands, signals and exit. */
+/* Sys's view of the process: arguments, environment, commands, time, signals and exit. */
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +47,20 @@ PRIMITIVE value caml_sys_system_command(value command) {
     return Val_long(WIFEXITED(status) ? WEXITSTATUS(status) : 255);
 }
 
+static double seconds_used(int whom) {
+    struct rusage used;
+    getrusage(whom, &used);
+    double user = used.ru_utime.tv_sec + used.ru_utime.tv_usec / 1e6;
+    return user + used.ru_stime.tv_sec + used.ru_stime.tv_usec / 1e6;
+}
+
+PRIMITIVE double caml_sys_time_unboxed(UNUSED value unit) { return seconds_used(RUSAGE_SELF); }
+
+PRIMITIVE value caml_sys_time_include_children(value children) {
+    double theirs = children == Val_true ? seconds_used(RUSAGE_CHILDREN) : 0;
+    return ml_box_float(seconds_used(RUSAGE_SELF) + theirs);
+}
+
 PRIMITIVE value caml_runtime_variant(UNUSED value unit) { return ml_copy_string(""); }
 
 /* What stands for OCAMLRUNPARAM here. */
@@ -73,26 +88,33 @@ static void refuse_signal(UNUSED int number) {
 }
 
 /* OCaml numbers the portable signals from -1 downwards. */
-static intptr_t system_signal(intptr_t number) {
-    static const int portable[] = {
-        SIGABRT, SIGALRM, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSEGV,
-        SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGVTALRM,
-        SIGPROF, SIGBUS, SIGPOLL, SIGSYS, SIGTRAP, SIGURG, SIGXCPU, SIGXFSZ};
-    size_t index = -number - 1;
-    return index < sizeof portable / sizeof *portable ? portable[index] : number;
+static const int portable[] = {
+    SIGABRT, SIGALRM, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSEGV,
+    SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGVTALRM,
+    SIGPROF, SIGBUS, SIGPOLL, SIGSYS, SIGTRAP, SIGURG, SIGXCPU, SIGXFSZ};
+enum { PORTABLE = sizeof portable / sizeof *portable };
+
+int caml_convert_signal_number(int number) {
+    return number < 0 && number >= -PORTABLE ? portable[-number - 1] : number;
+}
+
+int caml_rev_convert_signal_number(int number) {
+    for (int index = 0; index < PORTABLE; index++)
+        if (portable[index] == number) return -index - 1;
+    return number;
 }
 
 PRIMITIVE value caml_install_signal_handler(value signal_number, value behaviour) {
     enum { DEFAULT, IGNORE };
     static value handlers;
-    intptr_t number = system_signal(Long_val(signal_number));
+    int number = caml_convert_signal_number((int)Long_val(signal_number));
     if (number <= 0 || number >= NSIG) return ml_invalid_argument("Sys.signal: unavailable signal");
     if (!handlers) {
         passlab_add_root(&handlers);
         handlers = passlab_alloc(NSIG, 0);
     }
     sighandler_t action = behaviour == Val_long(IGNORE) ? SIG_IGN : SIG_DFL;
-    sighandler_t old_action = signal((int)number, Is_block(behaviour) ? refuse_signal : action);
+    sighandler_t old_action = signal(number, Is_block(behaviour) ? refuse_signal : action);
     if (old_action == SIG_ERR) return ml_sys_error(NULL);
     value old_handler = Field(handlers, number);
     passlab_write(handlers, number, behaviour);

@@ -2,7 +2,7 @@
  *
  * A primitive has the name and the native signature that the standard library declares. It starts
  * a line with PRIMITIVE, which is how the compiler knows that it exists. To raise, it stores the
- * exception in passlab_exception and returns RAISED.
+ * exception in passlab_exception and returns RAISED. If a C stub called it, raising leaves both.
  */
 #ifndef PASSLAB_OCAML_VALUES_H
 #define PASSLAB_OCAML_VALUES_H
@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "passlab.h"
+#include "internal.h"
 
 #define PRIMITIVE
 #define UNUSED __attribute__((unused))
@@ -21,7 +21,7 @@
 #define Val_true Val_long(1)
 #define Val_none Val_long(0)
 #define Val_emptylist Val_long(0)
-#define Cont_tag 245
+#define Cont_tag WATCHED_TAG
 #define Max_wosize (((size_t)1 << 54) - 1)
 /* A terabyte. Asking for more raises Out_of_memory, where the allocator would end the process. */
 #define Max_allocated_words ((size_t)1 << 37)
@@ -113,6 +113,8 @@ extern const struct custom_operations caml_int32_ops, caml_int64_ops, caml_nativ
 value ml_new_custom(const struct custom_operations *operations, size_t bytes);
 /* Run a new block's `finalize` when it dies. It holds `outside` bytes that are not in the heap. */
 void ml_finalize_custom(value block, size_t outside);
+/* Count bytes outside the heap that a collection may free, or that one has. */
+void ml_count_outside(intptr_t bytes);
 /* Collect, if that many more bytes outside the heap make it time to. */
 void ml_make_room_outside(size_t bytes);
 value ml_box_integer(const struct custom_operations *kind, int64_t number);
@@ -150,6 +152,25 @@ value ml_invalid_argument(const char *message);
 value ml_sys_error(const char *subject);
 /* The same about an OCaml string, which may hold zero bytes. */
 value ml_path_error(value path);
+
+/* Calling OCaml. */
+
+/* Generated code that applies a closure. Others than a fiber's own code use `ml_call_back`. */
+extern value (*ml_apply)(value closure, value argument);
+/* RAISED if the closure raised. No effect passes out through this call. */
+value ml_call_back(value closure, size_t count, const value *arguments);
+extern size_t ml_callbacks; /* in progress on this stack */
+/* What Callback.register gave that name, or null. */
+const value *caml_named_value(const char *name);
+/* Runs the functions of Gc.finalise that are due. Null until there is one. */
+extern value (*ml_run_finalisers)(void);
+/* End the program as an exception that nothing catches does. */
+_Noreturn void ml_die_of(value exception);
+
+static inline bool ml_in_stub(void) {
+    return passlab_stack->foreign && !passlab_stack->foreign->callback;
+}
+_Noreturn void ml_leave_stub(void); /* enter_stub.S */
 
 /* The arguments of the process, for Sys.argv. */
 extern char **ml_argv;

@@ -10,7 +10,6 @@ extern value __start_passlab_roots[] __attribute__((weak));
 extern value __stop_passlab_roots[] __attribute__((weak));
 
 static struct passlab_list added_roots;
-static struct passlab_exposed exposed_frames;
 
 void passlab_add_root(value *root) { passlab_append(&added_roots, (uintptr_t)root); }
 
@@ -39,13 +38,13 @@ static void scan_frames(enum passlab_collection kind) {
     for (; frame; frame = frame->previous) {
         scan_frame(frame);
         if (frame->shape & (PASSLAB_FRAME_INDIRECT | FRAME_ESCAPES))
-            passlab_append(&exposed_frames.fresh, (uintptr_t)frame);
+            passlab_append(&passlab_stack->exposed_frames.fresh, (uintptr_t)frame);
         else if (kind == PASSLAB_MINOR && frame->shape & FRAME_SCANNED)
             break;
         else
             frame->shape |= FRAME_SCANNED;
     }
-    passlab_scan_exposed(&exposed_frames, frame, scan_frame);
+    passlab_scan_exposed(&passlab_stack->exposed_frames, frame, scan_frame);
 }
 
 void passlab_scan_roots(enum passlab_collection kind) {
@@ -56,10 +55,27 @@ void passlab_scan_roots(enum passlab_collection kind) {
         passlab_visit_roots((const value *)added_roots.items[i], 1);
     scan_frames(kind);
     passlab_scan_stack(kind);
+    EACH_KEEPER(keeper, visit_roots) keeper->visit_roots(kind);
+}
+
+void passlab_enter_stack(struct passlab_stack *next) {
+    passlab_swap_scanned(passlab_stack, next);
+    passlab_stack->top_frame = passlab_top_frame;
+    passlab_top_frame = next->top_frame;
+    passlab_stack = next;
+}
+
+void passlab_scan_waiting_stack(struct passlab_stack *stack, enum passlab_collection kind) {
+    struct passlab_stack *running = passlab_stack;
+    passlab_enter_stack(stack);
+    scan_frames(kind);
+    passlab_scan_stack(kind);
+    passlab_enter_stack(running);
 }
 
 void passlab_forget_stack(void) {
     passlab_top_frame = NULL;
-    exposed_frames.known.count = 0;
+    passlab_stack->foreign = NULL;
+    passlab_stack->exposed_frames.known.count = 0;
     passlab_forget_scanned();
 }

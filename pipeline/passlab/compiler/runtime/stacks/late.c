@@ -3,4 +3,8 @@
 
 void passlab_scan_stack(enum passlab_collection kind) { (void)kind; }
 
+void passlab_swap_scanned(struct passlab_stack *left, struct passlab_stack *next) {
+    (void)left, (void)next;
+}
+
 void passlab_forget_scanned(void) {}

@@ -22,8 +22,6 @@ struct stack_entry *llvm_gc_root_chain;
 /* What julia.get_pgcstack gives. LLVM insists on its own type for the name above. */
 extern struct stack_entry *passlab_shadow_chain __attribute__((alias("llvm_gc_root_chain")));
 
-static struct passlab_exposed exposed_entries;
-
 static uintptr_t shape_of(const struct stack_entry *entry) {
     return ((const struct frame_map *)(entry->map & ~ENTRY_SCANNED))->shape;
 }
@@ -38,16 +36,21 @@ void passlab_scan_stack(enum passlab_collection kind) {
     for (; entry; entry = entry->previous) {
         scan_entry(entry);
         if (shape_of(entry) & FRAME_ESCAPES)
-            passlab_append(&exposed_entries.fresh, (uintptr_t)entry);
+            passlab_append(&passlab_stack->exposed_entries.fresh, (uintptr_t)entry);
         else if (kind == PASSLAB_MINOR && entry->map & ENTRY_SCANNED)
             break;
         else
             entry->map |= ENTRY_SCANNED;
     }
-    passlab_scan_exposed(&exposed_entries, entry, scan_entry);
+    passlab_scan_exposed(&passlab_stack->exposed_entries, entry, scan_entry);
+}
+
+void passlab_swap_scanned(struct passlab_stack *left, struct passlab_stack *next) {
+    left->shadow_chain = llvm_gc_root_chain;
+    llvm_gc_root_chain = next->shadow_chain;
 }
 
 void passlab_forget_scanned(void) {
     llvm_gc_root_chain = NULL;
-    exposed_entries.known.count = 0;
+    passlab_stack->exposed_entries.known.count = 0;
 }

@@ -1,6 +1,6 @@
 /* `rooting: statepoint`: walking the native stack with the records of .llvm_stackmaps.
  *
- * The walk follows frame pointers, so it passes through C frames and stack arguments alike. Every
+ * The walk follows frame pointers, and steps over foreign code, which may have none. Every
  * so often it replaces a return address by the return barrier; while that address is in place, the
  * caller has not run, and a minor collection stops there.
  */
@@ -119,8 +119,14 @@ static void place_barrier(struct native_frame *frame) {
 void passlab_scan_stack(enum passlab_collection kind) {
     static struct passlab_list chosen;
     if (!sites) index_sites();
-    struct native_frame *frame = __builtin_frame_address(0);
-    for (size_t scanned = 0; frame->caller; frame = frame->caller) {
+    const struct passlab_foreign *foreign = passlab_stack->foreign;
+    struct native_frame *frame = passlab_stack->native_frame ?: __builtin_frame_address(0);
+    for (size_t scanned = 0;; frame = frame->caller) {
+        if (foreign && (!foreign->callback || foreign->callback == frame)) {
+            frame = foreign->frame;
+            foreign = foreign->previous;
+        }
+        if (!frame->caller) break;
         if (frame->return_address == (uintptr_t)passlab_return_barrier) {
             uintptr_t *barrier = find_barrier(frame);
             if (kind == PASSLAB_MINOR) break;
@@ -134,6 +140,11 @@ void passlab_scan_stack(enum passlab_collection kind) {
     }
     if (!frame->caller) passlab_barriers.count = 0;
     while (chosen.count) place_barrier((struct native_frame *)chosen.items[--chosen.count]);
+}
+
+void passlab_swap_scanned(struct passlab_stack *left, struct passlab_stack *next) {
+    left->barriers = passlab_barriers;
+    passlab_barriers = next->barriers;
 }
 
 void passlab_forget_scanned(void) { passlab_barriers.count = 0; }

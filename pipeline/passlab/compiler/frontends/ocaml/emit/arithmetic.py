@@ -2,7 +2,6 @@
 
 from passlab.compiler import target
 from passlab.compiler.frontends.ocaml.emit.builder import Builder, Value
-from passlab.compiler.frontends.ocaml.emit.calls import three_way
 
 
 def _shift_count(b: Builder, count: Value) -> str:
@@ -106,6 +105,11 @@ def test(b: Builder, kind: str, predicate: str, left: Value, right: Value) -> Va
     instruction = "fcmp" if kind == "float" else "icmp"
     operands = f"{b.typed(left, kind)}, {b.held_as(right, kind)}"
     return Value("bool", b.op(f"{instruction} {predicate} {operands}"))
+
+
+def three_way(b: Builder, less: str, greater: str) -> Value:
+    above = b.op(f"select i1 {greater}, i64 3, i64 1")
+    return Value("int", b.op(f"select i1 {less}, i64 -1, i64 {above}"))
 
 
 def compare(b: Builder, kind: str, first: Value, second: Value) -> Value:

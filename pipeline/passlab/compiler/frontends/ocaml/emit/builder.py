@@ -14,6 +14,7 @@ from passlab.compiler.frontends.ocaml.emit.module import (
     ACCESS,
     ALLOCATOR,
     FILLED,
+    INVARIANT,
     LEAF,
     UNLIKELY,
     Module,
@@ -282,6 +283,20 @@ class Builder:
             self.raise_(self.module.constant(t.Symbol(static_exception)))
             self.enter(here)
         self.leave_if(test, self._raisers[key])
+
+    def check_stack(self) -> None:
+        """A function stays on one stack, so to it the limit is constant, and one check will do."""
+        module = self.module
+        if module.checks_stack:
+            here = self.intrinsic(
+                f"llvm.addressofreturnaddress.p0{'i8' * module.typed}", module.code
+            )
+            place = (
+                f"{module.pointer(module.code)} {module.data('passlab_stack_limit', module.code)}"
+            )
+            limit = self.op(f"load {module.code}, {place}, align 8{INVARIANT}")
+            is_full = self.op(f"icmp ult {module.code} {here}, {limit}")
+            self.raise_if(is_full, "caml_exn_Stack_overflow")
 
     def propagate(self, result: str) -> None:
         """Go to the handler if a call's result says that it raised."""

@@ -1,4 +1,4 @@
-"""Calling conventions: direct calls, calls through a closure, and calls of C.
+"""Calling conventions: direct calls, and calls through a closure.
 
 Calls are `tailcc`, with the closure last. Arguments that find no register go through
 `passlab_args`, which the callee reads before anything else; no safepoint lies between.
@@ -9,16 +9,9 @@ from dataclasses import dataclass
 from itertools import compress
 
 from passlab.compiler import target
-from passlab.compiler.frontends.ocaml import support
 from passlab.compiler.frontends.ocaml import tree as t
-from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Builder, Join, Value
-from passlab.compiler.frontends.ocaml.emit.module import (
-    C_FUNCTION,
-    FUNCTION,
-    LEAF,
-    UNLIKELY,
-    Module,
-)
+from passlab.compiler.frontends.ocaml.emit.builder import Builder, Value
+from passlab.compiler.frontends.ocaml.emit.module import FUNCTION, UNLIKELY, Module
 
 _BUFFER = "passlab_args"
 _BUFFER_WORDS = 1024
@@ -83,7 +76,12 @@ def generic_entry(module: Module, symbol: str) -> str:
 
 
 def buffer_slot(b: Builder, index: int, type_: str) -> str:
-    start = b.module.data(_BUFFER, "i64", declared=f"[{_BUFFER_WORDS} x i64]")
+    return word_of(b, _BUFFER, _BUFFER_WORDS, index, type_)
+
+
+def word_of(b: Builder, symbol: str, words: int, index: int, type_: str) -> str:
+    """A typed pointer into one of the runtime's arrays of words."""
+    start = b.module.data(symbol, "i64", declared=f"[{words} x i64]")
     word, wanted = b.module.pointer("i64"), b.module.pointer(type_)
     slot = f"getelementptr (i64, {word} {start}, i64 {index})"
     return f"{wanted} {slot if word == wanted else f'bitcast ({word} {slot} to {wanted})'}"
@@ -198,58 +196,3 @@ def apply(b: Builder, closure: str, arguments: Sequence[Value], *, tail: bool = 
     helper = b.module.code_pointer(b.module.helper("apply", count), count)
     code = b.op(f"phi {b.module.code} [ {direct}, {exact.label} ], [ {helper}, {differs.label} ]")
     return call_code(b, code, arguments, closure, tail=tail)
-
-
-# What polymorphic comparison does to two immediates.
-_COMPARISONS = {
-    "caml_equal": "eq",
-    "caml_notequal": "ne",
-    "caml_lessthan": "slt",
-    "caml_lessequal": "sle",
-    "caml_greaterthan": "sgt",
-    "caml_greaterequal": "sge",
-    "caml_compare": None,
-}
-
-
-def three_way(b: Builder, less: str, greater: str) -> Value:
-    above = b.op(f"select i1 {greater}, i64 3, i64 1")
-    return Value("int", b.op(f"select i1 {less}, i64 -1, i64 {above}"))
-
-
-def external(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
-    if node.name not in support.primitives():
-        # Linking has shown that the program cannot get here.
-        b.do(f"call void {b.module.function('llvm.trap', 'void', [], '', '')}()")
-        b.finish("unreachable")
-        return UNIT
-    if node.name == "sqrt" and node.parameters == ("float",):
-        number = b.held_as(arguments[0], "float")
-        return Value("float", b.intrinsic("llvm.sqrt.f64", "double", ("double", number)))
-    if node.name not in _COMPARISONS or node.parameters != ("value", "value"):
-        return _call_c(b, node, arguments)
-    values = [Value("value", b.held_as(argument, "value")) for argument in arguments]
-    left, right = (b.held_as(value, "int") for value in values)
-    join = Join(["int"])
-    blocks = b.split(b.op(f"trunc i64 {b.op(f'and i64 {left}, {right}')} to i1"))
-    if predicate := _COMPARISONS[node.name]:
-        b.arrive(join, Value("bool", b.op(f"icmp {predicate} i64 {left}, {right}")))
-    else:
-        less, greater = (b.op(f"icmp {p} i64 {left}, {right}") for p in ("slt", "sgt"))
-        b.arrive(join, three_way(b, less, greater))
-    b.enter(blocks)
-    b.arrive(join, _call_c(b, node, values))
-    return b.meet(join)[0]
-
-
-def _call_c(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
-    module = b.module
-    passed = [b.typed(value, kind) for value, kind in zip(arguments, node.parameters, strict=True)]
-    type_, parameters = module.type_of(node.result), list(map(module.type_of, node.parameters))
-    code = module.function(node.name, type_, parameters, "", C_FUNCTION)
-    result = b.op(f"call {type_} {code}({', '.join(passed)}){'' if node.allocates else ' ' + LEAF}")
-    if node.result == "untagged":
-        return b.tag(result)
-    if node.allocates and node.result == "value":
-        b.propagate(result)
-    return Value(node.result, result)

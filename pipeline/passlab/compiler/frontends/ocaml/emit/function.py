@@ -8,7 +8,14 @@ import re
 from collections.abc import Callable, Sequence
 
 from passlab.compiler.frontends.ocaml import tree as t
-from passlab.compiler.frontends.ocaml.emit import arithmetic, calls, data, memory
+from passlab.compiler.frontends.ocaml.emit import (
+    arithmetic,
+    bigarrays,
+    calls,
+    data,
+    externals,
+    memory,
+)
 from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Block, Join, Value, tagged
 from passlab.compiler.frontends.ocaml.emit.calls import Callee, Signature
 from passlab.compiler.frontends.ocaml.emit.module import FUNCTION, NEVER_INLINE, Module, double
@@ -38,6 +45,11 @@ _PRIMITIVES: dict[str, Callable[..., Value]] = {
     "bytes_length": memory.bytes_length,
     "bytes_get": memory.bytes_get,
     "bytes_set": memory.bytes_set,
+    "bigarray_dimension": bigarrays.dimension,
+    "bigarray_get": bigarrays.get,
+    "bigarray_set": bigarrays.set_,
+    "bigstring_get": bigarrays.string_get,
+    "bigstring_set": bigarrays.string_set,
 }
 
 # Where a value goes: to a join, or (None) to the caller.
@@ -276,6 +288,8 @@ class _Emitter:
         callee, *arguments = node.args
         values = [self.atom(argument) for argument in arguments]
         if node.function is None:
+            if not tail:
+                b.check_stack()
             return calls.apply(b, b.held_as(self.atom(callee), "value"), values, tail=tail)
         signature = Signature.of(self.module, node.function)
         closed = self.module.known.conventions[node.function].closed
@@ -289,6 +303,8 @@ class _Emitter:
             return UNIT
         closure = "undef" if closed else b.held_as(self.atom(callee), "value")
         tail = tail and signature.result == b.signature.result == "value"
+        if not tail and self.module.known.conventions[node.function].deep:
+            b.check_stack()
         code = signature.declare(self.module, node.function)
         result = calls.call(b, code, signature, values, closure, tail=tail)
         kind = self.module.known.functions[node.function].result
@@ -321,7 +337,7 @@ class _Emitter:
             case t.SetOfClosures():
                 self.set_of_closures(node)
             case t.External():
-                return calls.external(b, node, args)
+                return externals.call(b, node, args)
             case t.Initialise():
                 b.write_variable(node.target.name, b.held_as(args[0], "value"))
             case t.Exit():

@@ -13,9 +13,10 @@ from passlab.model.axes import Settings
 
 # Kinds of memory that never overlap. A load of `jtbaa_immut` is also a load of `field`, and tells
 # root placement that the block keeps the loaded value alive.
-_MEMORY = ("field", "jtbaa_immut", "header", "number", "float", "byte", "global")
+_MEMORY = ("field", "jtbaa_immut", "header", "number", "float", "byte", "global", "outside")
 ACCESS = {name: f", !tbaa !{3 + 2 * index}" for index, name in enumerate(_MEMORY)}
 UNLIKELY = ", !prof !1"
+INVARIANT = f", !invariant.load !{2 + 2 * len(_MEMORY)}"
 FUNCTION, NEVER_INLINE, LEAF, FILLED, C_FUNCTION, ALLOCATOR = (f"#{n}" for n in range(6))
 
 _ATTRIBUTES = f"""\
@@ -42,8 +43,15 @@ def double(bits: int) -> str:
 
 class Module:
     def __init__(
-        self, settings: Settings, known: Knowledge, offsets: Offsets, visible: Iterable[str]
+        self,
+        settings: Settings,
+        known: Knowledge,
+        offsets: Offsets,
+        visible: Iterable[str],
+        *,
+        checks_stack: bool = False,
     ) -> None:
+        self.checks_stack = checks_stack
         self.typed = settings["pointers"] == "typed"
         self.known = known
         self.offsets = offsets
@@ -150,4 +158,5 @@ class Module:
             node, parent = 2 + 2 * index, 2 if name == "jtbaa_immut" else 0
             lines.append(f'!{node} = !{{!"{name}", !{parent}, i64 0}}')
             lines.append(f"!{node + 1} = !{{!{node}, !{node}, i64 0}}")
+        lines.append(f"!{2 + 2 * len(_MEMORY)} = !{{}}")
         return "\n".join(lines) + "\n"

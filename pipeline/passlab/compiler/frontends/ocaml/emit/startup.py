@@ -21,8 +21,20 @@ from passlab.model.axes import Settings
 _LARGEST_DIRECT_ARITY = 15
 
 
-def emit(entries: Sequence[str], helpers: Sequence[tuple[str, int]], settings: Settings) -> str:
-    module = Module(settings, Knowledge(), Offsets({}), visible=["main", memory.BOUND_ERROR])
+def emit(
+    entries: Sequence[str],
+    helpers: Sequence[tuple[str, int]],
+    undefined: Sequence[str],
+    has_stubs: bool,
+    settings: Settings,
+) -> str:
+    visible = ["main", memory.BOUND_ERROR, *undefined]
+    module = Module(settings, Knowledge(), Offsets({}), visible)
+    for symbol in undefined:
+        b = Builder(module)
+        b.do(f"call void {module.function('llvm.trap', 'void', [], '', '')}()")
+        b.finish("unreachable")
+        b.define(symbol, f"void @{symbol}() {NEVER_INLINE}", "void")
     message = f"{memory.BOUND_ERROR}.message"
     data.define_constant(module, message, t.Literal(kind="string", value=b"index out of bounds"))
     error = t.MakeBlock(tag=0, args=(t.Symbol("caml_exn_Invalid_argument"), t.Symbol(message)))
@@ -31,14 +43,16 @@ def emit(entries: Sequence[str], helpers: Sequence[tuple[str, int]], settings: S
         symbol = module.helper(family, arity)
         module.visible.add(symbol)
         _HELPERS[family](module, symbol, arity)
-    _main(module, entries)
+    _main(module, entries, has_stubs)
     return module.text()
 
 
-def _main(module: Module, entries: Sequence[str]) -> None:
+def _main(module: Module, entries: Sequence[str], has_stubs: bool) -> None:
     """C cannot call `tailcc` code, so the runtime is handed two C functions that do."""
     value = module.value
     b = Builder(module)
+    if has_stubs:
+        b.do(f"call void {module.function('ml_start_stubs', 'void', [], '', '')}()")
     calls.run_top_level(b, entries)
     b.finish(f"ret {b.typed(UNIT, 'value')}")
     b.define("caml_run_units", f"{value} @caml_run_units() {FUNCTION}", f"{value} null")
@@ -46,14 +60,14 @@ def _main(module: Module, entries: Sequence[str]) -> None:
     b = Builder(module)
     result = calls.apply(b, "%closure", [Value("value", "%argument")])
     b.finish(f"ret {value} {result.text}")
-    head = f"{value} @caml_callback({value} %closure, {value} %argument) {FUNCTION}"
-    b.define("caml_callback", head, f"{value} null")
+    head = f"{value} @caml_apply_closure({value} %closure, {value} %argument) {FUNCTION}"
+    b.define("caml_apply_closure", head, f"{value} null")
 
     b = Builder(module)
     argv = module.pointer(module.code)
     callbacks = [module.pointer(f"{value} ()"), module.pointer(f"{value} ({value}, {value})")]
-    start = module.function("caml_main", "i32", ["i32", argv, *callbacks], "")
-    given = f"{callbacks[0]} @caml_run_units, {callbacks[1]} @caml_callback"
+    start = module.function("ml_main", "i32", ["i32", argv, *callbacks], "")
+    given = f"{callbacks[0]} @caml_run_units, {callbacks[1]} @caml_apply_closure"
     b.finish(f"ret i32 {b.op(f'call i32 {start}(i32 %argc, {argv} %argv, {given})')}")
     b.define("main", f"i32 @main(i32 %argc, {argv} %argv) {FUNCTION}", "i32 2")
 

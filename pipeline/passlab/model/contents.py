@@ -1,4 +1,4 @@
-"""What the folder of a `run:` program holds. One listing decides both its copy and its digest.
+"""What a program's folder holds. One listing decides both its copy and its digest.
 
 A link to something in the listing stays a link, which also ends loops, and so does one to nothing.
 Any other link is followed, so that the copy shares no file with the original.

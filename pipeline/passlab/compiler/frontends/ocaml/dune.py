@@ -1,0 +1,169 @@
+"""Has dune build a copy of a project with `ocamlopt`, and reads what it linked.
+
+That gives the peer's executable, and the typed trees from which passlab's is made. They are the
+native compiler's, so they have been through every generator, preprocessor and flag.
+"""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from passlab.compiler.frontends.ocaml import install, sources
+from passlab.model import contents
+from passlab.support import cache, toolchains
+from passlab.support.cache import reads
+from passlab.support.errors import PasslabError, ToolError, suggest
+from passlab.support.process import MESSAGE_CHARACTERS
+
+PROJECT = "dune-project"
+_NOT_READ = ("_build", "_opam", "bench.yaml")
+_EXPECTED = re.compile(r"expected(?:\.[^./]+)?\.txt")
+_OPTIONS = ("--root", ".", "--profile", "release", "--no-config", "--no-print-directory")
+_WITH_VALUE = ("-open", "-w", "-warn-error", "-alert", "-inline")
+
+Sexp = str | list["Sexp"]
+
+
+@dataclass(frozen=True)
+class Built:
+    """`link` is ocamlopt's arguments, and their paths start at `folder`."""
+
+    folder: Path
+    executable: Path
+    link: list[str]
+
+
+def project_of(files: Sequence[Path]) -> Path | None:
+    """The folder of the dune project that these sources stand for, if they do."""
+    projects = [file for file in files if file.name == PROJECT]
+    if projects and len(files) > 1:
+        raise PasslabError(f"{projects[0]}: dune finds its own files, so name no other source")
+    return projects[0].parent if projects else None
+
+
+def _contents(project: Path) -> contents.Contents:
+    expected = (path.name for path in project.iterdir() if _EXPECTED.fullmatch(path.name))
+    return contents.of_folder(project, without=[*_NOT_READ, *expected])
+
+
+def files_of(project: Path) -> list[Path]:
+    return [project / name for name in _contents(project).files]
+
+
+def build(
+    project: Path, executable: str | None, flags: Sequence[str], toolchain: str = install.OURS
+) -> Built:
+    """`executable` is a target such as bin/main.exe, or else the project's only one is taken."""
+    listed = _contents(project)
+    env = {"OCAMLPARAM": parameters(flags), "DUNE_CACHE": "disabled", "DUNE_SANDBOX": "none"}
+
+    def produce(folder: Path) -> None:
+        listed.copy_to(project, folder / "project")
+
+        def dune(*words: str) -> str:
+            argv = [str(toolchains.prefix("dune") / "bin" / "dune"), *words, *_OPTIONS]
+            try:
+                return install.run(argv, project, folder / "project", toolchain, env)
+            except ToolError as error:
+                if error.transient:
+                    raise
+                said = error.output.strip()[:MESSAGE_CHARACTERS]
+                said = re.sub(r'File "(?!/)', lambda _: f'File "{project}/', said)
+                raise PasslabError(f"dune cannot build {project}:\n{said}") from None
+
+        def describe(*words: str) -> Sexp:
+            return _parsed(dune("describe", *words, "--format", "csexp").encode())
+
+        built = _executables(describe("workspace", "--lang", "0.1"))
+        public = _installed(describe("package-entries")) if len(built) > 1 else built
+        target = _chosen(project, executable, built, public)
+        dune("build", f"./{target}")
+        rule = dune("rules", "--makefile", f"./{target}").replace("\\\n", " ")
+        words = shlex.split(rule.partition("\n\t")[2])
+        start = next(i for i, word in enumerate(words) if Path(word).name.startswith("ocamlopt"))
+        (folder / "link.json").write_text(json.dumps([target, words[start + 1 :]]))
+
+    files = [(name, reads.content(project / name)) for name in listed.files]
+    tools = [install.identity(toolchain), toolchains.identity("dune"), _outside(toolchain)]
+    key = [files, listed.shape(), executable, env, tools, cache.code_digest(__name__)]
+    folder = cache.cached("dune", key, produce)
+    target, link = json.loads((folder / "link.json").read_text())
+    home = folder / "project" / "_build" / "default"
+    return Built(home, home / target, link)
+
+
+def _outside(toolchain: str) -> list[str]:
+    """The state of the installed libraries, and of the generator that dune finds on the path."""
+    folders = [*filter(None, os.environ.get("OCAMLPATH", "").split(os.pathsep))]
+    if os.environ.get(toolchains.variable(toolchain)):
+        folders.append(str(install.library(toolchain).parent))
+    named = [reads.variable("OCAMLPATH"), reads.command("menhir")]
+    return list(map(reads.state, [*named, *(reads.ages(folder, "**") for folder in folders)]))
+
+
+def parameters(flags: Sequence[str]) -> str:
+    """OCAMLPARAM reaches every unit, whatever flags the project gives it."""
+    settings, words = ["_", "bin-annot=1", "S=1"], iter(sources.checked_flags(flags))
+    for word in words:
+        if word in ("-labels", "-no-alias-deps", "-open"):
+            raise PasslabError(f"the flag {word} cannot be added to a dune project")
+        settings.append(f"{word[1:]}={next(words) if word in _WITH_VALUE else 1}")
+    return ";" + ";".join(settings)
+
+
+def _chosen(project: Path, named: str | None, built: list[str], public: list[str]) -> str:
+    if named:
+        target = os.path.normpath(named.removesuffix(".exe") + ".exe")
+        if target not in built:
+            raise PasslabError(f"{project}: no executable {named!r}: {suggest(target, built)}")
+        return target
+    if len(public := sorted(set(public) & set(built))) == 1:
+        return public[0]
+    if not built:
+        raise PasslabError(f"{project}: dune finds no executable here that it can build")
+    raise PasslabError(
+        f"{project} has several executables: {', '.join(built)}. Choose one in its bench.yaml, "
+        f"as in `executable: {(public or built)[0]}`"
+    )
+
+
+def _executables(workspace: Sexp) -> list[str]:
+    found = set()
+    for stanza in _values(workspace, "executables"):
+        objects = next(d for dirs in _values(stanza, "include_dirs") for d in dirs)
+        folder = Path(str(objects)).parents[1].relative_to("_build/default")
+        found |= {str(folder / f"{name}.exe") for name in next(_values(stanza, "names"))}
+    return sorted(found)
+
+
+def _installed(entries: Sexp) -> list[str]:
+    programs = (entry for entry in _values(entries, "entry") if ["section", "BIN"] in entry)
+    paths = (path for entry in programs for path in _values(entry, "In_build_dir"))
+    return [str(path).removeprefix("default/") for path in paths]
+
+
+def _values(tree: Sexp, key: str) -> Iterator[Sexp]:
+    """The second element of each pair that starts with `key`, at any depth."""
+    if isinstance(tree, list) and len(tree) == 2 and tree[0] == key:
+        yield tree[1]
+    elif isinstance(tree, list):
+        for part in tree:
+            yield from _values(part, key)
+
+
+def _parsed(canonical: bytes) -> Sexp:
+    """In a canonical S-expression each atom follows its length in bytes."""
+    open_lists: list[list[Sexp]] = [[]]
+    at, token = 0, re.compile(rb"[()]|(\d+):")
+    while found := token.match(canonical, at):
+        at = found.end() + int(found[1] or 0)
+        if found[0] == b"(":
+            open_lists.append([])
+        else:
+            done = canonical[found.end() : at].decode() if found[1] else open_lists.pop()
+            open_lists[-1].append(done)
+    return open_lists[0]
