@@ -22,5 +22,7 @@ struct channel {
 value ml_io_error(void);
 /* Reads up to `count` bytes. Returns how many: zero at the end, negative on an error. */
 ssize_t ml_read(struct channel *channel, void *target, size_t count);
+/* Writes all the bytes, or raises. */
+value ml_write(struct channel *channel, const unsigned char *bytes, size_t count);
 
 #endif

@@ -1,6 +1,6 @@
 /* The polymorphic hash: MurmurHash3 over a breadth-first walk of a value. It equals OCaml's bit for
  * bit, because the order in which a program iterates over a Hashtbl depends on it. */
-#include "values.h"
+#include "hash.h"
 
 enum { QUEUE_SIZE = 256, MAX_FORWARD_CHAIN = 1000 };
 
@@ -42,10 +42,16 @@ static inline uint32_t mix_string(uint32_t hash, value string) {
     return hash ^ (uint32_t)length;
 }
 
-uint32_t ml_hash_words(const uint64_t *words, size_t count) {
-    uint32_t hash = 0;
-    for (size_t i = 0; i < count; i++) hash = mix_halves(hash, words[i]);
-    return hash;
+uint32_t caml_hash_mix_uint32(uint32_t hash, uint32_t word) { return mix(hash, word); }
+uint32_t caml_hash_mix_intnat(uint32_t hash, intptr_t number) { return mix_integer(hash, number); }
+uint32_t caml_hash_mix_int64(uint32_t hash, int64_t number) { return mix_halves(hash, number); }
+uint32_t caml_hash_mix_double(uint32_t hash, double number) { return mix_float(hash, number); }
+uint32_t caml_hash_mix_string(uint32_t hash, value string) { return mix_string(hash, string); }
+
+uint32_t caml_hash_mix_float(uint32_t hash, float number) {
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return mix(hash, number != number ? 0x7F800001 : number == 0 ? 0 : bits);
 }
 
 /* The end of a chain of forced lazy values, or zero if there seems to be none. */
@@ -77,7 +83,7 @@ static __attribute__((noinline)) value hash_block(intptr_t wanted, size_t limit,
         }
         size_t size = Wosize_val(v), field = 0;
         unsigned tag = Tag_val(v);
-        if (tag <= Closure_tag) {
+        if (tag <= Closure_tag && tag != Cont_tag) {
             hash = mix(hash, (uint32_t)Make_header(size, tag));
             if (tag == Closure_tag)
                 for (; field < Start_env_closinfo(Field(v, 1)); field++, wanted--)
@@ -93,7 +99,7 @@ static __attribute__((noinline)) value hash_block(intptr_t wanted, size_t limit,
             hash = mix_integer(hash, Long_val(Field(v, 1)));
             wanted--;
         } else if (tag == Custom_tag && Custom_ops_val(v)->hash) {
-            hash = mix(hash, Custom_ops_val(v)->hash(v));
+            hash = mix(hash, (uint32_t)Custom_ops_val(v)->hash(v));
             wanted--;
         }
     }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "bigarray.h"
 #include "channel.h"
 
 /* Appends to the buffer with one read, and returns as read does. */
@@ -31,6 +32,12 @@ ssize_t ml_read(struct channel *channel, void *target, size_t count) {
 
 PRIMITIVE value caml_ml_input(value block, value bytes, value first, value wanted) {
     ssize_t count = ml_read(Channel(block), Bytes_val(bytes) + Long_val(first), Long_val(wanted));
+    return count < 0 ? ml_io_error() : Val_long(count);
+}
+
+PRIMITIVE value caml_ml_input_bigarray(value block, value array, value first, value wanted) {
+    unsigned char *bytes = Bigarray(array)->data;
+    ssize_t count = ml_read(Channel(block), bytes + Long_val(first), Long_val(wanted));
     return count < 0 ? ml_io_error() : Val_long(count);
 }
 

@@ -2,26 +2,76 @@
  * A box holds its number sign-extended to a word. */
 #include <emmintrin.h>
 
-#include "values.h"
+#include "marshal.h"
 
 static int compare_boxes(value left, value right) {
     return (Boxed_integer(left) > Boxed_integer(right)) -
            (Boxed_integer(left) < Boxed_integer(right));
 }
 
-static uint32_t hash_int32(value box) { return (uint32_t)Boxed_integer(box); }
+static intptr_t hash_int32(value box) { return (uint32_t)Boxed_integer(box); }
 
-static uint32_t hash_int64(value box) {
+static intptr_t hash_int64(value box) {
     return (uint32_t)(Boxed_integer(box) >> 32 ^ Boxed_integer(box));
 }
 
-static uint32_t hash_nativeint(value box) {
+static intptr_t hash_nativeint(value box) {
     return hash_int64(box) ^ (uint32_t)(Boxed_integer(box) >> 63);
 }
 
-const struct custom_operations caml_int32_ops = {"_i", compare_boxes, hash_int32};
-const struct custom_operations caml_int64_ops = {"_j", compare_boxes, hash_int64};
-const struct custom_operations caml_nativeint_ops = {"_n", compare_boxes, hash_nativeint};
+static void serialize_int32(value box, uintptr_t *bytes_32, uintptr_t *bytes_64) {
+    caml_serialize_int_4((int32_t)Boxed_integer(box));
+    *bytes_32 = *bytes_64 = 4;
+}
+
+static uintptr_t deserialize_int32(void *data) {
+    *(int64_t *)data = caml_deserialize_sint_4();
+    return 4;
+}
+
+static void serialize_int64(value box, uintptr_t *bytes_32, uintptr_t *bytes_64) {
+    caml_serialize_int_8(Boxed_integer(box));
+    *bytes_32 = *bytes_64 = 8;
+}
+
+static uintptr_t deserialize_int64(void *data) {
+    *(int64_t *)data = caml_deserialize_sint_8();
+    return 8;
+}
+
+enum { NARROW = 1, WIDE = 2 };
+
+static void serialize_nativeint(value box, uintptr_t *bytes_32, uintptr_t *bytes_64) {
+    bool narrow = Boxed_integer(box) == (int32_t)Boxed_integer(box);
+    caml_serialize_int_1(narrow ? NARROW : WIDE);
+    if (narrow) caml_serialize_int_4((int32_t)Boxed_integer(box));
+    else caml_serialize_int_8(Boxed_integer(box));
+    *bytes_32 = 4;
+    *bytes_64 = 8;
+}
+
+static uintptr_t deserialize_nativeint(void *data) {
+    int width = caml_deserialize_uint_1();
+    if (width != NARROW && width != WIDE)
+        caml_deserialize_error("input_value: ill-formed native integer");
+    *(int64_t *)data = width == NARROW ? caml_deserialize_sint_4() : caml_deserialize_sint_8();
+    return 8;
+}
+
+#define BOX_OPERATIONS(type, name, bytes_32, bytes_64)                            \
+    static const struct custom_fixed_length type##_length = {bytes_32, bytes_64}; \
+    const struct custom_operations caml_##type##_ops = {                          \
+        .identifier = name,                                                       \
+        .compare = compare_boxes,                                                 \
+        .hash = hash_##type,                                                      \
+        .serialize = serialize_##type,                                            \
+        .deserialize = deserialize_##type,                                        \
+        .fixed_length = &type##_length,                                           \
+    }
+
+BOX_OPERATIONS(int32, "_i", 4, 4);
+BOX_OPERATIONS(int64, "_j", 8, 8);
+BOX_OPERATIONS(nativeint, "_n", 4, 8);
 
 static inline uint64_t all_ones(int bits) { return UINT64_MAX >> (64 - bits); }
 

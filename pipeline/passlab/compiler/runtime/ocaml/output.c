@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "bigarray.h"
 #include "channel.h"
 
 /* Writes at least once, so that a closed channel fails. What was not written stays buffered. */
@@ -22,7 +23,7 @@ static value flush(struct channel *channel) {
     return channel->next > channel->buffer ? drain(channel) : Val_unit;
 }
 
-static value put(struct channel *channel, const unsigned char *bytes, size_t count) {
+value ml_write(struct channel *channel, const unsigned char *bytes, size_t count) {
     while (count > 0) {
         size_t room = channel->buffer_end - channel->next, part = count < room ? count : room;
         channel->next = mempcpy(channel->next, bytes, part);
@@ -36,24 +37,30 @@ static value put(struct channel *channel, const unsigned char *bytes, size_t cou
 PRIMITIVE value caml_ml_flush(value block) { return flush(Channel(block)); }
 
 PRIMITIVE value caml_ml_output(value block, value string, value first, value count) {
-    return put(Channel(block), Bytes_val(string) + Long_val(first), Long_val(count));
+    return ml_write(Channel(block), Bytes_val(string) + Long_val(first), Long_val(count));
 }
 
 PRIMITIVE value caml_ml_output_bytes(value block, value bytes, value first, value count) {
     return caml_ml_output(block, bytes, first, count);
 }
 
+PRIMITIVE value caml_ml_output_bigarray(value block, value array, value first, value count) {
+    const unsigned char *bytes = Bigarray(array)->data;
+    return ml_write(Channel(block), bytes + Long_val(first), Long_val(count));
+}
+
 PRIMITIVE value caml_ml_output_char(value block, value character) {
     struct channel *channel = Channel(block);
     unsigned char byte = (unsigned char)Long_val(character);
-    if (channel->unbuffered || channel->next == channel->buffer_end) return put(channel, &byte, 1);
+    if (channel->unbuffered || channel->next == channel->buffer_end)
+        return ml_write(channel, &byte, 1);
     *channel->next++ = byte;
     return Val_unit;
 }
 
 PRIMITIVE value caml_ml_output_int(value block, value number) {
     uint32_t big_endian = __builtin_bswap32((uint32_t)Long_val(number));
-    return put(Channel(block), (unsigned char *)&big_endian, sizeof big_endian);
+    return ml_write(Channel(block), (unsigned char *)&big_endian, sizeof big_endian);
 }
 
 PRIMITIVE value caml_ml_set_buffered(value block, value buffered) {
