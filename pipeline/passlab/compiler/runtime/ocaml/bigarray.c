@@ -31,14 +31,20 @@ bool ml_bigarray_bytes(int flags, size_t rank, const intptr_t *dimensions, size_
     return !__builtin_mul_overflow(count, caml_ba_element_size[flags & BA_KIND], bytes);
 }
 
+/* Elements count as outside the heap once: for their array, then for the views that outlive it. */
 void caml_ba_finalize(value block) {
     struct caml_ba_array *array = Bigarray(block);
+    struct caml_ba_proxy *proxy = array->proxy;
     if (!(array->flags & BA_MANAGED)) return;
-    if (!array->proxy) {
+    if (!proxy) {
         free(array->data);
-    } else if (--array->proxy->references == 0) {
-        free(array->proxy->data);
-        free(array->proxy);
+    } else if (--proxy->references == 0) {
+        ml_count_outside(-(intptr_t)proxy->bytes);
+        free(proxy->data);
+        free(proxy);
+    } else if (!(array->flags & BA_VIEW) && proxy->bytes == 0) {
+        proxy->bytes = caml_ba_byte_size(array);
+        ml_count_outside(proxy->bytes);
     }
 }
 
@@ -94,24 +100,21 @@ PRIMITIVE value caml_ba_create(value kind, value layout, value dimensions) {
 
 /* Views. */
 
-/* The first view of an array often outlives it, as in `reshape (create ...)`, so it too counts
- * as holding its elements. Later views count nothing, or each slice would hasten a collection. */
+/* It has its parent's operations, since a mapped file has its own way to let the elements go. */
 static value view(value parent, int flags, size_t rank, void *data, const intptr_t *shape) {
     const struct custom_operations *operations = Custom_ops_val(parent);
     value block = describe(operations, flags | BA_VIEW, rank, data, shape);
     struct caml_ba_array *whole = Bigarray(parent);
-    size_t held = 0;
     if (flags & (BA_MANAGED | BA_MAPPED)) {
         if (!whole->proxy) {
             size_t mapped_bytes = flags & BA_MAPPED ? caml_ba_byte_size(whole) : 0;
             whole->proxy = ml_resize(NULL, sizeof *whole->proxy);
             *whole->proxy = (struct caml_ba_proxy){1, whole->data, mapped_bytes};
-            if (flags & BA_MANAGED) held = caml_ba_byte_size(Bigarray(block));
         }
         whole->proxy->references++;
         Bigarray(block)->proxy = whole->proxy;
     }
-    if (operations->finalize) ml_finalize_custom(block, held);
+    if (operations->finalize) ml_finalize_custom(block, 0);
     return block;
 }
 

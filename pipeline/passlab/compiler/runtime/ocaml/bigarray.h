@@ -19,7 +19,7 @@ enum { BA_KIND = 0xFF, BA_FORTRAN = 0x100, BA_MANAGED = 0x200, BA_MAPPED = 0x400
 struct caml_ba_proxy {
     uintptr_t references;
     void *data;
-    uintptr_t mapped_bytes;
+    uintptr_t bytes; /* those that are mapped, or else those that only views still hold */
 };
 
 struct caml_ba_array {
