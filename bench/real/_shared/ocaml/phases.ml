@@ -66,6 +66,8 @@ let rec count_nodes lambda =
 
 let compile source =
   let structure, _ = typed_tree source in
+  (* Or the numbers of static handlers would carry on from the file before. *)
+  Lambda.reset ();
   let program = Translmod.transl_implementation "Source" (structure, Tcoerce_none) in
   let lambda = Simplif.simplify_lambda program.code in
   let code = Bytegen.compile_implementation "Source" lambda in
