@@ -1,0 +1,3 @@
+tags: [higher-order, interpreter]
+sizes:
+  small: {args: ["16"]}

@@ -1,0 +1,3 @@
+tags: [higher-order, float]
+sizes:
+  small: {args: ["1"]}

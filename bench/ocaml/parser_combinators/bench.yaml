@@ -1,0 +1,3 @@
+tags: [higher-order, parser]
+sizes:
+  small: {args: ["2"]}

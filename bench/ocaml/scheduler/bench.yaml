@@ -1,0 +1,3 @@
+tags: [effects]
+sizes:
+  small: {args: ["6"]}

@@ -1,0 +1,3 @@
+tags: [higher-order, allocation]
+sizes:
+  small: {args: ["12"]}
