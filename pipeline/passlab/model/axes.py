@@ -143,6 +143,13 @@ AXES = {
         ),
         Axis("lift_constants", _SWITCH, "frontend", "constants become static data", ("ocaml",)),
         Axis(
+            "specialise",
+            _SWITCH,
+            "frontend",
+            "higher-order functions are copied for known arguments",
+            ("ocaml",),
+        ),
+        Axis(
             "closure_layout",
             ("infix", "separate"),
             "frontend",

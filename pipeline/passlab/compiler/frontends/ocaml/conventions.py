@@ -55,16 +55,7 @@ def decide(
 
 
 def _tail_calls(body: t.Body) -> Iterator[t.Apply]:
-    pending = [body]
-    while pending:
-        if step := pending.pop().tail:
-            match step.node:
-                case t.Apply() as call:
-                    yield call
-                case t.If() | t.Switch() | t.Catch():
-                    pending += step.node.bodies
-                case t.Try():
-                    pending.append(step.node.bodies[1])
+    return (node for _, node in t.tail_steps(body) if isinstance(node, t.Apply))
 
 
 def _raises_itself(node: t.Node) -> bool:

@@ -155,8 +155,7 @@ class _Converter:
                     self.scope[binder[0]] = self.term(value, _variable(binder))
                 case ["let_mutable", binder, value, index]:
                     first = self.term(value, _variable(binder))
-                    cell = t.Primitive(name="cell", parameters=(binder[1],), args=(first,))
-                    self.add(cell, self.bind(binder))
+                    self.add(t.Primitive(name="cell", args=(first,)), self.bind(binder))
                 case ["let_rec", bindings, index]:
                     self.closures([(self.bind((name, "value")), f) for name, f in bindings])
                 case ["sequence", first, index]:

@@ -8,10 +8,14 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from passlab.compiler.frontends.ocaml import closures
 from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.closures import Captures
 from passlab.compiler.frontends.ocaml.constants.toplevel import EXPORT_DEPTH, Program
 from passlab.compiler.frontends.ocaml.conventions import Convention
 from passlab.compiler.frontends.ocaml.offsets import Offsets, Place
+from passlab.compiler.frontends.ocaml.specialise import summaries
+from passlab.compiler.frontends.ocaml.specialise.summaries import Summary
 
 # A functor nested deeper than this is called, not copied: storing it would recurse too far.
 _FUNCTOR_DEPTH = 50
@@ -24,6 +28,7 @@ class Knowledge:
     closures: dict[t.Atom, str] = field(default_factory=dict)
     functions: dict[str, t.Function] = field(default_factory=dict)
     functors: dict[str, t.Body] = field(default_factory=dict)
+    summaries: dict[str, Summary] = field(default_factory=dict)
     conventions: dict[str, Convention] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)
 
@@ -67,6 +72,14 @@ def learn(program: Program, conventions: Mapping[str, Convention], offsets: Offs
     return own
 
 
+def summarise(program: Program, captures: Captures, known: Knowledge) -> None:
+    """Add to `known` the functions that other units can copy: those that capture nothing."""
+    for node in program.nodes():
+        if isinstance(node, t.SetOfClosures) and not closures.of_set(node, captures):
+            found = summaries.of_set(node, known.summaries).items()
+            known.summaries |= {symbol: one for symbol, one in found if one.is_worth_exporting}
+
+
 def _is_shallow(body: t.Body, depth: int) -> bool:
     nested = (inner for step in body.steps for inner in step.node.bodies)
     return depth > 0 and all(_is_shallow(inner, depth - 1) for inner in nested)
@@ -86,12 +99,17 @@ def export(fields: tuple[t.Atom, ...], known: Knowledge) -> Interface:
         told.places[symbol] = known.places[symbol]
         if body := known.functors.get(symbol):
             told.functors[symbol] = body
-            whole = t.Node(bodies=(body,))
-            pending.extend((atom, EXPORT_DEPTH) for atom in t.atoms(whole))
-            copied = {f.symbol for node in t.sets_within([whole]) for f in node.functions}
-            for _, node in t.walk(body):
-                if isinstance(node, t.Apply) and node.function and node.function not in copied:
-                    tell_function(node.function)
+            tell_code(t.Node(bodies=(body,)))
+        elif summary := known.summaries.get(symbol):
+            told.summaries[symbol] = summary
+            tell_code(t.Node(bodies=summary.node.bodies))
+
+    def tell_code(whole: t.Node) -> None:
+        pending.extend((atom, EXPORT_DEPTH) for atom in t.atoms(whole))
+        copied = {f.symbol for node in t.sets_within([whole]) for f in node.functions}
+        for node in t.within([whole]):
+            if isinstance(node, t.Apply) and node.function and node.function not in copied:
+                tell_function(node.function)
 
     while pending:
         atom, depth = pending.popleft()

@@ -19,12 +19,10 @@ _MAX_ARITY = 126
 
 
 def resolve(code: t.Body, names: Names, imported: Knowledge) -> t.Body:
-    resolver = _Resolver(names, imported)
-    resolver.inline(code, ())
-    return t.Body((), resolver.steps, t.UNIT)
+    return Resolver(names, imported).unit(code)
 
 
-class _Resolver:
+class Resolver:
     def __init__(self, names: Names, imported: Knowledge) -> None:
         self.names = names
         self.blocks = dict(imported.blocks)
@@ -41,11 +39,15 @@ class _Resolver:
         self.steps: list[t.Step] = []
         self.top_level = self.steps
 
+    def unit(self, code: t.Body) -> t.Body:
+        self.inline(code, ())
+        return t.Body((), self.steps, t.UNIT)
+
     def atom(self, atom: t.Atom) -> t.Atom:
         return self.renamed.get(atom, atom)
 
     def add(self, node: t.Node, like: t.Var | None = None) -> t.Var:
-        var = replace(like) if like else t.Var("value")
+        var = t.Var(like.name, like.kind) if like else t.Var("value")
         self.steps.append(t.Step(var, node))
         return var
 
@@ -56,11 +58,19 @@ class _Resolver:
         return self.atom(body.result)
 
     def body(self, body: t.Body) -> t.Body:
-        params = tuple(replace(param) for param in body.params)
+        params = tuple([t.Var(param.name, param.kind) for param in body.params])
         outer, self.steps = self.steps, []
         result = self.inline(body, params)
         steps, self.steps = self.steps, outer
         return t.Body(params, steps, result)
+
+    def copy(self, body: t.Body, args: tuple[t.Atom, ...]) -> t.Atom:
+        """Add the steps of a body that has been resolved already."""
+        outer = self.renamed, self.symbols
+        self.renamed, self.symbols = {}, {}
+        result = self.inline(body, args)
+        self.renamed, self.symbols = outer
+        return result
 
     def step(self, var: t.Var, node: t.Node) -> t.Atom:
         args = tuple([self.atom(arg) for arg in node.args])
@@ -73,7 +83,8 @@ class _Resolver:
                 return self.apply(args[0], args[1:], var)
             case t.Apply(function=str(symbol)):
                 return self.call(self.symbols.get(symbol, symbol), args[0], args[1:], var)
-        node = replace(node, args=args, bodies=tuple([self.body(body) for body in node.bodies]))
+        if node.bodies or args != node.args:
+            node = replace(node, args=args, bodies=tuple([self.body(one) for one in node.bodies]))
         folded = fold(node, self.numbers)
         if isinstance(folded, t.Int):
             return folded
@@ -120,7 +131,10 @@ class _Resolver:
         self.function = outer
         if functions[0].functor and self.steps is self.top_level:
             self.functors[functions[0].symbol] = bodies[0]
-        return self.add(t.SetOfClosures(functions=functions, bodies=tuple(bodies)))
+        return self.define(t.SetOfClosures(functions=functions, bodies=tuple(bodies)))
+
+    def define(self, node: t.SetOfClosures) -> t.Atom:
+        return self.add(node)
 
     def apply(self, callee: t.Atom, args: tuple[t.Atom, ...], like: t.Var | None) -> t.Atom:
         if len(args) > _MAX_ARITY:
@@ -144,10 +158,7 @@ class _Resolver:
             # While it is being copied, the functor is an ordinary function to its own body.
             body = self.functors.pop(symbol)
             self.budget -= sum(1 for _ in t.walk(body))
-            outer = self.renamed, self.symbols
-            self.renamed, self.symbols = {}, {}
-            result = self.inline(body, args)
-            self.renamed, self.symbols = outer
+            result = self.copy(body, args)
             self.functors[symbol] = body
             return result
         return self.add(t.Apply(function=symbol, args=(callee, *args)), like)
@@ -163,5 +174,5 @@ class _Resolver:
         body = t.Body(params, [call], call.var)
         if function.functor and self.steps is self.top_level:
             self.functors[waiting.symbol] = body
-        self.add(t.SetOfClosures(functions=(waiting,), bodies=(body,)))
+        self.define(t.SetOfClosures(functions=(waiting,), bodies=(body,)))
         return waiting.var

@@ -20,7 +20,7 @@ DOUBLE_ARRAY_TAG = 254
 CUSTOM_TAG = 255
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Var:
     name: str
     kind: Kind = "value"
@@ -96,7 +96,7 @@ class Step(NamedTuple):
     node: "Node"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Body:
     params: tuple[Var, ...]
     steps: list[Step]
@@ -208,6 +208,13 @@ class Catch(Node):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Loop(Node):
+    """Runs its body on `args`. An `Exit` to `label` runs it again, on others."""
+
+    label: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Exit(Node):
     label: int
 
@@ -227,6 +234,26 @@ class For(Node):
     upward: bool
 
 
+CONTROL = (If, Switch, Catch, Try, Loop)
+"""The nodes whose value is that of one of their bodies."""
+
+KNOWN = "known"
+"""The primitive that gives its operand back, to a variable that says what kind it is."""
+
+
+def tail_bodies(node: Node) -> tuple[Body, ...]:
+    """Those of a node's bodies that are in tail position if it is."""
+    return node.bodies[isinstance(node, Try) :] if isinstance(node, CONTROL) else ()
+
+
+def tail_steps(body: Body) -> Iterator[Step]:
+    pending = [body]
+    while pending:
+        if step := pending.pop().tail:
+            yield step
+            pending += tail_bodies(step.node)
+
+
 def bound(step: Step) -> tuple[Var, ...]:
     """The variables that a step brings into scope."""
     if isinstance(step.node, SetOfClosures):
@@ -236,6 +263,8 @@ def bound(step: Step) -> tuple[Var, ...]:
 
 def is_pure(node: Node) -> bool:
     """Whether a step can be dropped when its value is not used."""
+    if isinstance(node, Primitive):
+        return node.name == KNOWN
     return isinstance(node, Literal | Packed | MakeBlock | Field | SetOfClosures)
 
 
@@ -271,6 +300,24 @@ def atoms(node: Node) -> Iterator[Atom]:
         for body in node.bodies:
             yield body.result
             pending += [step.node for step in body.steps]
+
+
+def bodies_in(body: Body, *, into_functions: bool = True) -> Iterator[Body]:
+    """A body and all that are nested in it."""
+    yield body
+    for _, node in walk(body, into_functions=into_functions):
+        if into_functions or not isinstance(node, SetOfClosures):
+            yield from node.bodies
+
+
+def map_nodes(body: Body, change: Callable[[Step], Node]) -> Body:
+    """Change each node, at any depth, after those nested in it."""
+    steps = []
+    for var, node in body.steps:
+        if node.bodies:
+            node = replace(node, bodies=tuple([map_nodes(inner, change) for inner in node.bodies]))
+        steps.append(Step(var, change(Step(var, node))))
+    return Body(body.params, steps, body.result)
 
 
 def rewrite(body: Body, substitution: dict[Atom, Atom], keep: Callable[[Step], bool]) -> Body:

@@ -21,6 +21,7 @@ from passlab.compiler.frontends.ocaml.emit.module import Module
 from passlab.compiler.frontends.ocaml.foresight import Foresight
 from passlab.compiler.frontends.ocaml.interface import Interface, Knowledge
 from passlab.compiler.frontends.ocaml.names import Names
+from passlab.compiler.frontends.ocaml.specialise import rounds
 from passlab.model.axes import Settings
 
 
@@ -50,7 +51,7 @@ def compile_unit(
     checks_stack: bool,
 ) -> tuple[str, Interface, Summary]:
     names = Names(exported["name"])
-    lifting = settings["lift_constants"] == "on"
+    lifting, specialising = (settings[axis] == "on" for axis in ("lift_constants", "specialise"))
     knowledge = Knowledge()
     for other in imported.values():
         knowledge.add(other.knowledge)
@@ -63,7 +64,10 @@ def compile_unit(
     code, images = from_lambda.convert(
         exported, names, fields_of, Foresight(knowledge), lift=lifting
     )
-    code = dead_code.remove(known.resolve(code, names, knowledge))
+    if specialising:
+        code = rounds.specialise(code, names, knowledge)
+    else:
+        code = dead_code.remove(known.resolve(code, names, knowledge))
     lifted = lift.lift(code, names) if lifting else lift.Lifted(code, images)
     program = toplevel.initialise(lifted.code, lifted.definitions, names)
     groups = order.order(program)
@@ -77,6 +81,8 @@ def compile_unit(
     closed = {function.symbol for node in static for function in node.functions}
     decided = conventions.decide(sets, closed, knowledge.conventions, checks_stack=checks_stack)
     knowledge.add(interface.learn(program, decided, layout))
+    if specialising:
+        interface.summarise(program, captures, knowledge)
     told = interface.export(program.fields, knowledge)
 
     visible = told.symbols | told.knowledge.functions.keys()

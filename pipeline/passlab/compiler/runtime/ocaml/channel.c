@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { BUFFER_BYTES = 65536 };
@@ -75,6 +76,16 @@ PRIMITIVE value caml_ml_channel_size(value block) {
 PRIMITIVE value caml_ml_channel_size_64(value block) {
     value size = caml_ml_channel_size(block);
     return size == RAISED ? RAISED : ml_box_integer(&caml_int64_ops, Long_val(size));
+}
+
+PRIMITIVE value caml_channel_descriptor(value block) {
+    errno = EBADF;
+    return Channel(block)->fd < 0 ? ml_sys_error(NULL) : Val_long(Channel(block)->fd);
+}
+
+PRIMITIVE value caml_terminfo_rows(value block) {
+    struct winsize size;
+    return Val_long(ioctl(Channel(block)->fd, TIOCGWINSZ, &size) == 0 ? size.ws_row : -1);
 }
 
 PRIMITIVE value caml_sys_isatty(value block) { return Val_bool(isatty(Channel(block)->fd)); }

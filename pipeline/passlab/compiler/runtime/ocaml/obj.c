@@ -38,6 +38,8 @@ PRIMITIVE value caml_obj_with_tag(value tag, value block) {
 PRIMITIVE value caml_obj_dup(value v) {
     if (Is_long(v)) return v;
     size_t offset = Tag_val(v) == Infix_tag ? Infix_offset_val(v) : 0;
+    /* A static set captures nothing, and the inner headers of a copy would hide it from barriers. */
+    if (offset && (Hd_val(v) & PASSLAB_COLOUR) == PASSLAB_STATIC) return v;
     return caml_obj_with_tag(Val_long(Tag_val(v - offset)), v - offset) + offset;
 }
 

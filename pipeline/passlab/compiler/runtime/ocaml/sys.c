@@ -40,6 +40,8 @@ PRIMITIVE value caml_sys_getenv(value name) {
     return text ? ml_copy_string(text) : ml_raise(Exception(Not_found));
 }
 
+PRIMITIVE value caml_sys_unsafe_getenv(value name) { return caml_sys_getenv(name); }
+
 PRIMITIVE value caml_sys_system_command(value command) {
     errno = EINVAL;
     int status = ml_is_c_string(command) ? system(String_val(command)) : -1;

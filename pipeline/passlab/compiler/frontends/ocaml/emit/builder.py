@@ -120,17 +120,22 @@ class Builder:
         columns = zip(*(values for _, values in join.paths), strict=True)
         kinds = [_common_kind(held, kind) for held, kind in zip(columns, join.kinds, strict=True)]
         block = self.block("join")
+        phis = self.lead_to(block, join.paths, kinds)
+        self.enter(block)
+        return [Value(kind, self.op(phi)) for kind, phi in zip(kinds, phis, strict=True)]
+
+    def lead_to(
+        self, block: Block, paths: Sequence[tuple[Block, Sequence[Value]]], kinds: Sequence[t.Kind]
+    ) -> list[str]:
+        """End the paths with jumps to `block`, and give the phi of each of their values."""
         incoming: list[list[str]] = [[] for _ in kinds]
-        for predecessor, values in join.paths:
+        for predecessor, values in paths:
             self.enter(predecessor)
             for edges, value, kind in zip(incoming, values, kinds, strict=True):
                 edges.append(f"[ {self.held_as(value, kind)}, {predecessor.label} ]")
             self.jump(block)
-        self.enter(block)
-        return [
-            Value(kind, self.op(f"phi {self.module.type_of(kind)} {', '.join(edges)}"))
-            for kind, edges in zip(kinds, incoming, strict=True)
-        ]
+        pairs = zip(kinds, incoming, strict=True)
+        return [f"phi {self.module.type_of(kind)} {', '.join(edges)}" for kind, edges in pairs]
 
     def define(self, symbol: str, head: str, failure: str) -> None:
         """Add the function to the module. `failure` is what it returns when it raises."""

@@ -161,7 +161,7 @@ class _Emitter:
         b, tail = self.b, body.tail
         for step in body.steps:
             var, node = step
-            if isinstance(node, t.If | t.Switch | t.Catch | t.Try):
+            if isinstance(node, t.CONTROL):
                 if step is tail:
                     return self.control(node, destination)
                 join = Join([var.kind])
@@ -198,8 +198,21 @@ class _Emitter:
                 if b.open:
                     self.bind(handler.params, values)
                     self.body(handler, destination)
+            case t.Loop(bodies=(body,)):
+                self.loop(node, body, destination)
             case t.Try(bodies=(body, handler)):
                 self.try_(body, handler, destination)
+
+    def loop(self, node: t.Loop, body: t.Body, destination: Destination) -> None:
+        b, head = self.b, self.b.block("loop")
+        turns = self.exits[node.label] = Join([param.kind for param in body.params])
+        b.arrive(turns, *map(self.atom, node.args))
+        params = [Value(param.kind, b.name(_stem(param))) for param in body.params]
+        self.values.update(zip(body.params, params, strict=True))
+        b.enter(head)
+        self.body(body, destination)
+        phis = b.lead_to(head, turns.paths, turns.kinds)
+        head.lines[:0] = [f"{param.text} = {phi}" for param, phi in zip(params, phis, strict=True)]
 
     def try_(self, body: t.Body, handler: t.Body, destination: Destination) -> None:
         b = self.b
@@ -318,8 +331,10 @@ class _Emitter:
         match node:
             case t.Primitive(name="raise"):
                 b.raise_(b.held_as(args[0], "value"))
+            case t.Primitive(name=t.KNOWN):
+                return args[0]
             case t.Primitive(name="cell" | "read" | "assign"):
-                return self.cell(node, args)
+                return self.cell(var, node, args)
             case t.Primitive():
                 return _PRIMITIVES[node.name](b, *node.parameters, *args)
             case t.Field():
@@ -348,11 +363,11 @@ class _Emitter:
                 self.for_(node, *(b.held_as(bound, "int") for bound in args))
         return UNIT
 
-    def cell(self, node: t.Primitive, args: list[Value]) -> Value:
+    def cell(self, var: t.Var, node: t.Primitive, args: list[Value]) -> Value:
         """A mutable variable. Its `Value` is the address of a stack slot of its kind."""
         b = self.b
         if node.name == "cell":
-            (kind,) = node.parameters
+            kind = var.kind
             cell = Value(f"cell {kind}", b.name("cell"))
             b.entry.lines.insert(0, f"{cell.text} = alloca {self.module.type_of(kind)}")
         else:
@@ -362,7 +377,7 @@ class _Emitter:
         address = f"{self.module.pointer(type_)} {cell.text}"
         if node.name == "read":
             return Value(kind, b.op(f"load {type_}, {address}"))
-        b.do(f"store {b.typed(args[-1], kind)}, {address}")
+        b.do(f"store {b.typed((args or [UNIT])[-1], kind)}, {address}")
         return cell if node.name == "cell" else UNIT
 
     def literal(self, node: t.Literal) -> Value:
