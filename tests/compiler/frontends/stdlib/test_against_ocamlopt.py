@@ -18,7 +18,7 @@ from passlab.support import toolchains
 
 HERE = Path(__file__).parent
 FOLDERS = ("modules", "language", "bare")
-UNSUPPORTED = {"bigarray", "effect", "ephemeron", "marshal", "weak"}
+UNSUPPORTED = {"effect", "ephemeron", "weak"}
 INPUT = b"12\n30\nrest of the line\nno newline"
 # These allocate too much, or have too deep a stack, for a collection at every allocation.
 STRESS_PERIODS = {"deep_recursion": 1_000_003, "overflow": None, "overflow_with_printexc": None}
