@@ -1,5 +1,7 @@
-/* Reads custom blocks, whose operations are found by name. A block is given its finaliser only
- * once it is whole. */
+/* Reads custom blocks, whose operations are found by name. The data is read outside the heap
+ * first, so a block exists only once it is whole, and a false size cannot exhaust the heap. */
+#include <stdlib.h>
+
 #include "bigarray.h"
 #include "marshal.h"
 
@@ -34,13 +36,22 @@ value ml_read_custom(struct reader *reader, bool fixed) {
     if (fixed && !kind->fixed_length) refuse(reader, "expected a fixed-size custom block", name);
     if (!fixed) ml_take(reader, 1, 4); /* the size on 32 bits */
     size_t bytes = fixed ? (size_t)kind->fixed_length->bytes_64 : ml_take_number(reader, 8);
-    if (bytes / sizeof(value) > Max_allocated_words) ml_reader_out_of_memory(reader);
 
-    value block = ml_new_custom(kind, bytes);
-    PASSLAB_ROOTS(&block);
+    value small[32];
+    void *data = small;
+    if (bytes > sizeof small) {
+        free(reader->custom_data);
+        data = reader->custom_data = bytes <= PTRDIFF_MAX ? malloc(bytes + sizeof(value)) : NULL;
+        if (!data) ml_reader_out_of_memory(reader);
+    }
     ml_reader = reader;
-    if (kind->deserialize(Custom_data(block)) != bytes)
+    if (kind->deserialize(data) != bytes)
         refuse(reader, "error while deserializing custom block", name);
+
+    size_t words = (bytes + sizeof(value) - 1) / sizeof(value);
+    value block = passlab_alloc_raw(1 + words, Custom_tag);
+    Field(block, 0) = (value)kind;
+    memcpy(Custom_data(block), data, words * sizeof(value));
     if (kind->finalize)
         ml_finalize_custom(block, kind == &caml_ba_ops ? caml_ba_byte_size(Bigarray(block)) : 0);
     return block;

@@ -111,6 +111,7 @@ struct reader {
     bool compressed;
     value *blocks; /* in the order of reading; NULL if the message shares nothing */
     size_t block_count, block_capacity;
+    void *custom_data; /* of a large custom block */
     struct unread *stack;
     size_t stack_capacity;
     jmp_buf escape;

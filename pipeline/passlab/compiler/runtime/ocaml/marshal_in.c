@@ -119,6 +119,7 @@ static value decode(const char *name, const struct header *header, const void *b
     value result = try_to_read(&reader, header, &plain);
     free(reader.stack);
     free(reader.blocks);
+    free(reader.custom_data);
     free(plain);
     free(owned);
     if (result != RAISED) return result;

@@ -86,6 +86,7 @@ let foreign_messages () =
     (fun body -> read (message body))
     [ "\x1f"; "\x12"; "\x19_x\000"; "\x19_bigarr02\000"; "\x19_n\000\003";
       "\x18_j\000" ^ String.make 11 '\000' ^ "\x10" ^ String.make 8 '\000';
+      "\x18_j\000" ^ String.make 8 '\000' ^ "\x40" ^ String.make 11 '\000';
       "\x08\000\000\x08\xf7\x10\000\000\000\000" ^ String.make 16 'z' ]
 
 let channels () =
