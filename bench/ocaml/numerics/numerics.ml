@@ -110,7 +110,8 @@ let matrices n =
   report "distance from its square" (Matrix.norm (Matrix.map2 ( -. ) squared hilbert));
   let road i j = if i = j then 0. else float (1 + (((7 * i) + j) mod 23)) in
   let extend m = Matrix.product ~zero:infinity ~plus:Float.min ~times:( +. ) m m in
-  report "total of shortest routes" (Matrix.fold ( +. ) 0. (iterate 3 extend (Matrix.init size road)))
+  let routes = iterate 3 extend (Matrix.init size road) in
+  report "total of shortest routes" (Matrix.fold ( +. ) 0. routes)
 
 let () =
   let n = if Array.length Sys.argv > 1 then int_of_string Sys.argv.(1) else 400 in
