@@ -89,12 +89,8 @@ class Expressions:
             return self.rng.choice(kinds.LITERALS[kind])
         return self.construct(kind, scope, 0)
 
-    def any(self, kind, scope, depth):
-        if self.rng.random() < 0.15:  # shows the order in which the parent evaluates its parts
-            return f"(note {next(self.numbers)}; {self.any(kind, scope, depth)})"
-        if depth <= 0:
-            return self.leaf(kind, scope)
-        forms = {
+    def forms(self):
+        return {
             self.construct: 5,
             self.call: 7,
             self.let: 4,
@@ -111,6 +107,13 @@ class Expressions:
             self.copy: 0.4,
             self.promote: 0.4,
         }
+
+    def any(self, kind, scope, depth):
+        if self.rng.random() < 0.15:  # shows the order in which the parent evaluates its parts
+            return f"(note {next(self.numbers)}; {self.any(kind, scope, depth)})"
+        if depth <= 0:
+            return self.leaf(kind, scope)
+        forms = self.forms()
         (form,) = self.rng.choices(list(forms), list(forms.values()))
         return form(kind, scope, depth - self.rng.choice([1, 1, 2]))
 

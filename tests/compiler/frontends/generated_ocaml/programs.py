@@ -6,14 +6,14 @@ No exception escapes a top-level definition, so many programs can be linked into
 import random
 
 from tests.compiler.frontends.generated_ocaml import kinds
-from tests.compiler.frontends.generated_ocaml.expressions import Expressions
+from tests.compiler.frontends.generated_ocaml.features import Features, features_of
 
 # Most programs are small, because building them is what a sweep spends its time on.
 SMALL, LARGE = {"definitions": 2, "depth": 3}, {"definitions": 6, "depth": 4}
 LARGE_EVERY = 25
 
 
-class Definitions(Expressions):
+class Definitions(Features):
     def total(self, kind, scope, depth):
         """An expression that cannot raise. It is often a constant, or has constants in it."""
         choice = self.rng.random()
@@ -75,6 +75,13 @@ class Definitions(Expressions):
             defined += names
         return "\n".join(texts), defined
 
+    def showcase(self, scope, depth):
+        """A use of each of the program's features, which chance alone would often leave out."""
+        return "".join(
+            f"let () = observe (fun () -> {form(kinds.INT, scope, depth - 1)})\n"
+            for form in self.features
+        )
+
     def observations(self, scope):
         """Every value twice, so that mutation by the first round shows."""
         lines = "".join(f"observe (fun () -> {self.digest(*item)});\n" for item in scope)
@@ -88,7 +95,7 @@ def qualified(module, scope):
 def generate(seed):
     """The program's files by name. It prints `program SEED` on a line, then its own output."""
     rng = random.Random(seed)
-    generator, scope, files = Definitions(rng), (), {}
+    generator, scope, parts = Definitions(rng, features_of(seed)), (), {}
     size = SMALL if seed % LARGE_EVERY else LARGE
     units = min(rng.choice([1, 1, 1, 2, 3]), size["definitions"])
     for number in range(units):
@@ -97,8 +104,14 @@ def generate(seed):
         opening = (
             f"let after = P{seed:07}_{number - 1}.after" if number else f"let after = start {seed}"
         )
+        prelude = generator.begin_unit(name.capitalize())
         text, defined = generator.structure(scope, size["definitions"] // units, size["depth"])
-        ending = generator.observations(scope + defined) if number == units - 1 else ""
-        files[f"{name}.ml"] = f"open Support\n{opening}\nlet () = fuel := 60\n{text}\n{ending}\n"
+        if number == units - 1:
+            text += "\n" + generator.showcase(scope + defined, size["depth"])
+            text += generator.observations(scope + defined)
+        parts[f"{name}.ml"] = opening, prelude, text
         scope += qualified(name.capitalize(), defined)
-    return files
+    return {
+        name: "\n".join(["open Support", opening, *prelude, "let () = fuel := 60", text, ""])
+        for name, (opening, prelude, text) in parts.items()
+    }

@@ -5,6 +5,12 @@ type 'a cell = { label : string; mutable held : 'a }
 type 'a pair = { left : 'a; right : 'a }
 type point = { x : float; mutable y : float }
 type ring = { item : int; next : ring; peek : unit -> int }
+type 'a progress = Done of 'a | Paused of (unit -> 'a progress)
+
+type _ Effect.t +=
+  | Ask : int -> int Effect.t
+  | Scale : float -> float Effect.t
+  | Draw : string -> shape Effect.t
 
 exception Stop
 exception Carry of int * string
@@ -22,7 +28,13 @@ let tired () =
   decr fuel;
   !fuel < 0
 
+(* A way for a closure to escape. Those put here only read, so they need no guard. *)
+let stashed = ref (fun () -> 0)
+let stash f = stashed := f
+let recall () = !stashed ()
+
 let start seed =
+  stash (fun () -> 0);
   print_string "\nprogram ";
   print_int seed;
   print_newline ()
@@ -50,6 +62,7 @@ let[@inline] spell text =
   for i = 0 to String.length text - 1 do churn (); total := !total + int_of_char text.[i] done;
   !total
 
+let rec finish = function Done v -> v | Paused resume -> churn (); finish (resume ())
 let join a b = if String.length a + String.length b > 40 then b else a ^ b
 let rec fold f acc = function [] -> acc | head :: tail -> fold f (f acc head) tail
 let[@tail_mod_cons] rec map f = function [] -> [] | head :: tail -> let y = f head in y :: map f tail

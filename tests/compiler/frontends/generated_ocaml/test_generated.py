@@ -1,11 +1,13 @@
 """Generated programs print what they print under ocamlopt."""
 
+import re
+
 import pytest
 
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
 from passlab.model import axes
-from tests.compiler.frontends.generated_ocaml import differential, orders
+from tests.compiler.frontends.generated_ocaml import differential, higher_order, orders
 from tests.compiler.frontends.generated_ocaml.programs import generate
 from tests.compiler.frontends.ocaml.support import build, run, write
 
@@ -25,6 +27,31 @@ def expected(sources):
 def test_a_seed_decides_its_program():
     assert generate(1) == generate(1)
     assert list(generate(1).values()) != list(generate(2).values())
+
+
+@pytest.fixture(scope="module")
+def texts():
+    return ["".join(generate(seed).values()) for seed in range(600)]
+
+
+@pytest.mark.parametrize("mark", ["Effect", "Marshal", "Bigarray", "Weak|Ephemeron", r"Str\."])
+def test_a_feature_is_in_the_tested_programs_and_in_a_modest_share_of_all(texts, mark):
+    assert any(re.search(mark, texts[seed]) for seed in SEEDS)
+    assert 0.03 < sum(bool(re.search(mark, text)) for text in texts) / len(texts) < 0.2
+
+
+def test_every_form_of_every_feature_occurs(texts):
+    marks = [
+        *(rf"\b{name}_\d+ " for name in higher_order.COMBINATORS),
+        r"P\d+_\d\.compose_\d+",
+        *r"List\.fold_left Array\.iteri Option\.bind Seq\.map stash raise_notrace".split(),
+        *r"Deep\.continue Deep\.discontinue Deep\.match_with Paused already_resumed".split(),
+        *r"Shallow\.continue_with Shallow\.discontinue_with".split(),
+        *r"Marshal\.from_string Digest\.string Array3\.set fortran_layout float32".split(),
+        *r"Weak\.get Weak\.Make K1\.query K1\.Make matched_group global_replace".split(),
+    ]
+    everything = "".join(texts)
+    assert [mark for mark in marks if not re.search(mark, everything)] == []
 
 
 def test_every_program_prints_something_of_its_own(expected):
