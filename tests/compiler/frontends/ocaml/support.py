@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 
-from passlab.compiler.frontends.ocaml import program
+from passlab.compiler.frontends.ocaml import exporter, program
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers import ocamlopt
 from passlab.model import axes
@@ -21,11 +21,15 @@ def write(folder, **units):
     return paths
 
 
+def translate(files, **settings):
+    return program.translate(exporter.export_program(files, []), axes.resolve(settings), files[0])
+
+
 def unit_ir(files, **settings):
     """The IR of each of the program's own units, by file stem."""
-    modules = program.translate(files, [], axes.resolve(settings)).modules
+    modules = translate(files, **settings).modules
     stems = {file.stem for file in files}
-    return {module.stem: module.read_text() for module in modules[1:] if module.stem in stems}
+    return {module.stem: module.read_text() for module in modules if module.stem in stems}
 
 
 def function_ir(text, symbol):

@@ -18,7 +18,6 @@ from passlab.support import toolchains
 
 HERE = Path(__file__).parent
 FOLDERS = ("modules", "language", "bare")
-UNSUPPORTED = {"effect", "ephemeron", "weak"}
 INPUT = b"12\n30\nrest of the line\nno newline"
 # These allocate too much, or have too deep a stack, for a collection at every allocation.
 STRESS_PERIODS = {"deep_recursion": 1_000_003, "overflow": None, "overflow_with_printexc": None}
@@ -81,9 +80,9 @@ def test_unit_behaves_as_under_ocamlopt(executables, tmp_path, unit):
         assert behaviour(ours, unit, tmp_path / "stress", f"stress={period}") == expected
 
 
-def test_every_supported_module_has_a_unit():
+def test_every_module_has_a_unit():
     library = toolchains.prefix("ocaml") / "lib" / "ocaml"
     modules = {path.stem for path in library.glob("*.mli")}
     public = {name for name in modules if not name.startswith(("camlinternal", "std_exit"))}
     tested = {unit.removeprefix("test_") for unit in units("modules")}
-    assert public - tested == UNSUPPORTED
+    assert public <= tested

@@ -151,7 +151,9 @@ def call(
     if signature.takes_closure:
         passed.append(f"{module.value} {closure}")
     type_ = signature.result_type(module)
-    result = b.op(f"{'musttail ' * tail}call tailcc {type_} {code}({', '.join(passed)})", "result")
+    # LLVM could find that endless recursion only ever raises, and make a loop of it that never does.
+    marker = "musttail " if tail else "notail " * module.checks_stack
+    result = b.op(f"{marker}call tailcc {type_} {code}({', '.join(passed)})", "result")
     if tail:
         b.finish(f"ret {type_} {result}")
     elif signature.flagged:
