@@ -44,18 +44,21 @@ static void visit_roots(enum passlab_collection kind) {
     passlab_visit_roots((const value *)due.items + done, due.count - done);
 }
 
+/* Those that die together run in the reverse order of their registration, as OCaml's do. */
 static void queue_dead(struct table *table, enum passlab_collection kind) {
     uintptr_t *items = table->pairs.items;
     size_t kept = first_concerned(table, kind);
+    for (size_t i = table->pairs.count; i > kept; i -= 2) {
+        if (passlab_is_marked((value)items[i - 1])) continue;
+        passlab_append(&due, items[i - 2]);
+        passlab_append(&due, table == &last ? (uintptr_t)Val_unit : items[i - 1]);
+        items[i - 2] = 0;
+        passlab_pending = run_at_allocation;
+    }
     for (size_t i = kept; i < table->pairs.count; i += 2) {
-        if (passlab_is_marked((value)items[i + 1])) {
-            items[kept++] = items[i];
-            items[kept++] = items[i + 1];
-        } else {
-            passlab_append(&due, items[i]);
-            passlab_append(&due, table == &last ? (uintptr_t)Val_unit : items[i + 1]);
-            passlab_pending = run_at_allocation;
-        }
+        if (!items[i]) continue;
+        items[kept++] = items[i];
+        items[kept++] = items[i + 1];
     }
     table->old = table->pairs.count = kept;
 }

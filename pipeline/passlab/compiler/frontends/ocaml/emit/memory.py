@@ -108,9 +108,9 @@ def array_get(b: Builder, element: str, checked: bool, block: Value, index: Valu
     def load(kind: str) -> Value:
         return Value(kind, b.load(array, offset, b.module.type_of(kind), _memory(kind), unit="i32"))
 
-    if element != "any":
+    if not element.startswith("any"):
         return load(element)
-    join = Join(["value"])
+    join = Join(["float" if element == "any float" else "value"])
     values = b.split(_is_float_array(b, array))
     b.arrive(join, load("float"))
     b.enter(values)
@@ -129,7 +129,7 @@ def array_set(
         b.store(array, offset, word(b, stored, kind), _memory(kind), unit="i32")
         b.barrier(array, stored, b.held_as(index, "untagged"))
 
-    if element != "any":
+    if not element.startswith("any"):
         store(element)
         return UNIT
     join = Join([])

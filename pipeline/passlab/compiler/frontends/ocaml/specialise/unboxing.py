@@ -64,9 +64,9 @@ def _computed(var: t.Var, node: t.Node) -> t.Kind:
             return kind
         case t.Primitive(name="convert", parameters=(_, str(kind))):
             return kind
-        case t.Primitive(name="array_get", parameters=(str(kind), _)):
-            return kind if kind != "any" else var.kind if var.kind in ("int", "float") else "value"
-        case t.Primitive(name="bigarray_get" | "bytes_get"):
+        case t.Primitive(name="array_get", parameters=(("int" | "float") as kind, _)):
+            return str(kind)
+        case t.Primitive(name="array_get" | "bigarray_get" | "bytes_get"):
             return var.kind
         case t.Field(kind=kind) | t.External(result=kind):
             return "int" if kind == "untagged" else kind
@@ -152,8 +152,9 @@ class _Inference:
                 return replace(node, functions=tuple(self.functions(node)))
             case t.Primitive(name="array_get" | "array_set", parameters=("any", checked)):
                 kind = self.kind(var if node.name == "array_get" else node.args[2])
-                element = "value" if kind in t.BOXED and kind != "float" else kind
-                return node if kind == "value" else replace(node, parameters=(element, checked))
+                # With Obj, as in Dynarray, an array that is not flat can hold floats too.
+                elements = {"value": "any", "float": "any float", "int": "int"}
+                return replace(node, parameters=(elements.get(kind, "value"), checked))
             case t.External(name=name) if [*map(self.kind, node.args)] == ["float", "float"]:
                 if name in _FLOAT_TESTS:
                     parameters = ("float", _FLOAT_TESTS[name])
