@@ -35,8 +35,8 @@ presets:
       pointers: {corpus: [ocaml, c], set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
       internalize: {corpus: ocaml, vary: {internalize: [none, stdlib-public, main-only]}}
       internalize-c: {corpus: c, vary: {internalize: [none, c-accessors, main-only]}}
-      peers: {corpus: ocaml, peer: ocamlopt}
-      rooting: {corpus: ocaml, vary: {rooting: [late, shadow-stack, statepoint]}}
+      peers: {corpus: [ocaml, effects], peer: ocamlopt}
+      rooting: {corpus: [ocaml, effects], vary: {rooting: [late, shadow-stack, statepoint]}}
       collector:
         corpus: ocaml
         variants:
@@ -48,6 +48,7 @@ presets:
       refinement: {corpus: ocaml, tags: default, vary: {refinement: [on, off]}}
       slot_reset: {corpus: ocaml, tags: default, vary: {slot_reset: [on, off]}}
       lift_constants: {corpus: ocaml, tags: default, vary: {lift_constants: [on, off]}}
+      specialise: {corpus: ocaml, tags: [default, higher-order], vary: {specialise: [on, off]}}
       closure_layout: {corpus: ocaml, tags: default, vary: {closure_layout: [infix, separate]}}
       llvm: {corpus: ocaml, tags: default, vary: {llvm: [15, 22]}}
       opt: {corpus: ocaml, tags: default, vary: {opt: [O2, O1, O3]}}
@@ -60,15 +61,16 @@ presets:
       # Only Julia's code has argument arrays and many buffers of roots.
       call_frames: {peer: julia, harvest: {methods: 100}, vary: {call_frames: [merged, separate]}}
       alloca_slots: {peer: julia, harvest: {methods: 100}, vary: {alloca_slots: [shared, dedicated]}}
-  # passlab run --preset real: Lua, QuickJS, zstd, Brotli, cmark and CaDiCaL
+  # passlab run --preset real: Lua, QuickJS, zstd, Brotli, cmark, CaDiCaL and the OCaml compiler
   real:
     sampling: {budget_s: 90, min_rounds: 10}
     experiments:
       coloring: null
       pointers: null
       internalize: null
-      real-opt: {corpus: real, set: {lto: none}, vary: {opt: [O2, O3]}}
-      real-lto: {corpus: real, vary: {lto: [none, full]}}
-      real-pgo: {corpus: real, set: {lto: none}, vary: {pgo: [off, on]}}
-      real-internalize: {corpus: real, vary: {internalize: [none, main-only]}}
-      real-pointers: {corpus: real, set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
+      real-opt: {corpus: real, tags: clang, set: {lto: none}, vary: {opt: [O2, O3]}}
+      real-lto: {corpus: real, tags: clang, vary: {lto: [none, full]}}
+      real-pgo: {corpus: real, tags: clang, set: {lto: none}, vary: {pgo: [off, on]}}
+      real-internalize: {corpus: real, tags: clang, vary: {internalize: [none, main-only]}}
+      real-pointers: {corpus: real, tags: clang, set: {llvm: 15}, vary: {pointers: [opaque, typed]}}
+      real-ocaml: {corpus: real, programs: ocaml_*, peer: ocamlopt}

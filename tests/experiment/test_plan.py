@@ -253,7 +253,8 @@ def test_the_shipped_presets():
     assert varied == set(axes.AXES) - {"pass"}
     real = config.load(REPOSITORY, {"preset": "real"}).config.experiments.values()
     assert {experiment.corpus for experiment in real} == {("real",)}
-    assert [min(one.vary) for one in real] == ["opt", "lto", "pgo", "internalize", "pointers"]
+    asked = [one.peer or min(one.vary) for one in real]
+    assert asked == ["opt", "lto", "pgo", "internalize", "pointers", "ocamlopt"]
 
 
 def yaml_examples(page):

@@ -13,11 +13,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from passlab.compiler.frontends.ocaml import program
 from passlab.compiler.frontends.ocaml.exporter import library_source
-from passlab.model import axes
 from passlab.results.reader import load
 from passlab.support import cache
+from tests.compiler.frontends.ocaml.support import translate
 
 
 def passlab(folder, *arguments):
@@ -43,7 +42,7 @@ def warm_library(folder):
     source = folder / "warm.ml"
     source.write_text("".join(f"module {m}' = struct include {m} end\n" for m in modules))
     for settings in ({}, {"llvm": "15", "pointers": "typed"}):
-        program.translate([source], (), axes.resolve(settings))
+        translate([source], **settings)
     source.write_text("")
     passlab(folder, "build", source, "-o", "warm")
 

@@ -5,7 +5,7 @@ sources: [driver.c, c/common/*.c, c/dec/*.c, c/enc/*.c]
 # Fused multiply-adds would change its floating-point heuristics, and so the output.
 flags: -Ic/include -DNDEBUG -ffp-contract=off
 args: [1, 480]
-tags: [compression]
+tags: [clang, compression]
 sizes:
   train: {args: [2, 448]}
   small: {args: [3, 4]}

@@ -7,7 +7,7 @@ exclude: [src/cadical.cpp, src/mobical.cpp]
 # Fused multiply-adds would change its floating-point heuristics, and so the output.
 flags: -Isrc -std=c++11 -DNDEBUG -DNBUILD -ffp-contract=off
 args: [1, 3, 190]
-tags: [solver]
+tags: [clang, solver]
 sizes:
   train: {args: [2, 4, 160]}
   small: {args: [3, 1, 100]}

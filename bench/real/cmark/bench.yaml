@@ -5,7 +5,7 @@ sources: [driver.c, third_party/cmark/src/*.c, third_party/cmark/extensions/*.c]
 exclude: [third_party/cmark/src/main.c]
 flags: -Ithird_party/cmark/src -Ithird_party/cmark/extensions -Igenerated/unix -std=c99 -DNDEBUG
 args: [1, 20, 220]
-tags: [parser, text]
+tags: [clang, parser, text]
 sizes:
   train: {args: [2, 30, 140]}
   small: {args: [3, 5, 30]}

@@ -7,7 +7,7 @@ exclude: [third-party/lua54/lua.c, third-party/lua54/onelua.c, third-party/lua54
 flags: -Ithird-party/lua54 -std=c99 -DLUA_USE_POSIX -Dluai_makeseed(L)=1 -Dl_randomizePivot()=~0u
 inputs: [work.lua]
 args: [work.lua, 1, 16, 1000]
-tags: [interpreter]
+tags: [clang, interpreter]
 sizes:
   train: {args: [work.lua, 2, 24, 700]}
   small: {args: [work.lua, 3, 2, 200]}

@@ -5,7 +5,7 @@ sources: [driver.c, upstream-quickjs/*.c]
 flags: [-Iupstream-quickjs, -D_GNU_SOURCE, -DCONFIG_BIGNUM, '-DCONFIG_VERSION="2021-03-27"']
 inputs: [work.js]
 args: [work.js, 1, 13, 1000]
-tags: [interpreter]
+tags: [clang, interpreter]
 sizes:
   train: {args: [work.js, 2, 18, 700]}
   small: {args: [work.js, 3, 1, 200]}

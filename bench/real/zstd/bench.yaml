@@ -4,7 +4,7 @@ archive:
 sources: [driver.c, zstd/zstd.c]
 flags: -Izstd
 args: [1, 512]
-tags: [compression]
+tags: [clang, compression]
 sizes:
   train: {args: [2, 480]}
   small: {args: [3, 16]}

@@ -5,7 +5,8 @@ import os
 import re
 import subprocess
 
-from passlab.compiler.frontends.ocaml import exporter, program
+from passlab.compiler.frontends import languages
+from passlab.compiler.frontends.ocaml import exporter, frontend, program
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers import ocamlopt
 from passlab.model import axes
@@ -36,9 +37,20 @@ def function_ir(text, symbol):
     return re.search(rf"^define [^\n]*@{re.escape(symbol)}\(.*?^}}", text, re.M | re.S)[0]
 
 
+def request(files, flags=(), **settings):
+    sources, stubs = languages.apart_from_stubs(files)
+    chosen = axes.resolve(settings)
+    return pipeline.BuildRequest(sources=sources, libraries=stubs, flags=flags, settings=chosen)
+
+
+def front_end(files, flags=(), **settings):
+    """All that happens before the slow stages."""
+    asked = request(files, flags, **settings)
+    return next(frontend.translate(asked, asked.sources))
+
+
 def build(files, flags=(), **settings):
-    request = pipeline.BuildRequest(sources=files, flags=flags, settings=axes.resolve(settings))
-    return pipeline.build(request).executable
+    return pipeline.build(request(files, flags, **settings)).executable
 
 
 def run(executable, *arguments, gc=""):
@@ -53,7 +65,8 @@ def allocated_words(executable, folder, *arguments):
 
 
 def assert_as_ocamlopt(files, flags=(), **settings):
-    expected = run(ocamlopt.build_with_ocamlopt(files, flags).executable)
+    sources, stubs = languages.apart_from_stubs(files)
+    expected = run(ocamlopt.build_with_ocamlopt(sources, flags, stubs).executable)
     assert expected[1], "the program must print something"
     executable = build(files, flags, **settings)
     assert run(executable) == expected

@@ -5,13 +5,12 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passlab.compiler.frontends.ocaml import program
-from passlab.compiler.frontends.ocaml.constants.order import _components
-from passlab.model import axes
+from passlab.compiler.ir.graphs import components
 from tests.compiler.frontends.ocaml.support import (
     allocated_words,
     build,
     function_ir,
+    translate,
     unit_ir,
     write,
 )
@@ -49,7 +48,7 @@ def test_a_loop_of_constants_allocates_only_with_lifting_off(tmp_path):
 def test_equal_constants_share_a_symbol_and_unequal_floats_do_not(tmp_path):
     def metrics(second):
         files = write(tmp_path, pairs=f'let f () = ("s", 0.)\nlet g () = ("s", {second})')
-        return program.translate(files, [], axes.resolve()).metrics
+        return translate(files).metrics
 
     equal, unequal = metrics("0."), metrics("-0.")
     assert equal["constants_shared"] - unequal["constants_shared"] == 2
@@ -110,7 +109,7 @@ def test_components_are_the_cycles_in_dependency_order(size, seed):
             if middle in reach[name]:
                 reach[name] |= reach[middle]
 
-    groups = _components(["0"], edges.__getitem__)
+    groups = components(["0"], edges.__getitem__)
     place = {name: index for index, group in enumerate(groups) for name in group}
     assert sorted(name for group in groups for name in group) == sorted(reach["0"])
     for a in place:

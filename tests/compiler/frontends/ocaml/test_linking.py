@@ -9,7 +9,7 @@ from passlab.compiler.llvm.backend import select
 from passlab.compiler.llvm.internalize import remove_dead
 from passlab.compiler.llvm.tools import Task
 from passlab.model import axes
-from tests.compiler.frontends.ocaml.support import write
+from tests.compiler.frontends.ocaml.support import translate, write
 
 
 def definitions(file):
@@ -28,8 +28,12 @@ def test_it_gives_what_llvms_linker_does(tmp_path, settings):
         first='let names = ["@main"; "b"]',
         second="let () = exit (List.length First.names)",
     )
-    settings, task = axes.resolve(settings), Task("link", "test")
-    modules = program.translate(files, [], settings).modules
+    made, settings, task = (
+        translate(files, **settings),
+        axes.resolve(settings),
+        Task("link", "test"),
+    )
+    modules = [program.main(made, settings, [], has_stubs=False), *made.modules]
     ours, reprinted, theirs = (tmp_path / f"{name}.ll" for name in ("ours", "reprinted", "theirs"))
     ours.write_text(link([module.read_text() for module in modules]))
     select(settings).reprint(ours, reprinted, task)

@@ -4,14 +4,14 @@ import pickle
 
 import pytest
 
-from passlab.compiler.frontends.ocaml import offsets, program
+from passlab.compiler.frontends.ocaml import offsets
 from passlab.compiler.frontends.ocaml import tree as t
-from passlab.model import axes
 from tests.compiler.frontends.ocaml.support import (
     allocated_words,
     assert_as_ocamlopt,
     build,
     function_ir,
+    translate,
     unit_ir,
     write,
 )
@@ -62,7 +62,7 @@ def test_a_third_unit_calls_and_projects_through_reexported_offsets(tmp_path):
         let () = print_string (string_of_bool (call 3 && Sys.opaque_identity (project ()) 5))
         """,
     )
-    modules = {m.stem: m for m in program.translate(files, [], axes.resolve()).modules}
+    modules = {m.stem: m for m in translate(files).modules}
     told = pickle.loads(modules["second"].with_name("interface").read_bytes()).knowledge
     assert told.places == {"camlFirst.odd": ("camlFirst.even$closure", 3)}
     text = modules["third"].read_text()

@@ -1,18 +1,15 @@
 """Programs as users bring them, and what is said about those that cannot be built."""
 
 import codecs
+import re
 import uuid
 
 import pytest
 
 from passlab.compiler.frontends.ocaml import program
-from passlab.model import axes
 from passlab.support.errors import PasslabError
 from tests.compiler.frontends.ocaml.support import assert_as_ocamlopt, build, run, write
-
-
-def translate(files, flags=()):
-    return program.translate(files, flags, axes.resolve())
+from tests.compiler.frontends.ocaml.support import front_end as translate
 
 
 def test_files_in_any_order_with_interfaces(tmp_path):
@@ -62,32 +59,48 @@ def test_a_type_error_is_in_ocamls_words(tmp_path, cli):
     assert "but an expression was expected of type" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("text", "feature"),
-    [
-        ("let () = print_string (Marshal.to_string 1 [])", "Marshal"),
-        ("let () = output_value stdout 1", "Marshal"),
-        ("let () = Domain.join (Domain.spawn ignore)", "Domain.spawn"),
-        ("type _ Effect.t += E : unit Effect.t\nlet () = Effect.perform E", "effects"),
-        ("let _ = Weak.create 1", "weak tables"),
-        ("let () = Gc.finalise ignore (ref 0)", "finalisers"),
-        ('let _ = Str.regexp "a"', "Str"),
-        ("let _ = Thread.self ()", "threads"),
-        ("let _ = Bigarray.(Array1.create int c_layout 1)", "Bigarray"),
-        ("open Unix\nlet _ = getpid ()", r"Unix beyond its clocks \(Unix.getpid"),
-        ('external mine : int -> int = "my_stub"\nlet _ = mine 1', "the external my_stub"),
-    ],
-)
-def test_what_is_not_supported_is_refused_by_name(tmp_path, text, feature):
-    with pytest.raises(PasslabError, match=rf"needy\.ml.* needs {feature}"):
-        translate(write(tmp_path, needy=text))
+def test_all_that_a_program_lacks_is_named_in_one_message(tmp_path):
+    needy = """let () = Domain.join (Domain.spawn ignore)
+        let _ = Thread.self ()
+        let _ = Gc.Memprof.(start ~sampling_rate:0.1 null_tracker)
+        external mine : int -> int = "my_stub"
+        external theirs : int -> int = "stub_with_threads"
+        let[@inline never] call n = mine (theirs n)
+        let _ = call 1"""
+    (tmp_path / "stubs.c").write_text(
+        "int caml_c_thread_register(void), caml_no_such_thing(void);\n"
+        "long stub_with_threads(long n) { return caml_no_such_thing() + n; }"
+    )
+    with pytest.raises(PasslabError) as refusal:
+        translate([*write(tmp_path, needy=needy), tmp_path / "stubs.c"])
+    for lack in (
+        r"needy\.ml needs Domain\.spawn",
+        r"needy\.ml needs threads \(Thread\)",
+        r"needy\.ml needs Gc\.Memprof",
+        r"needy\.ml:6: Needy\.call needs the C function my_stub, which nothing defines",
+        r"a C stub needs the C function caml_no_such_thing, which passlab does not support",
+    ):
+        assert re.search(lack, refusal.value.cause)
 
 
-def test_a_refusal_names_the_function_and_spares_unused_code(tmp_path):
-    unused = "let one = 1\nlet save x = output_value stdout x\n"
-    assert run(build(write(tmp_path, spare=unused + "let () = print_int one")))[1] == b"1"
-    with pytest.raises(PasslabError, match=r"spare\.ml:2: Spare\.save needs Marshal"):
-        translate(write(tmp_path, spare=unused + "let () = save one"))
+def test_a_conservative_collector_refuses_what_needs_a_precise_one(tmp_path):
+    needy = """let () = Gc.finalise ignore (Weak.create 1)
+        let () = match print_newline () with () -> () | effect _, _ -> ()"""
+    files = write(tmp_path, needy=needy)
+    assert translate(files).modules
+    with pytest.raises(PasslabError) as refusal:
+        translate(files, collector="boehm")
+    named = re.findall(r"needs (.*), which collector: boehm cannot", refusal.value.cause)
+    assert sorted(named) == ["effects", "finalisers", "weak tables"]
+
+
+def test_code_that_nothing_reaches_may_lack_things(tmp_path):
+    unused = """external mine : int -> int = "my_stub"
+        let apart f = mine (Domain.join (Domain.spawn f))
+        let weak () = Weak.create 1
+        let () = print_int 1"""
+    files = write(tmp_path, spare=unused)
+    assert run(build(files, opt="O0", collector="boehm"))[1] == b"1"
 
 
 def test_a_missing_implementation_and_a_doubled_module(tmp_path):
@@ -104,4 +117,4 @@ def test_nesting_past_the_limit_is_refused(tmp_path, monkeypatch):
         patch.setattr(program, "MAX_NESTING", 100)
         with pytest.raises(PasslabError, match="nests deeper than the limit of 100 levels"):
             translate(files)
-    assert translate(files).origins["camlDeep.f"].line == 2
+    assert translate(files).facts.functions["camlDeep.f"]["line"] == 2

@@ -8,7 +8,8 @@ from passlab.compiler.stages import pipeline
 from passlab.experiment import corpus
 from passlab.model import axes
 
-PROGRAMS = corpus.load_corpus(Path(__file__).parents[4] / "bench" / "ocaml")
+BENCH = Path(__file__).parents[4] / "bench"
+PROGRAMS = [*corpus.load_corpus(BENCH / "ocaml"), *corpus.load_corpus(BENCH / "effects")]
 
 
 def mismatches(program, executable, runs):

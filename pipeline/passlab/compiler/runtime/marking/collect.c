@@ -174,10 +174,14 @@ static void refuse_to_thrash(size_t words) {
 
 /* Allocating */
 
+/* A hole that starts where the last one ends continues it. Otherwise the rows of a matrix would lie
+ * at the same few offsets in every page, and a column would fall into a few sets of the cache. */
 static value bump(struct passlab_allocator *allocator, size_t bytes) {
     while (allocator->cursor + bytes > allocator->limit) {
         if (!allocator->next->start) return 0;
-        move_to(allocator, *allocator->next++);
+        struct passlab_hole hole = *allocator->next++;
+        if (hole.start == allocator->limit) allocator->limit = hole.end;
+        else move_to(allocator, hole);
     }
     allocator->cursor += bytes;
     return (value)(allocator->cursor - bytes);
