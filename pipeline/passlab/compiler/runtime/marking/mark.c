@@ -9,6 +9,7 @@
 /* A larger block is scanned a slice at a time, so that the stack need not hold all its fields. */
 #define SLICE_WORDS 63
 #define FETCHES 16 /* blocks on their way from memory while others are marked */
+#define FEW_FETCHES 4
 #define BATCH 256  /* roots that are gathered before marking from them */
 
 header_t passlab_old_colour = 0x100;
@@ -62,6 +63,14 @@ static inline uintptr_t *push_fields(uintptr_t *top, const value *first, const v
 
 static inline bool has_room(void) { return pending.count + SLICE_WORDS + 2 < pending.capacity; }
 
+/* On a list there is only one block to fetch at a time, but lists mostly lie in the order in which
+ * they were made. So fetch what lies further on in the direction of the last step. */
+static inline void fetch_along(value last, value next) {
+    const value *ahead = &Field(next, next > last ? 256 : -256);
+    __builtin_prefetch(ahead, 1);
+    __builtin_prefetch(ahead + 8, 1);
+}
+
 /* Marks until the stack is empty or needs more room. */
 static void mark_pending(void) {
     const header_t old = passlab_old_colour;
@@ -70,7 +79,7 @@ static void mark_pending(void) {
     uintptr_t *const bottom = pending.items, *top = bottom + pending.count;
     uintptr_t *const full = bottom + pending.capacity - SLICE_WORDS - 2;
     size_t marked = 0, promoted = 0, oldest = 0, newest = 0;
-    value fetching[FETCHES];
+    value fetching[FETCHES] = {0};
 
     while (LIKELY(top < full)) {
         if (top > bottom) {
@@ -81,6 +90,8 @@ static void mark_pending(void) {
             }
             __builtin_prefetch(&Hd_val(entry), 1);
             __builtin_prefetch(&Field(entry, 2));
+            if (top == bottom && newest - oldest < FEW_FETCHES)
+                fetch_along(fetching[(newest - 1) % FETCHES], entry);
             fetching[newest++ % FETCHES] = entry;
             if (newest - oldest < FETCHES) continue;
         } else if (oldest == newest) {

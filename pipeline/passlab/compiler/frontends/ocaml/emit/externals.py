@@ -1,12 +1,12 @@
 """Calls of C: the runtime's primitives, which raise by returning null, and stubs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from passlab.compiler import target
 from passlab.compiler.frontends.ocaml import support
 from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.emit import arithmetic
-from passlab.compiler.frontends.ocaml.emit.builder import Builder, Join, Value
+from passlab.compiler.frontends.ocaml.emit.builder import Block, Builder, Join, Value, tagged
 from passlab.compiler.frontends.ocaml.emit.calls import word_of
 from passlab.compiler.frontends.ocaml.emit.module import C_FUNCTION, LEAF
 
@@ -28,20 +28,58 @@ def call(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
     if node.name == "sqrt" and node.parameters == ("float",):
         number = b.held_as(arguments[0], "float")
         return Value("float", b.intrinsic("llvm.sqrt.f64", "double", ("double", number)))
-    if node.name not in _COMPARISONS or node.parameters != ("value", "value"):
+    shortcut = _SHORTCUTS.get(node.name)
+    if not shortcut or {*node.parameters, node.result} != {"value"}:
         return _call_c(b, node, arguments)
     values = [Value("value", b.held_as(argument, "value")) for argument in arguments]
-    left, right = (b.held_as(value, "int") for value in values)
     join = Join(["int"])
+    b.enter(shortcut(b, node.name, join, *values))
+    b.arrive(join, _call_c(b, node, values))
+    return b.meet(join)[0]
+
+
+def _of_immediates(b: Builder, name: str, join: Join, first: Value, second: Value) -> Block:
+    left, right = b.held_as(first, "int"), b.held_as(second, "int")
     blocks = b.split(b.op(f"trunc i64 {b.op(f'and i64 {left}, {right}')} to i1"))
-    if predicate := _COMPARISONS[node.name]:
+    if predicate := _COMPARISONS[name]:
         b.arrive(join, Value("bool", b.op(f"icmp {predicate} i64 {left}, {right}")))
     else:
         less, greater = (b.op(f"icmp {p} i64 {left}, {right}") for p in ("slt", "sgt"))
         b.arrive(join, arithmetic.three_way(b, less, greater))
-    b.enter(blocks)
-    b.arrive(join, _call_c(b, node, values))
-    return b.meet(join)[0]
+    return blocks
+
+
+def _by_first_word(b: Builder, name: str, join: Join, *strings: Value) -> Block:
+    """Most strings differ at once. A word's last byte may count the padding, so it gives no order."""
+    left, right = (b.load(string.text, 0, "i64", "byte") for string in strings)
+    if is_order := name.endswith("compare"):
+        words = (("i64", b.op(f"and i64 {word}, {2**56 - 1}")) for word in (left, right))
+        left, right = (b.intrinsic("llvm.bswap.i64", "i64", word) for word in words)
+    alike = b.split(b.op(f"icmp ne i64 {left}, {right}"))
+    if is_order:
+        b.arrive(join, arithmetic.three_way(b, b.op(f"icmp ult i64 {left}, {right}"), "true"))
+    else:
+        b.arrive(join, tagged(name.endswith("notequal")))
+    return alike
+
+
+def _tag_of_block(b: Builder, name: str, join: Join, value: Value) -> Block:
+    misalignment = b.op(f"and {b.typed(value, 'int')}, 7")
+    others = b.split(b.op(f"icmp eq i64 {misalignment}, 0"))
+    b.arrive(join, b.tag(b.op(f"zext i8 {b.tag_of(value.text)} to i64")))
+    return others
+
+
+# Each answers the usual case of a primitive, and gives the block in which the rest go on.
+_SHORTCUTS: dict[str, Callable[..., Block]] = {
+    **dict.fromkeys(_COMPARISONS, _of_immediates),
+    **{
+        f"caml_{kind}_{test}": _by_first_word
+        for kind in ("string", "bytes")
+        for test in ("equal", "notequal", "compare")
+    },
+    "caml_obj_tag": _tag_of_block,
+}
 
 
 def _call_c(b: Builder, node: t.External, arguments: Sequence[Value]) -> Value:
