@@ -25,19 +25,21 @@ COMBINATORS = """
 
 # Each is the body of a function of `n` that gives an integer.
 SHAPES = {
-    "floats": "truncate (repeat n 0. (fun x i -> x +. repeat 3 0. (fun y j -> y +. float (i * j))))",
+    "floats": """let row i = repeat 3 0. (fun y j -> y +. float (i * j)) in
+        truncate (repeat n 0. (fun x i -> x +. row i))""",
     "iterators": """let sum = ref 0 in
         (upto n |> through (( * ) n) |> only (fun x -> x land 3 = 0)) (fun x -> sum := !sum + x);
         !sum""",
     "library": """repeat n 0 (fun total i -> total + truncate (
         Array.fold_left (fun m x -> max m (x *. float i)) 0. floats
         +. List.fold_left (fun s x -> s +. float (x + i)) 0. numbers))""",
-    "tuples": """let a, b = repeat n (0, 0.) (fun (a, b) i -> (a + i, b +. 1.)) in a + truncate b""",
+    "tuples": """let a, b = repeat n (0, 0.) (fun (a, b) i -> (a + i, b +. 1.)) in
+        a + truncate b""",
     "options": """repeat n 0 (fun total i ->
         let half x = if x land 1 = 0 then Some (x / 2) else None in
         match (let* a = half i in let* b = half a in Some (a + b)) with
         | Some x -> total + x | None -> total)""",
-    "recursion": """halves (fun i -> (Sys.opaque_identity counter) := !counter + i) 1 n; !counter""",
+    "recursion": "halves (fun i -> counter := !counter + i + n) 1 n; !counter",
 }
 
 

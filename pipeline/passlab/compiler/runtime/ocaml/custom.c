@@ -7,7 +7,7 @@ enum { SLACK_BYTES = 8 << 20 };
 /* Pairs of a block and its bytes. The first `old` words are those that a collection has seen. */
 static struct passlab_list blocks;
 static size_t old;
-/* Bytes held now, and the least since the last collection on their account, and the last full one. */
+/* Bytes held now, and the least since the last minor and full collection on their account. */
 static size_t held, since_minor, since_full;
 
 void ml_count_outside(intptr_t bytes) {

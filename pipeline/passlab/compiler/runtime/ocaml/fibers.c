@@ -7,8 +7,8 @@
 #define SMALLEST_BYTES ((size_t)1 << 20)
 #define ADDRESS_SPACE ((size_t)1 << 46)
 #define GUARD_BYTES ((size_t)64 << 10)
-#define GUARDED 16384       /* each guard costs two of the 65,530 mappings that a process may have */
-#define USUAL_BYTES 12288   /* of memory for a shallow fiber, with its page tables */
+#define GUARDED 16384     /* each guard costs two of the 65,530 mappings that a process may have */
+#define USUAL_BYTES 12288 /* of memory for a shallow fiber, with its page tables */
 
 struct fiber ml_first_fiber, *ml_running = &ml_first_fiber;
 

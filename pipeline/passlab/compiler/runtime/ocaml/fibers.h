@@ -27,7 +27,7 @@ extern struct fiber *ml_running, ml_first_fiber;
 /* Its stack ends just below it. This may collect. */
 struct fiber *ml_new_fiber(void);
 void ml_free_fiber(struct fiber *fiber);
-/* Its stack or handlers are about to change, so that the next minor collection must look at them. */
+/* Its stack or handlers are about to change, so the next minor collection must look at them. */
 void ml_touch_fiber(struct fiber *fiber);
 
 #endif

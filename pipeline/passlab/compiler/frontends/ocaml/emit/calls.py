@@ -151,7 +151,7 @@ def call(
     if signature.takes_closure:
         passed.append(f"{module.value} {closure}")
     type_ = signature.result_type(module)
-    # LLVM could find that endless recursion only ever raises, and make a loop of it that never does.
+    # LLVM could find that endless recursion only raises, and make of it a loop that never does.
     marker = "musttail " if tail else "notail " * module.checks_stack
     result = b.op(f"{marker}call tailcc {type_} {code}({', '.join(passed)})", "result")
     if tail:

@@ -50,7 +50,7 @@ def _of_immediates(b: Builder, name: str, join: Join, first: Value, second: Valu
 
 
 def _by_first_word(b: Builder, name: str, join: Join, *strings: Value) -> Block:
-    """Most strings differ at once. A word's last byte may count the padding, so it gives no order."""
+    """Most strings differ at once. A word's last byte may count padding, so it gives no order."""
     left, right = (b.load(string.text, 0, "i64", "byte") for string in strings)
     if is_order := name.endswith("compare"):
         words = (("i64", b.op(f"and i64 {word}, {2**56 - 1}")) for word in (left, right))

@@ -1,10 +1,10 @@
 """Passes tuples and constructors through branches and loops as their parts.
 
-A web is a group of variables joined by flows. It is split if all that enters it is made on the spot,
-and all that is done with it is to match it and to read its fields. Its variables then hold a number
-for the constructor: itself for a constant, and a negative one for a block. The fields go through
-mutable variables, which LLVM puts in registers. A tuple may also be the function's result; it is then
-built again, once, so that nothing can tell it from the first.
+A web is a group of variables joined by flows. It is split if all that enters it is made on the
+spot, and all that is done with it is to match it and to read its fields. Its variables then hold a
+number for the constructor: itself for a constant, and a negative one for a block. The fields go
+through mutable variables, which LLVM puts in registers. A tuple may also be the function's result;
+it is then built again, once, so that nothing can tell it from the first.
 """
 
 from collections import Counter, defaultdict

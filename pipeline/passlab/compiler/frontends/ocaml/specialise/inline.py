@@ -1,8 +1,8 @@
 """One round of inlining, on top of `known.py`, which then sees through what a copy is given.
 
 A function that is not recursive replaces its call. A recursive one is copied whole, without the
-parameters that it passes on unchanged. Functions are simplified where they are defined, so a copy is
-of the simplified body. What follows from a function's being used once is left to the next round.
+parameters that it passes on unchanged. Functions are simplified where they are defined, so a copy
+is of the simplified body. A function that a round leaves with one use is inlined by the next.
 """
 
 import itertools
@@ -18,7 +18,7 @@ from passlab.compiler.frontends.ocaml.specialise.summaries import Summary
 
 _DEPTH = 24
 
-# The copies within one top-level definition may have so many steps, and so many for each of its own.
+# The copies in one top-level definition may have so many steps, and so many for each of its own.
 _SHARE, _SHARE_A_STEP = 600, 3
 
 
