@@ -10,10 +10,15 @@ from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
 from passlab.model import axes
 from tests.compiler.frontends.generated_ocaml.programs import generate
 
-# Each of the two pairs has both values of both axes.
+# Each of the two pairs has both values of the first two axes.
 VARIANTS = [
-    {"lift_constants": lift, "closure_layout": layout}
-    for lift, layout in [("on", "infix"), ("off", "separate"), ("on", "separate"), ("off", "infix")]
+    {"lift_constants": lift, "closure_layout": layout, "specialise": specialise}
+    for lift, layout, specialise in [
+        ("on", "infix", "on"),
+        ("off", "separate", "on"),
+        ("on", "separate", "on"),
+        ("off", "infix", "off"),
+    ]
 ]
 GC_OPTIONS = ("", "stress=1", "stress=7")
 

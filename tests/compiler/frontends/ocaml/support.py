@@ -55,7 +55,9 @@ def build(files, flags=(), **settings):
 
 def run(executable, *arguments, gc=""):
     argv = [executable, *map(str, arguments)]
-    done = subprocess.run(argv, capture_output=True, env={**os.environ, "PASSLAB_GC": gc})
+    done = subprocess.run(
+        argv, capture_output=True, env={**os.environ, "PASSLAB_GC": gc}, timeout=300
+    )
     return done.returncode, done.stdout, done.stderr
 
 

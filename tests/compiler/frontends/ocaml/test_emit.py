@@ -44,6 +44,6 @@ def test_integers_are_no_pointers_and_a_function_that_cannot_raise_is_not_checke
 
 def test_a_long_chain_of_single_calls_is_cut(tmp_path):
     chain = "".join(f"let f{n} x = 1 + f{n - 1} x\n" for n in range(1, 14))
-    text = unit_ir(write(tmp_path, chain=f"let f0 x = x + 1\n{chain}"))["chain"]
+    text = unit_ir(write(tmp_path, chain=f"let f0 x = x + 1\n{chain}"), specialise="off")["chain"]
     heads = [function_ir(text, f"camlChain.f{n}").splitlines()[0] for n in range(14)]
     assert [n for n, head in enumerate(heads) if NEVER_INLINE in head] == [5, 11]

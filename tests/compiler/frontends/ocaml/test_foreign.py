@@ -40,12 +40,13 @@ def test_stubs_under_a_conservative_collector(tmp_path):
 
 def test_dead_continuations_are_freed_and_many_may_live(tmp_path):
     program = """type _ Effect.t += Stop : unit Effect.t
-        let stopped () = try Effect.perform Stop; None with effect Stop, k -> Some k
+        type stopped = Ran | Stopped of (unit, stopped) continuation
+        let stopped () = try Effect.perform Stop; Ran with effect Stop, k -> Stopped k
+        let resume = function Stopped k -> ignore (Effect.Deep.continue k ()) | Ran -> exit 1
         let () =
           let count = int_of_string Sys.argv.(2) in
           if Sys.argv.(1) = "drop" then for _ = 1 to count do ignore (stopped ()) done
-          else List.init count (fun _ -> stopped ())
-               |> List.iter (fun k -> ignore (Effect.Deep.continue (Option.get k) ()));
+          else List.init count (fun _ -> stopped ()) |> List.iter resume;
           print_string "done" """
     executable = build(write(tmp_path, many=program), opt="O1")
 

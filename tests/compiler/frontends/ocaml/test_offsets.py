@@ -79,7 +79,7 @@ def test_a_functor_from_another_unit_calls_its_argument_directly(tmp_path):
         module M = Map.Make (Key)
         """,
     )
-    find = function_ir(unit_ir(files)["user"], "camlUser.Stdlib__Map.Make.find")
+    find = function_ir(unit_ir(files, specialise="off")["user"], "camlUser.Stdlib__Map.Make.find")
     assert "@camlUser.Key.compare(" in find
 
 

@@ -27,9 +27,9 @@ COMBINATORS = """
 SHAPES = {
     "floats": """let row i = repeat 3 0. (fun y j -> y +. float (i * j)) in
         truncate (repeat n 0. (fun x i -> x +. row i))""",
-    "iterators": """let sum = ref 0 in
-        (upto n |> through (( * ) n) |> only (fun x -> x land 3 = 0)) (fun x -> sum := !sum + x);
-        !sum""",
+    "iterators": """repeat n 0 (fun total i -> let sum = ref total in
+        (upto 9 |> through (( * ) i) |> only (fun x -> x land 3 = 0)) (fun x -> sum := !sum + x);
+        !sum)""",
     "library": """repeat n 0 (fun total i -> total + truncate (
         Array.fold_left (fun m x -> max m (x *. float i)) 0. floats
         +. List.fold_left (fun s x -> s +. float (x + i)) 0. numbers))""",

@@ -63,7 +63,8 @@ let link files =
   let read file =
     In_channel.with_open_bin file @@ fun channel ->
     let magic = really_input_string channel (String.length Config.cmx_magic_number) in
-    if magic = Config.cmx_magic_number then [ ((input_value channel : Cmx_format.unit_infos), true) ]
+    if magic = Config.cmx_magic_number then
+      [ ((input_value channel : Cmx_format.unit_infos), true) ]
     else
       let library : Cmx_format.library_infos = input_value channel in
       c_words := List.rev library.lib_ccopts @ List.rev library.lib_ccobjs @ !c_words;

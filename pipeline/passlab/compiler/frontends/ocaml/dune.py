@@ -78,8 +78,9 @@ def build(
         def describe(*words: str) -> Sexp:
             return _parsed(dune("describe", *words, "--format", "csexp").encode())
 
-        built = _executables(describe("workspace", "--lang", "0.1"))
-        public = _installed(describe("package-entries")) if len(built) > 1 else built
+        built = _executables(describe("workspace", "--lang", "0.1"), describe("external-lib-deps"))
+        is_clear = executable or len(built) < 2
+        public = built if is_clear else _installed(describe("package-entries"))
         target = _chosen(project, executable, built, public)
         dune("build", f"./{target}")
         rule = dune("rules", "--makefile", f"./{target}").replace("\\\n", " ")
@@ -124,15 +125,19 @@ def _chosen(project: Path, named: str | None, built: list[str], public: list[str
     if len(public := sorted(set(public) & set(built))) == 1:
         return public[0]
     if not built:
-        raise PasslabError(f"{project}: dune finds no executable here that it can build")
+        raise PasslabError(f"{project}: this dune project has no executable")
     raise PasslabError(
         f"{project} has several executables: {', '.join(built)}. Choose one in its bench.yaml, "
         f"as in `executable: {(public or built)[0]}`"
     )
 
 
-def _executables(workspace: Sexp) -> list[str]:
+def _executables(workspace: Sexp, needs: Sexp) -> list[str]:
+    """One description leaves out those that lack a library, and the other those that use none."""
     found = set()
+    for stanza in _values(needs, "executables"):
+        folder = Path(str(next(_values(stanza, "source_dir"))))
+        found |= {str(folder / f"{name}.exe") for name in next(_values(stanza, "names"))}
     for stanza in _values(workspace, "executables"):
         objects = next(d for dirs in _values(stanza, "include_dirs") for d in dirs)
         folder = Path(str(objects)).parents[1].relative_to("_build/default")

@@ -15,8 +15,8 @@ let rec descend depth =
   below + int_of_string mine
 
 let () =
-  let waiting = Queue.create () and total = ref 0 in
-  let spawn depth =
+  let waiting : (unit, unit) continuation Queue.t = Queue.create () and total = ref 0 in
+  let spawn depth : unit =
     try (try total := descend depth + !total with effect Pause, k -> Queue.add k waiting)
     with effect Outer, k -> continue k (string_of_int depth)
   in
@@ -28,10 +28,10 @@ let () =
   say (string_of_int !total)
 
 let rec endless n = 1 + endless (n + 1)
-let rec through f = 1 + f (fun () -> through f)
+let rec unknown n = 1 + (Sys.opaque_identity unknown) n
 let overflows f = match f () with _ -> "returned" | exception Stack_overflow -> "overflow"
 
 let () =
   let held = string_of_int 5 in
   say (overflows (fun () -> Fun.protect ~finally:(fun () -> say held) (fun () -> endless 0)));
-  say (try overflows (fun () -> through (fun g -> g ())) with effect Pause, _ -> "paused")
+  say (try overflows (fun () -> unknown 0) with effect Pause, _ -> "paused")
