@@ -33,8 +33,9 @@ PROJECT = {
         print_string (Str.global_replace (Str.regexp "a+") "b" Calc.Deep.Name.text);
         print_string (string_of_bool (Unix.getpid () > 0));
         print_string (try assert (Sys.opaque_identity false); "off" with _ -> "on")""",
-    "tools/dune": "(executable (name stamp))",
-    "tools/stamp.ml": """let () = print_string "let _STAMP = \\" stamped\\"\\n";
+    "tools/dune": "(executable (name stamp) (libraries calc))",
+    "tools/stamp.ml": """let () = ignore Calc.Lexer.token;
+        print_string "let _STAMP = \\" stamped\\"\\n";
         In_channel.(with_open_bin Sys.argv.(1) input_all) |> print_string""",
     "lib/dune": """(include_subdirs qualified) (ocamllex lexer) (ocamlyacc parser)
         (library (name calc))""",

@@ -8,13 +8,14 @@ import json
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from passlab.compiler.frontends.ocaml import install, sources
 from passlab.model import contents
-from passlab.support import cache, toolchains
+from passlab.support import cache, toolchains, trees
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError, suggest
 from passlab.support.process import MESSAGE_CHARACTERS
@@ -82,19 +83,22 @@ def build(
         is_clear = executable or len(built) < 2
         public = built if is_clear else _installed(describe("package-entries"))
         target = _chosen(project, executable, built, public)
+        # Each run of dune deletes what it finds of the files that we alone asked ocamlopt for.
+        trees.remove(made := folder / "project" / "_build")
         dune("build", f"./{target}")
+        shutil.copytree(made / "default", folder / "built", symlinks=True, copy_function=os.link)
         rule = dune("rules", "--makefile", f"./{target}").replace("\\\n", " ")
         words = shlex.split(rule.partition("\n\t")[2])
         start = next(i for i, word in enumerate(words) if Path(word).name.startswith("ocamlopt"))
         (folder / "link.json").write_text(json.dumps([target, words[start + 1 :]]))
+        trees.remove(folder / "project")
 
     files = [(name, reads.content(project / name)) for name in listed.files]
     tools = [install.identity(toolchain), toolchains.identity("dune"), _outside(toolchain)]
     key = [files, listed.shape(), executable, env, tools, cache.code_digest(__name__)]
     folder = cache.cached("dune", key, produce)
     target, link = json.loads((folder / "link.json").read_text())
-    home = folder / "project" / "_build" / "default"
-    return Built(home, home / target, link)
+    return Built(folder / "built", folder / "built" / target, link)
 
 
 def _outside(toolchain: str) -> list[str]:
