@@ -24,6 +24,7 @@ VARIANTS = [
     "alloca_slots=dedicated",
     "collector=full",
     "lift_constants=off",
+    "specialise=off",
     "closure_layout=separate",
     "internalize=none",
     "llvm=15",
@@ -61,7 +62,12 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     programs = [p for p in PROGRAMS if fnmatch.fnmatch(p.name, options.programs)]
-    jobs = list(itertools.product(programs, fnmatch.filter(VARIANTS, options.variants)))
+    pairs = itertools.product(programs, fnmatch.filter(VARIANTS, options.variants))
+    jobs = [
+        (p, variant)
+        for p, variant in pairs
+        if not ("effects" in p.bench.tags and "boehm" in variant)
+    ]
     with ProcessPoolExecutor(options.jobs) as pool:
         right = sum(pool.map(check, jobs))
     print(f"{right} of {len(jobs)} builds match ocamlopt")

@@ -96,9 +96,11 @@ PRIMITIVE value caml_continuation_use_and_update_handler_noexc(value continuatio
 static bool has_handler(void) { return ml_running->parent && !ml_callbacks; }
 
 static value unhandled(value effect) {
-    const value *example = caml_named_value("Effect.Unhandled");
-    if (!example) passlab_fail(EXIT_USAGE, "an effect was performed, and Effect is not linked");
-    return ML_BLOCK(0, *example, effect);
+    const value *constructor = caml_named_value("Effect.Unhandled");
+    if (constructor) return ML_BLOCK(0, *constructor, effect);
+    value name = ml_copy_string("Effect.Unhandled"); /* Effect is not linked, so nothing names it */
+    PASSLAB_ROOTS(&name);
+    return ML_BLOCK(Object_tag, name, Val_long(-1));
 }
 
 static void suspend(value effect, value continuation) {
