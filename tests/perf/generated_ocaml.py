@@ -18,8 +18,8 @@ from tests.compiler.frontends.generated_ocaml import differential
 BATCH = 50
 
 
-def check_batch(seeds, folder, builds):
-    turn = seeds[0] // BATCH * builds
+def check_batch(number, seeds, folder, builds):
+    turn = number * builds
     variants = [
         differential.VARIANTS[(turn + i) % len(differential.VARIANTS)] for i in range(builds)
     ]
@@ -50,11 +50,13 @@ def main():
     parser.add_argument("--builds", type=int, choices=(1, 2, 4), default=1, help="of each program")
     options = parser.parse_args()
     seeds = range(options.first, options.first + options.programs)
-    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    grouped = sorted(seeds, key=differential.keeps_boxes)
+    batches = [sorted(grouped[start : start + BATCH]) for start in range(0, len(seeds), BATCH)]
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.jobs) as pool:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        failed = sum(pool.map(partial(check_batch, folder=folder, builds=options.builds), batches))
+        check = partial(check_batch, folder=folder, builds=options.builds)
+        failed = sum(pool.map(check, range(len(batches)), batches))
     print(f"{len(seeds) - failed} of {len(seeds)} programs agree with ocamlopt")
     return 1 if failed else 0
 

@@ -23,6 +23,11 @@ VARIANTS = [
 GC_OPTIONS = ("", "stress=1", "stress=7")
 
 
+def keeps_boxes(seed):
+    """One such program in a batch keeps all of them from unboxing numbers in calls."""
+    return any(re.search("Weak|Ephemeron", text) for text in generate(seed).values())
+
+
 def write_batch(seeds, folder):
     sources = [Path(__file__).with_name("support.ml")]
     for seed in seeds:

@@ -1,7 +1,8 @@
 """Library modules and language features behave as they do under ocamlopt, also under GC stress.
 
 Each folder becomes one executable, whose first argument picks the unit to run. `bare` links as
-little of the library as it can, because Printexc changes how a program ends.
+little of the library as it can, because Printexc changes how a program ends, and `weak` is
+apart because those modules change how numbers are held.
 """
 
 import os
@@ -17,7 +18,7 @@ from passlab.model import axes
 from passlab.support import toolchains
 
 HERE = Path(__file__).parent
-FOLDERS = ("modules", "language", "bare")
+FOLDERS = ("modules", "language", "weak", "bare")
 INPUT = b"12\n30\nrest of the line\nno newline"
 # These allocate too much, or have too deep a stack, for a collection at every allocation.
 STRESS_PERIODS = {"deep_recursion": 1_000_003, "overflow": None, "overflow_with_printexc": None}
@@ -84,5 +85,5 @@ def test_every_module_has_a_unit():
     library = toolchains.prefix("ocaml") / "lib" / "ocaml"
     modules = {path.stem for path in library.glob("*.mli")}
     public = {name for name in modules if not name.startswith(("camlinternal", "std_exit"))}
-    tested = {unit.removeprefix("test_") for unit in units("modules")}
+    tested = {unit.removeprefix("test_") for unit in units("modules") + units("weak")}
     assert public <= tested

@@ -26,10 +26,16 @@ Fields = Callable[[str, int | None], Sequence[t.Atom]]
 
 
 def convert(
-    exported: dict[str, Any], names: Names, imported: Fields, foresight: Foresight, *, lift: bool
+    exported: dict[str, Any],
+    names: Names,
+    imported: Fields,
+    foresight: Foresight,
+    *,
+    lift: bool,
+    unbox: bool,
 ) -> tuple[t.Body, dict[str, t.Node]]:
     """A unit's top-level code, and the static images of literals too large to be spelled in it."""
-    converter = _Converter(exported, names, imported, foresight, lift)
+    converter = _Converter(exported, names, imported, foresight, lift, unbox)
     converter.term(exported["root"])
     fields = tuple(converter.own_field(index) for index in range(len(exported["fields"])))
     converter.add(t.Export(args=fields))
@@ -53,6 +59,7 @@ class _Converter:
         imported: Fields,
         foresight: Foresight,
         lift: bool,
+        unbox: bool,
     ) -> None:
         self.unit: str = exported["name"]
         self.nodes: list[list[Any]] = exported["nodes"]
@@ -60,6 +67,7 @@ class _Converter:
         self.imported = imported
         self.foresight = foresight
         self.lift = lift
+        self.unbox = unbox
         self.scope: dict[str, t.Atom] = {}
         self.fields: dict[int, t.Atom] = {}
         self.images: dict[str, t.Node] = {}
@@ -258,8 +266,8 @@ class _Converter:
             failures = self.match_failures
             bodies.append(self.body(body, binders))
             kinds = tuple(kind for _, kind in binders)
-            if self.match_failures > failures:
-                # After a GADT pattern that can fail, a parameter's kind holds only if it matched.
+            # After a GADT pattern that can fail, a parameter's kind holds only if it matched.
+            if self.match_failures > failures or not self.unbox:
                 kinds = tuple("value" if kind in t.BOXED else kind for kind in kinds)
             inline = about["inline"]
             inlined = self.foresight.measure(bodies[-1], always=inline == "always")
@@ -268,7 +276,7 @@ class _Converter:
                     symbol="",
                     var=var,
                     parameters=kinds,
-                    result=result,
+                    result=result if self.unbox or result == "int" else "value",
                     origin=t.Origin(about["name"], about["file"], about["line"]),
                     tupled=about["tupled"],
                     functor=about["functor"],

@@ -22,6 +22,7 @@ from passlab.compiler.frontends.ocaml import (
     support,
     unit,
 )
+from passlab.compiler.frontends.ocaml.care import Care
 from passlab.compiler.frontends.ocaml.emit import startup
 from passlab.compiler.frontends.ocaml.tree import Origin
 from passlab.model import axes
@@ -116,7 +117,7 @@ class _Linker:
         self.settings = settings
         self.heads: dict[str, _Head] = {}
         self.absent: dict[str, str] = {}
-        self.checks_stack = False
+        self.care = Care()
         self.folders: dict[str, Path] = {}
         self.interfaces: dict[str, interface.Interface] = {}
 
@@ -125,7 +126,10 @@ class _Linker:
         for name in names:
             self.find(name, [])
         has_handler = any(self.heads[name].catches_overflow for name in self.own.units)
-        self.checks_stack = has_handler or "Stdlib__Effect" in self.heads
+        self.care = Care(
+            checks_stack=has_handler or "Stdlib__Effect" in self.heads,
+            keeps_boxes=not self.heads.keys().isdisjoint(("Stdlib__Weak", "Stdlib__Ephemeron")),
+        )
         for name in self.heads:
             self.folders[name] = self.compile(name)
         places = {name: place for place, name in enumerate(names)}
@@ -174,7 +178,7 @@ class _Linker:
                 {other: self.interface(other) for other in imports},
                 self.settings,
                 file=file,
-                checks_stack=self.checks_stack,
+                care=self.care,
             )
             summary.metrics["frontend_s"] = time.thread_time() - started
             (folder / f"{sources.file_stem(name)}.ll").write_text(text)
@@ -182,7 +186,7 @@ class _Linker:
             (folder / "summary").write_bytes(pickle.dumps(summary))
 
         told_by = [reads.content(self.folders[other] / "interface") for other in imports]
-        inputs = [reads.content(lambda_file), file, self.checks_stack, told_by, install.identity()]
+        inputs = [reads.content(lambda_file), file, vars(self.care), told_by, install.identity()]
         stage = "ocaml-unit" if name in self.own.units else "ocaml-library"
         return cache.cached(stage, [inputs, self.settings, _fingerprint()], produce)
 

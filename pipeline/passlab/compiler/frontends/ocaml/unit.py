@@ -15,6 +15,7 @@ from passlab.compiler.frontends.ocaml import (
     support,
 )
 from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.care import Care
 from passlab.compiler.frontends.ocaml.constants import lift, order, toplevel
 from passlab.compiler.frontends.ocaml.emit import unit as emit
 from passlab.compiler.frontends.ocaml.emit.module import Module
@@ -48,7 +49,7 @@ def compile_unit(
     settings: Settings,
     *,
     file: str,
-    checks_stack: bool,
+    care: Care,
 ) -> tuple[str, Interface, Summary]:
     names = Names(exported["name"])
     lifting, specialising = (settings[axis] == "on" for axis in ("lift_constants", "specialise"))
@@ -62,10 +63,10 @@ def compile_unit(
         return imported[unit].fields if index is None else [imported[unit].fields[index]]
 
     code, images = from_lambda.convert(
-        exported, names, fields_of, Foresight(knowledge), lift=lifting
+        exported, names, fields_of, Foresight(knowledge), lift=lifting, unbox=not care.keeps_boxes
     )
     if specialising:
-        code = rounds.specialise(code, names, knowledge)
+        code = rounds.specialise(code, names, knowledge, unbox=not care.keeps_boxes)
     else:
         code = dead_code.remove(known.resolve(code, names, knowledge))
     lifted = lift.lift(code, names) if lifting else lift.Lifted(code, images)
@@ -79,14 +80,16 @@ def compile_unit(
     layout = offsets.assign(sets, captures, knowledge.places, settings["closure_layout"])
     static = [node for node in program.definitions.values() if isinstance(node, t.SetOfClosures)]
     closed = {function.symbol for node in static for function in node.functions}
-    decided = conventions.decide(sets, closed, knowledge.conventions, checks_stack=checks_stack)
+    decided = conventions.decide(
+        sets, closed, knowledge.conventions, checks_stack=care.checks_stack
+    )
     knowledge.add(interface.learn(program, decided, layout))
     if specialising:
         interface.summarise(program, captures, knowledge)
     told = interface.export(program.fields, knowledge)
 
     visible = told.symbols | told.knowledge.functions.keys()
-    module = Module(settings, knowledge, layout, visible, checks_stack=checks_stack)
+    module = Module(settings, knowledge, layout, visible, care)
     entry = emit.emit(module, program, sets, exported["name"], file)
     metrics: dict[str, float] = {
         "constants_lifted": len(program.definitions) if lifting else 0,

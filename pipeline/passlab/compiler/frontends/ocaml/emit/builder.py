@@ -292,7 +292,7 @@ class Builder:
     def check_stack(self) -> None:
         """A function stays on one stack, so to it the limit is constant, and one check will do."""
         module = self.module
-        if module.checks_stack:
+        if module.care.checks_stack:
             here = self.intrinsic(
                 f"llvm.addressofreturnaddress.p0{'i8' * module.typed}", module.code
             )

@@ -152,7 +152,7 @@ def call(
         passed.append(f"{module.value} {closure}")
     type_ = signature.result_type(module)
     # LLVM could find that endless recursion only raises, and make of it a loop that never does.
-    marker = "musttail " if tail else "notail " * module.checks_stack
+    marker = "musttail " if tail else "notail " * module.care.checks_stack
     result = b.op(f"{marker}call tailcc {type_} {code}({', '.join(passed)})", "result")
     if tail:
         b.finish(f"ret {type_} {result}")

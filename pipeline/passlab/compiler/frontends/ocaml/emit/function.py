@@ -7,6 +7,7 @@ position is a loop.
 import re
 from collections.abc import Callable, Sequence
 
+from passlab.compiler.frontends.ocaml import care
 from passlab.compiler.frontends.ocaml import tree as t
 from passlab.compiler.frontends.ocaml.emit import (
     arithmetic,
@@ -91,10 +92,13 @@ class _Emitter:
         self.values: dict[t.Var, Value] = {}
         self.exits: dict[int, Join] = {}
         self.start = b.block("start")
+        self.boxed: set[t.Atom] = set()
         self.turns: list[tuple[Block, list[str]]] = []
 
     def function_body(self, body: t.Body) -> None:
         b = self.b
+        if self.module.care.keeps_boxes:
+            self.boxed = care.needing_boxes(body)
         params = [
             Value(a.kind, b.name(_stem(p))) for a, p in zip(b.arguments, body.params, strict=True)
         ]
@@ -152,7 +156,10 @@ class _Emitter:
 
     def bind(self, variables: Sequence[t.Var], values: Sequence[Value]) -> None:
         for var, value in zip(variables, values, strict=True):
-            self.values[var] = self.narrowed(value, var.kind)
+            if value.kind in t.BOXED and var in self.boxed:
+                self.values[var] = Value("value", self.b.held_as(value, "value"))
+            else:
+                self.values[var] = self.narrowed(value, var.kind)
 
     # Control
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from passlab.compiler import target
 from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.care import Care
 from passlab.compiler.frontends.ocaml.interface import Knowledge
 from passlab.compiler.frontends.ocaml.offsets import Offsets
 from passlab.model.axes import Settings
@@ -48,10 +49,9 @@ class Module:
         known: Knowledge,
         offsets: Offsets,
         visible: Iterable[str],
-        *,
-        checks_stack: bool = False,
+        care: Care,
     ) -> None:
-        self.checks_stack = checks_stack
+        self.care = care
         self.typed = settings["pointers"] == "typed"
         self.known = known
         self.offsets = offsets

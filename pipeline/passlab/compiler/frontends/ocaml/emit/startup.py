@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from passlab.compiler.frontends.ocaml import tree as t
+from passlab.compiler.frontends.ocaml.care import Care
 from passlab.compiler.frontends.ocaml.emit import calls, data, memory
 from passlab.compiler.frontends.ocaml.emit.builder import UNIT, Builder, Value
 from passlab.compiler.frontends.ocaml.emit.calls import Callee, Signature
@@ -29,7 +30,7 @@ def emit(
     settings: Settings,
 ) -> str:
     visible = ["main", memory.BOUND_ERROR, *undefined]
-    module = Module(settings, Knowledge(), Offsets({}), visible)
+    module = Module(settings, Knowledge(), Offsets({}), visible, Care())
     for symbol in undefined:
         b = Builder(module)
         b.do(f"call void {module.function('llvm.trap', 'void', [], '', '')}()")

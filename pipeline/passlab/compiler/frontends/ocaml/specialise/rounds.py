@@ -12,7 +12,7 @@ _ROUNDS = 4
 GROWTH, ALLOWANCE = 2, 3000
 
 
-def specialise(code: t.Body, names: Names, imported: Knowledge) -> t.Body:
+def specialise(code: t.Body, names: Names, imported: Knowledge, *, unbox: bool) -> t.Body:
     """Does the work of `known.resolve` too. Only the functions that are left get real names."""
     drafts = Names("$draft")
     code = dead_code.remove(known.resolve(code, drafts, imported))
@@ -24,7 +24,7 @@ def specialise(code: t.Body, names: Names, imported: Knowledge) -> t.Body:
             break
     code = blocks.split(references.localise(code))
     code = dead_code.remove(known.resolve(code, names, imported))
-    unboxing.infer(code, imported)
+    unboxing.infer(code, imported, unbox=unbox)
     return code
 
 

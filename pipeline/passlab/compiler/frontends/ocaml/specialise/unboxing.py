@@ -25,11 +25,11 @@ _FLOAT_TESTS = {
 }
 
 
-def infer(code: t.Body, imported: Knowledge) -> None:
+def infer(code: t.Body, imported: Knowledge, *, unbox: bool) -> None:
     for body in t.bodies_in(code):
         _from_uses(body)
     inference = _Inference(code, imported)
-    inference.solve()
+    inference.solve(unbox=unbox)
     for body in t.bodies_in(code):
         body.steps[:] = [t.Step(var, inference.sharpened(var, node)) for var, node in body.steps]
 
@@ -123,7 +123,7 @@ class _Inference:
             return self.imported.numbers[atom].kind
         return atom.kind if isinstance(atom, t.Var | t.Global) else "value"
 
-    def solve(self) -> None:
+    def solve(self, *, unbox: bool) -> None:
         """Each open variable starts with no kind at all, and may go to one and then to "value"."""
         outputs: dict[t.Atom, list[t.Var]] = defaultdict(list)
         for var, sources in self.inputs.items():
@@ -137,7 +137,7 @@ class _Inference:
                 if found.get(var, "value") not in (kind, "value"):
                     found[var] = met = "value" if found[var] else kind
                     pending.append((var, met))
-        arrives_unboxed = reachable(self.unboxed, outputs.get)
+        arrives_unboxed = reachable(self.unboxed if unbox else (), outputs.get)
         for atom, settled in found.items():
             if (
                 isinstance(atom, t.Var)
