@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from passlab.compiler.frontends.languages import apart_from_stubs
+from passlab.compiler.frontends.ocaml import dune
 from passlab.compiler.stages import pipeline
 from passlab.model import axes
 from passlab.model.request import BuildRequest
@@ -45,6 +46,9 @@ def command(
     train: Annotated[
         str | None, typer.Option(metavar="SIZE", help="With pgo=on, the size to train on.")
     ] = None,
+    executable: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="Which of a dune project's to build.")
+    ] = None,
 ) -> None:
     """Build an executable. Policies and passes are named in this folder's config.yaml."""
     settings = axes.parse_assignments(assignments or ())
@@ -58,6 +62,9 @@ def command(
     else:
         files, stubs = apart_from_stubs([*dict.fromkeys(source.absolute() for source in sources)])
         request = BuildRequest(sources=files, libraries=stubs, settings=settings)
+    if executable and not dune.project_of(request.sources):
+        raise PasslabError("--executable chooses among those of a dune project")
+    request = request.model_copy(update={"executable": executable or request.executable})
     request = _with_definitions(request)
     pipeline.check_request(request)
     applicable = pipeline.applicable_axes(request.sources, request.runtime)

@@ -30,13 +30,7 @@ from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
 from passlab.support.process import run_tool
 
-_VERSIONED = {
-    "ocaml": "ocamlopt",
-    "flambda": "ocamlopt",
-    "dune": "dune",
-    "llvm": "llc",
-    "clang": "clang",
-}
+_VERSIONED = {"ocaml": "ocamlopt", "flambda": "ocamlopt", "llvm": "llc", "clang": "clang"}
 
 
 class BuildJob(BaseModel):

@@ -1,5 +1,6 @@
 """How one executable is made, and the words of a program's own `build` and `run` commands."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable, Mapping
@@ -15,6 +16,7 @@ from passlab.model.axes import Settings
 from passlab.model.cells import EXECUTABLE
 from passlab.model.request import BuildRequest
 from passlab.model.schema import TRAINING_SIZE
+from passlab.support import toolchains
 
 
 class Recipe(BaseModel, frozen=True):
@@ -84,15 +86,17 @@ class Recipe(BaseModel, frozen=True):
         return shlex.join(["passlab", "build", folder, "-o", EXECUTABLE, *settings])
 
     def _ocamlopt_command(self) -> str:
-        program = self.program
+        program, own = self.program, os.environ.get(toolchains.variable(self.toolchain))
         flags = ["-O3"] * (self.toolchain != "ocaml") + [*self.flags]
+        start = f'PATH={shlex.quote(f"{own}/bin")}:"$PATH" ' if own else ""
         if project := dune.project_of(program.sources):
-            root = ["--root", _from_here(project), *filter(None, [program.bench.executable])]
-            setting = [f"OCAMLPARAM={shlex.quote(dune.parameters(flags))}"] * bool(flags)
-            return " ".join(
-                [*setting, shlex.join(["dune", "build", "--profile", "release", *root])]
-            )
-        start = shlex.join(["ocamlopt", *flags, "-I", _from_here(program.folder)])
+            start += f"OCAMLPARAM={shlex.quote(dune.parameters(flags))} " if flags else ""
+            root = shlex.join(["--profile", "release", "--root", _from_here(project)])
+            named = program.bench.executable
+            target = shlex.quote(f"{named.removesuffix('.exe')}.exe") if named else "@default"
+            copy = f" && cp _build/default/{target} {EXECUTABLE}" if named else ""
+            return f'{start}dune build {root} --build-dir "$PWD/_build" {target}{copy}'
+        start += shlex.join(["ocamlopt", *flags, "-I", _from_here(program.folder)])
         stubs = [_from_here(Path(word)) for word in program.libraries if word.endswith(".c")]
         sources = shlex.join(map(_from_here, program.sources))
         return f"{start} $(ocamldep -sort {sources}) {shlex.join([*stubs, '-o', EXECUTABLE])}"

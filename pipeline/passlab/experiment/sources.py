@@ -39,6 +39,8 @@ class Finder:
             paths = self._glob(pattern)
             if not any(path.is_file() for path in paths):
                 hint = f"; for a folder's files write '{pattern}/**'" * paths[0].is_dir()
+                if root := dune.root_in(paths[0]):
+                    hint = f"; for that dune project write '{pattern}/{root.name}'"
                 places = " or ".join(map(str, self.roots))
                 message = f"no file matches {pattern!r} in {places}{hint}"
                 raise self.document.error((*where, index), message)
@@ -51,8 +53,11 @@ class Finder:
         return list(map(self.path, sorted(set().union(*found)) or [pattern]))
 
     def at_the_top(self) -> tuple[Path, ...]:
-        if (project := self.path(dune.PROJECT)).is_file():
+        if project := next(filter(None, map(dune.root_in, self.roots)), None):
             return (project,)
+        if (self.folder / "dune").is_file():
+            advice = f"{dune.advice(self.folder)}, or list this folder's files under `sources`"
+            raise PasslabError(f"{self.folder / 'dune'}: {advice}")
         return tuple(path for path in self._glob("*") if is_source(path) and path.is_file())
 
     def flags(self, typed: Sequence[str]) -> tuple[str, ...]:

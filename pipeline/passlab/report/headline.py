@@ -63,8 +63,14 @@ def notes(study: Study) -> list[str]:
 
 def for_terminal(study: Study) -> list[str]:
     """The headlines, and the notes that a reader may want to act on."""
-    about = (note(study) for note in (compile_time, _training, _unsure_alone))
+    about = (note(study) for note in (_flambda, compile_time, _training, _unsure_alone))
     return list(filter(None, [*map(str, headlines(study)), *about]))
+
+
+def _flambda(study: Study) -> str:
+    """The headlines call the peer ocamlopt, which a reader would take for the plain one."""
+    facts = study.manifest.get("peers", {}).get("ocamlopt", {})
+    return _peers(study) if facts.get("flambda") == "yes" else ""
 
 
 def _peers(study: Study) -> str:

@@ -82,8 +82,10 @@ def is_source(file: Path) -> bool:
 
 
 def of_file(source: Path) -> Language:
-    if source.name == dune.PROJECT:
+    if source.name in dune.ROOTS:
         return named("ocaml")
+    if source.name == "dune":
+        raise PasslabError(f"{source}: {dune.advice(source.parent)}")
     if language := _BY_SUFFIX.get(source.suffix.lower()):
         return language
     if not is_source(source):

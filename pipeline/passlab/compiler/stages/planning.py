@@ -25,6 +25,7 @@ def start(request: BuildRequest) -> Compilation:
 def reproducible(request: BuildRequest, stage: str) -> AbstractContextManager[None]:
     """Gives a failure within it this stage and the command of this build, unless it has its own."""
     words: list[str | Path] = [request.folder] if request.folder else [*request.sources]
+    words += ["--executable", request.executable] if request.executable else []
     for name, value in axes.changed(request.settings).items():
         words += ["--set", f"{name}={value}"]
     return failing_at(stage, "passlab", "build", *words, "-o", "a.out")

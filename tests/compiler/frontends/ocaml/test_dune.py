@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from passlab.compiler.frontends.ocaml import dune, install
+from passlab.compiler.frontends.ocaml import install
 from passlab.compiler.stages import pipeline
 from passlab.experiment import corpus, workloads
 from passlab.experiment.peers.ocamlopt import build_with_ocamlopt
@@ -25,7 +25,7 @@ INSTALLED = {
 }
 PROJECT = {
     "dune-project": LANGUAGE + "(package (name calc))",
-    "bin/dune": """(executable (name main) (public_name calc) (libraries calc greet unix str)
+    "bin/dune": """(executable (name main) (public_name calc) (libraries calc greet unix str seq)
         (preprocess (action (run ./tools/stamp.exe %{input-file}))))""",
     "bin/main.ml": """let () =
         print_endline (Greet.Words.hello () ^ _STAMP);
@@ -71,14 +71,15 @@ def libraries(tmp_path_factory):
 
 @pytest.fixture
 def project(tmp_path, libraries, monkeypatch):
-    monkeypatch.setenv("OCAMLPATH", str(libraries))
+    monkeypatch.chdir(libraries.parent)
+    monkeypatch.setenv("OCAMLPATH", libraries.name)
     return write(tmp_path / "my projét", PROJECT)
 
 
 def test_a_project_builds_as_it_is_and_all_of_it_goes_through_the_passes(project):
     before = sorted(project.rglob("*"))
     built = pipeline.build(request(project, opt="O0"))
-    expected = run(build_with_ocamlopt([project / dune.PROJECT]).executable)
+    expected = run(build_with_ocamlopt([project / "dune-project"]).executable)
     assert expected == (0, b"first hello! stamped\n6 cbt trueon", b"")
     assert run(built.executable) == run(built.executable, gc="stress=1") == expected
     assert {"camlCalc__Lexer.token", "camlGreet__Words.hello"} <= set(built.symbols)
@@ -104,7 +105,10 @@ def test_any_edit_is_seen_but_not_recorded_output(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({}, r"several executables: a\.exe, b\.exe\. Choose one .* `executable: a\.exe`"),
+        ({}, r"several executables: a\.exe, b\.exe\. Choose one with `executable`"),
+        ({"dune": "(executable (name a) (modes byte))"}, "a.exe is only bytecode"),
+        ({"bench.yaml": "sources: ."}, r"write '\./dune-project'"),
+        ({"bench.yaml": "sources: dune"}, "whole projects, so name /.*/dune-project"),
         ({"bench.yaml": "executable: c"}, "no executable 'c'"),
         ({"bench.yaml": "executable: a", "a.ml": "\nlet x = 1 + ()"}, r'File "/.*/a\.ml", line 2'),
         ({"bench.yaml": "executable: a\nflags: -open List"}, "-open cannot be added"),
@@ -117,6 +121,16 @@ def test_any_edit_is_seen_but_not_recorded_output(tmp_path):
 def test_what_cannot_be_built_says_why(tmp_path, files, message):
     with pytest.raises(PasslabError, match=message):
         pipeline.build(request(write(tmp_path, SMALL | files)))
+
+
+def test_a_workspace_is_a_project_and_a_folder_within_one_is_not(tmp_path, cli):
+    files = {f"app/{name}": text for name, text in SMALL.items()}
+    write(tmp_path, files | {"dune-workspace": LANGUAGE, "app/sub/dune": "", "app/sub/c.ml": ""})
+    write(tmp_path, {"app/b.ml": 'let () = print_string "b"'})
+    done = cli("build", tmp_path, "--executable", "app/b", "--set", "opt=O0", "-o", tmp_path / "b")
+    assert run(tmp_path / "b")[1] == b"b", done.stderr
+    with pytest.raises(PasslabError, match=r"whole projects, so name .*app/dune-project"):
+        request(tmp_path / "app/sub")
 
 
 def test_a_library_without_typed_trees_is_named(project, libraries, tmp_path, monkeypatch):
@@ -149,6 +163,7 @@ def test_the_peer_is_the_users_flambda_at_o3_and_the_report_says_so(tmp_path, cl
     write(tmp_path, files | {"Snakefile": (Path(__file__).parents[4] / "Snakefile").read_text()})
     done = cli("run", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
+    assert "flambda: yes" in done.stdout + done.stderr
     assert "-O3" in (flambda / "asked").read_text()
     pages = "".join(page.read_text() for page in (tmp_path / "results").rglob("*.html"))
     assert "flambda: yes" in pages

@@ -20,10 +20,12 @@ from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError, suggest
 from passlab.support.process import MESSAGE_CHARACTERS
 
-PROJECT = "dune-project"
+ROOTS = ("dune-workspace", "dune-project")
 _NOT_READ = ("_build", "_opam", "bench.yaml")
 _EXPECTED = re.compile(r"expected(?:\.[^./]+)?\.txt")
 _OPTIONS = ("--root", ".", "--profile", "release", "--no-config", "--no-print-directory")
+# Packages that only older OCamls need. An opam switch has them, empty, and the toolchain does not.
+_SHIMS = ("bytes", "seq", "stdlib-shims", "uchar")
 _WITH_VALUE = ("-open", "-w", "-warn-error", "-alert", "-inline")
 
 Sexp = str | list["Sexp"]
@@ -40,10 +42,21 @@ class Built:
 
 def project_of(files: Sequence[Path]) -> Path | None:
     """The folder of the dune project that these sources stand for, if they do."""
-    projects = [file for file in files if file.name == PROJECT]
+    projects = [file for file in files if file.name in ROOTS]
     if projects and len(files) > 1:
         raise PasslabError(f"{projects[0]}: dune finds its own files, so name no other source")
     return projects[0].parent if projects else None
+
+
+def root_in(folder: Path) -> Path | None:
+    """The file that makes a folder the root of a project."""
+    return next(filter(Path.is_file, (folder / name for name in ROOTS)), None)
+
+
+def advice(folder: Path) -> str:
+    """For someone who named a `dune` file, or the folder that it is in."""
+    root = next(filter(None, map(root_in, (folder, *folder.parents))), None)
+    return f"dune builds whole projects, so name {root or 'the dune-project of this one'}"
 
 
 def _contents(project: Path) -> contents.Contents:
@@ -64,17 +77,22 @@ def build(
 
     def produce(folder: Path) -> None:
         listed.copy_to(project, folder / "project")
+        for name in _SHIMS:
+            (folder / "shims" / name).mkdir(parents=True)
+            (folder / "shims" / name / "META").touch()
+        path = {"OCAMLPATH": os.pathsep.join([*_library_path(), str(folder / "shims")])}
 
         def dune(*words: str) -> str:
             argv = [str(toolchains.prefix("dune") / "bin" / "dune"), *words, *_OPTIONS]
             try:
-                return install.run(argv, project, folder / "project", toolchain, env)
+                return install.run(argv, project, folder / "project", toolchain, env | path)
             except ToolError as error:
                 if error.transient:
                     raise
                 said = error.output.strip()[:MESSAGE_CHARACTERS]
                 said = re.sub(r'File "(?!/)', lambda _: f'File "{project}/', said)
-                raise PasslabError(f"dune cannot build {project}:\n{said}") from None
+                hint = "\nInstalled libraries are found through OCAMLPATH." * ('Library "' in said)
+                raise PasslabError(f"dune cannot build {project}:\n{said}{hint}") from None
 
         def describe(*words: str) -> Sexp:
             return _parsed(dune("describe", *words, "--format", "csexp").encode())
@@ -89,7 +107,9 @@ def build(
         shutil.copytree(made / "default", folder / "built", symlinks=True, copy_function=os.link)
         rule = dune("rules", "--makefile", f"./{target}").replace("\\\n", " ")
         words = shlex.split(rule.partition("\n\t")[2])
-        start = next(i for i, word in enumerate(words) if Path(word).name.startswith("ocamlopt"))
+        start = next((i for i, w in enumerate(words) if Path(w).name.startswith("ocamlopt")), None)
+        if start is None:
+            raise PasslabError(f"{project}: {target} is only bytecode; add `exe` to its `modes`")
         (folder / "link.json").write_text(json.dumps([target, words[start + 1 :]]))
         trees.remove(folder / "project")
 
@@ -101,9 +121,14 @@ def build(
     return Built(folder / "built", folder / "built" / target, link)
 
 
+def _library_path() -> list[str]:
+    given = filter(None, os.environ.get("OCAMLPATH", "").split(os.pathsep))
+    return [str(Path(folder).absolute()) for folder in given]
+
+
 def _outside(toolchain: str) -> list[str]:
     """The state of the installed libraries, and of the generator that dune finds on the path."""
-    folders = [*filter(None, os.environ.get("OCAMLPATH", "").split(os.pathsep))]
+    folders = _library_path()
     if os.environ.get(toolchains.variable(toolchain)):
         folders.append(str(install.library(toolchain).parent))
     named = [reads.variable("OCAMLPATH"), reads.command("menhir")]
@@ -131,8 +156,8 @@ def _chosen(project: Path, named: str | None, built: list[str], public: list[str
     if not built:
         raise PasslabError(f"{project}: this dune project has no executable")
     raise PasslabError(
-        f"{project} has several executables: {', '.join(built)}. Choose one in its bench.yaml, "
-        f"as in `executable: {(public or built)[0]}`"
+        f"{project} has several executables: {', '.join(built)}. Choose one with "
+        "`executable` in the program's bench.yaml, or with `passlab build --executable`"
     )
 
 
