@@ -98,6 +98,8 @@ def test_code_that_nothing_reaches_may_lack_things(tmp_path):
     unused = """external mine : int -> int = "my_stub"
         let apart f = mine (Domain.join (Domain.spawn f))
         let weak () = Weak.create 1
+        external in_the_c_library : int -> int = "write" [@@noalloc]
+        let unused n = in_the_c_library n
         let () = print_int 1"""
     files = write(tmp_path, spare=unused)
     assert run(build(files, opt="O0", collector="boehm"))[1] == b"1"

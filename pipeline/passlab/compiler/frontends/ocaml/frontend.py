@@ -37,14 +37,14 @@ def translate(request: BuildRequest, sources: Sequence[Path]) -> Iterator[Transl
 
     needed, stubs = made.needed, made.externals - support.primitives()
     absent, task = stubs | set(made.absent_units), Task("frontend", shown(*sources))
-    if called := stubs & needed.keys():
+    if has_stubs := not all(map(needs.is_never_supported, stubs)):
         given = for_stubs(languages.cc_flags(request))
         line = libraries.of_program(request, given, made.linking, task)
         needed = needs.of_stubs(needed, line, task) | needed
         absent = (absent | needed.keys()) - needs.available(line, settings, task)
     needs.check(needed, absent, settings)
 
-    main = program.main(made, settings, sorted(absent & stubs), has_stubs=bool(called))
+    main = program.main(made, settings, sorted(absent & stubs), has_stubs=has_stubs)
     facts = Facts(made.metrics, linking=made.linking)
     for symbol, at in made.origins.items():
         facts.functions[symbol] = {"source_name": at.name, "file": str(at.file), "line": at.line}

@@ -27,6 +27,10 @@ _PRECISE_ONLY = {
 }
 
 
+def is_never_supported(name: str) -> bool:
+    return _feature(name, _NEVER) is not None
+
+
 def available(line: LinkLine, settings: Settings, task: Task) -> set[str]:
     """The C functions that the libraries, the C library and the runtime define."""
     ours = (word for word in runtime.link_arguments(settings, RUNTIME) if word.endswith(".o"))
@@ -49,11 +53,8 @@ def check(needed: Mapping[str, str], absent: Set[str], settings: Settings) -> No
         if name in absent:
             feature = _feature(name, _NEVER)
             what = f"{feature} ({name})" if feature else f"the C function {name}"
-            why = (
-                "passlab does not support"
-                if feature or name.startswith("caml_")
-                else "nothing defines"
-            )
+            is_ocamls = feature or name.startswith("caml_")
+            why = "passlab does not support" if is_ocamls else "nothing defines"
             lacks.setdefault(feature or name, f"{who} needs {what}, which {why}")
         elif conservative and (feature := _feature(name, _PRECISE_ONLY)):
             why = f"collector: {settings['collector']} cannot support"
