@@ -36,6 +36,8 @@ class Facts:
     pic: bool = False  # whether they ask for position-independent code
     dialect: bool = False
     runtime: bool = False  # whether the program calls into passlab's
+    marks: bool = False  # whether its debug information is only ours, and so in no executable
+    passes: dict[str, float] = field(default_factory=dict)  # the seconds of each of LLVM's
     reads: list[Read] = field(default_factory=list)  # what the work read, beyond its key
 
 

@@ -128,6 +128,10 @@ class BuildRequest(_Model):
     `executable` chooses among those of a dune project.
 
     Under `pgo: on` a build is either `instrumented` or has the `profile` that such a one wrote.
+
+    A build that is `marked` has the same executable, and can tell where its inlined code came from
+    and what LLVM did. `pass_limits` stop the optimiser after so many runs of passes: by source
+    under `lto: none`, and else under "". A source that they leave out has no limit.
     """
 
     sources: tuple[Path, ...]
@@ -143,6 +147,11 @@ class BuildRequest(_Model):
     executable: str | None = None
     instrumented: bool = False
     profile: Path | None = None
+    marked: bool = False
+    pass_limits: dict[str, int] | None = None
+
+    def pass_limit(self, unit: str = "") -> int | None:
+        return None if self.pass_limits is None else self.pass_limits.get(unit, -1)
 
     @property
     def all_flags(self) -> tuple[str, ...]:

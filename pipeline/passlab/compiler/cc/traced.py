@@ -56,6 +56,7 @@ class Trace:
     files: set[Path] = field(default_factory=set)
     searches: set[tuple[Path, str]] = field(default_factory=set)
     others: list[Read] = field(default_factory=list)
+    log: str = ""  # what a compiler printed
 
     def reads(self, but: Path | None = None) -> list[Read]:
         """All of it, `but` what lies in a folder that the caller's key covers."""
@@ -101,7 +102,7 @@ def compile(command: Sequence[str], source: str, output: Path, task: Task, cwd: 
     folders = {Path(), *_search_folders(command, log), *(file.parent for file in files)}
     patterns = {"*.h", *_shadows(files - {Path(source)}, folders), *_asked_for(texts)}
     trace = driver(command, log, cwd)
-    trace.files |= files
+    trace.files, trace.log = trace.files | files, log
     trace.searches.update((folder, pattern) for folder in folders for pattern in patterns)
     trace.others += map(reads.variable, _COMPILER_VARIABLES.split())
     return trace

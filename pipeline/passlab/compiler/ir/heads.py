@@ -19,6 +19,10 @@ def add_attribute(function: Function, attribute: str) -> None:
     _insert(function, attribute, _ORDER)
 
 
+def add_attachment(function: Function, attachment: str) -> None:
+    _insert(function, attachment, ())
+
+
 def add_clause(function: Function, keyword: str, name: str) -> None:
     """Add `section "name"`, `gc "name"` or the like."""
     if keyword in function.words:

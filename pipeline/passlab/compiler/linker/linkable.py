@@ -50,7 +50,8 @@ class _Recipe(TypedDict):
     """`code` has the file, name and alignment of each section that moves. `room` is the bytes that
     hold them in any order, even with a gap of one alignment before each.
 
-    `sizes` are only there to tell one `shape` from another.
+    `sizes` are only there to tell one `shape` from another. The debug information of the `marked`
+    files is left out.
     """
 
     inputs: list[str]
@@ -60,6 +61,7 @@ class _Recipe(TypedDict):
     keep: list[str]
     folder: NotRequired[str]
     copies: NotRequired[list[str]]
+    marked: NotRequired[list[str]]
 
 
 @dataclass
@@ -81,9 +83,11 @@ def assemble(
     sections: Sequence[str],
     exported: Sequence[str],
     others: LinkLine,
+    marked: int = 0,
 ) -> None:
     """Fill `folder` with the `program` object, whose code is in `sections`, and its libraries.
-    The objects of a program that is not one module are all among the `others`."""
+    The objects of a program that is not one module are all among the `others`. So many of the
+    first objects are `marked`."""
     inputs, copies = [], {}
     if program:
         shutil.copyfile(program, folder / PROGRAM)
@@ -105,6 +109,8 @@ def assemble(
                 recipe["room"] += section.size + 2 * alignment
                 recipe["sizes"].append(section.size)
         recipe["code"] += [(file, name, alignment) for name, alignment in alignments.items()]
+    if marked:
+        recipe["marked"] = list(copies)[:marked]
     if others.folder:
         recipe.update({"folder": str(others.folder), "copies": list(copies)})
     (folder / RECIPE).write_text(json.dumps(recipe))
@@ -139,6 +145,13 @@ def link(linkable: Path, output: Path, task: Task) -> list[Read]:
     """Link with the functions in their natural order. Gives what was read outside `linkable`."""
     words, cwd = _command(_recipe(linkable), linkable, str(linkable / _NATURAL_ORDER))
     return traced.link(words, output, task, cwd).reads(but=linkable)
+
+
+def link_with_marks(linkable: Path, output: Path) -> None:
+    """The program's twin, which is only read: it has the debug information that marking added."""
+    recipe = _recipe(linkable)
+    recipe["marked"] = []
+    _write(_linked(linkable, recipe, _patterns(recipe)), output)
 
 
 def line(inputs: Sequence[str]) -> list[str]:
@@ -235,11 +248,15 @@ def _patterns(recipe: _Recipe) -> list[str]:
 
 
 def _script(recipe: _Recipe, code: Iterable[str]) -> str:
+    within = "*/" if "folder" in recipe else ""
+    marks = " ".join(f"{within}{file}(.debug_*)" for file in recipe.get("marked", ()))
     lines = [
         *(f'EXTERN("{name}")' for name in recipe["keep"]),
         f"SECTIONS {{ {_ROOM} : {{",
         *code,
-        "} } INSERT BEFORE .text;",
+        "}",
+        f"/DISCARD/ : {{ {marks} }}" * bool(marks),
+        "} INSERT BEFORE .text;",
         f"SECTIONS {{ {_STACK_MAPS} }} INSERT AFTER .rodata;\n",
     ]
     return "\n".join(lines)

@@ -34,22 +34,26 @@ class Function(NamedTuple):
     size: int
     place: tuple[int, int]
 
+    @property
+    def key(self) -> str:
+        return f"{self.name}@{self.file}" if self.file else self.name
 
-def table(data: bytes) -> Iterator[Symbol]:
-    """A stripped file has none."""
+
+def table(data: bytes, kind: int = elf.SYMTAB) -> Iterator[Symbol]:
+    """A stripped file has only those of the kind DYNSYM."""
     sections = elf.sections(data)
-    for found in (section for section in sections if section.kind == elf.SYMTAB):
+    for found in (section for section in sections if section.kind == kind):
         names = sections[found.link].offset
         for at, info, *rest in _SYMBOL.iter_unpack(data[found.offset : found.offset + found.size]):
             name = data[names + at : data.index(0, names + at)].decode(errors="replace")
             yield Symbol(name, info & 0xF, info >> 4, *rest)
 
 
-def functions(binary: Path) -> list[Function]:
+def functions(binary: Path, kind: int = elf.SYMTAB) -> list[Function]:
     found, file = [], ""
-    for name, kind, binding, section, address, size in table(binary.read_bytes()):
-        file = name if kind == _FILE else file
-        if kind == _FUNCTION and section and size:
+    for name, what, binding, section, address, size in table(binary.read_bytes(), kind):
+        file = name if what == _FILE else file
+        if what == _FUNCTION and section and size:
             found.append(Function(name, file * (binding == LOCAL), size, (section, address)))
     return found
 
@@ -58,7 +62,7 @@ def labels(found: Sequence[Function]) -> list[str]:
     """Their names, but `NAME@FILE` for a local one whose name is not the only one."""
     uses, taken, labelled = Counter(one.name for one in found), Counter[str](), []
     for one in found:
-        label = f"{one.name}@{one.file}" if one.file and uses[one.name] > 1 else one.name
+        label = one.key if uses[one.name] > 1 else one.name
         taken[label] += 1
         labelled.append(label if taken[label] == 1 else f"{label}.{taken[label]}")
     return labelled

@@ -64,8 +64,8 @@ class Backend(ABC):
     def link(self, sources: Sequence[Path], output: Path, task: Task) -> None: ...
 
     @abstractmethod
-    def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
-        """Run one of `LEVELS`, or a pipeline in `opt`'s syntax."""
+    def optimise(self, source: Path, output: Path, pipeline: str, task: Task, *more: str) -> Usage:
+        """Run one of `LEVELS`, or a pipeline in `opt`'s syntax, with `more` of LLVM's options."""
 
     @abstractmethod
     def codegen(
@@ -111,11 +111,11 @@ class Llvmlite(Backend):
         self._run(task, "link", *sources, output=output)
         _drop_module_id(output)
 
-    def optimise(self, source: Path, output: Path, pipeline: str, task: Task) -> Usage:
+    def optimise(self, source: Path, output: Path, pipeline: str, task: Task, *more: str) -> Usage:
         self.check_pipeline(pipeline)
         if pipeline in SIZE_LEVELS:
-            return self.install.optimise(source, output, pipeline, task)
-        usage = self._run(task, "optimise", source, pipeline, output=output)
+            return self.install.optimise(source, output, pipeline, task, *more)
+        usage = self._run(task, "optimise", source, pipeline, *more, output=output)
         _drop_module_id(output)
         return usage
 

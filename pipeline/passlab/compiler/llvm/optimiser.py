@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from passlab.compiler.llvm import without
+from passlab.compiler.llvm import commentary, without
 from passlab.compiler.llvm.backend import LEVELS, LLVMLITE, SIZE_LEVELS, Backend, select
 from passlab.compiler.llvm.tools import Task, Usage
 from passlab.model.axes import NONE, Settings
 from passlab.model.request import BuildRequest
 from passlab.support.cache import reads
-from passlab.support.errors import PasslabError
+from passlab.support.errors import PasslabError, ToolError
 
 
 def check(settings: Settings) -> None:
@@ -46,17 +46,29 @@ def is_clangs(settings: Settings) -> bool:
 
 def identity(request: BuildRequest) -> object:
     profile = request.profile and reads.content(request.profile)
-    return [chosen(request.settings).identity, request.instrumented, profile]
+    return [chosen(request.settings).identity, request.instrumented, profile, request.marked]
 
 
-def run(request: BuildRequest, source: Path, output: Path, task: Task) -> Usage:
+def run(request: BuildRequest, source: Path, output: Path, task: Task, unit: str = "") -> Usage:
+    """`unit` is the source's name, if it is one of several. The log has LLVM's commentary."""
+    limit = request.pass_limit(unit)
+    limited = [] if limit is None else [commentary.limited(limit)]
+    try:
+        return _run(request, source, output, task, *limited, *commentary.OPTIONS * request.marked)
+    except ToolError as error:
+        if request.marked and not error.transient:  # fail again, with nothing to bury LLVM's words
+            _run(request, source, output, task, *limited)
+        raise
+
+
+def _run(request: BuildRequest, source: Path, output: Path, task: Task, *more: str) -> Usage:
     backend = select(request.settings)
     level, name = request.settings["opt"], request.settings["without"]
     if not _beyond_level(request.settings):
-        return backend.optimise(source, output, level, task)
-    if name != NONE and backend.major < without.SKIPS_FROM:
-        return without.run_printed(backend.install, level, name, source, output, task)
-    options = [*_profile(request), *_skipping(request)]
+        return backend.optimise(source, output, level, task, *more)
+    if name != NONE and (backend.major < without.SKIPS_FROM or request.pass_limits is not None):
+        return without.run_printed(backend.install, level, name, source, output, task, *more)
+    options = [*_profile(request), *_skipping(request), *more]
     return backend.install.optimise(source, output, level, task, *options)
 
 

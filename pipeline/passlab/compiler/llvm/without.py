@@ -45,15 +45,17 @@ _ONLY_ON_GPUS = "speculative-execution"  # which is not printed either
 
 def skipping(llvm: Install, level: str, name: str, options: list[str]) -> list[str]:
     """The options that leave the pass out, from LLVM 22. `options` may add passes to the level."""
-    _check(llvm, level, name, _RUN.findall(_asked(llvm, level, options)))
+    naming = ["-opt-disable=none", "-opt-disable-enable-verbosity"]
+    _check(llvm, level, name, _RUN.findall(_asked(llvm, level, [*options, *naming])))
     return [f"-opt-disable={name}"]
 
 
 def run_printed(
-    llvm: Install, level: str, name: str, source: Path, output: Path, task: Task
+    llvm: Install, level: str, name: str, source: Path, output: Path, task: Task, *more: str
 ) -> Usage:
-    """For an older LLVM."""
-    whole, options = _less(_asked(llvm, level, []), _ONLY_ON_GPUS), _UNPRINTED.get(level, [])
+    """For an older LLVM, and where the runs of passes are limited, which turns skipping off."""
+    whole = _less(_asked(llvm, level, ["-print-pipeline-passes"]), _ONLY_ON_GPUS)
+    options = _UNPRINTED.get(level, [])
     _check(llvm, level, name, [one for one, _ in _PRINTED.findall(whole)])
     llvm.optimise(source, output, level, task)
     usual = output.read_bytes()
@@ -61,9 +63,11 @@ def run_printed(
     if output.read_bytes() != usual:
         raise PasslabError(
             f"{task}: `without` would change more than {name}: the pipeline that LLVM {llvm.major} "
-            f"prints for {level} does not do what {level} does. Use LLVM {SKIPS_FROM} or later"
+            f"prints for {level} does not do what {level} does"
+            + f". Use LLVM {SKIPS_FROM} or later"
+            * (llvm.major < SKIPS_FROM)
         )
-    return llvm.optimise(source, output, _less(whole, name), task, *options)
+    return llvm.optimise(source, output, _less(whole, name), task, *options, *more)
 
 
 def _check(llvm: Install, level: str, name: str, found: list[str]) -> None:
@@ -86,9 +90,7 @@ def _less(pipeline: str, name: str) -> str:
 
 
 def _asked(llvm: Install, level: str, options: list[str]) -> str:
-    naming = ["-opt-disable=none", "-opt-disable-enable-verbosity"]
-    question = naming if llvm.major >= SKIPS_FROM else ["-print-pipeline-passes"]
-    words = [f"-passes=default<{level}>", *options, *question, "-disable-output"]
+    words = [f"-passes=default<{level}>", *options, "-disable-output"]
 
     def ask(out: Path) -> None:
         argv: list[str | Path] = [llvm.tool("opt"), *words, inputs.stash(_PROBE, "probe.ll")]

@@ -27,6 +27,7 @@ _STACK_SCANNERS = {
     "shadow-stack": ("stacks/shadow_stack.c",),
     "statepoint": ("stacks/stack_maps.c", "stacks/return_barrier.S"),
 }
+_RUNTIME, _COLLECTOR = "runtime", "collector"
 _FLAGS = (
     *("-O2", "-std=gnu11", "-D_GNU_SOURCE", "-fno-strict-aliasing", "-Wall", "-Wextra"),
     *("-fno-pie", "-ffunction-sections", "-fdata-sections"),
@@ -46,15 +47,20 @@ def link_arguments(settings: Settings, language: Sequence[str] = ()) -> list[str
         own += ["stacks/frames.c", *_STACK_SCANNERS[settings["rooting"]]]
         if settings["rooting"] == "statepoint":
             flags.append("-fno-omit-frame-pointer")
-    jobs = [(source, flags) for source in _sources([*_SHARED, *language])]
-    jobs += [(source, flags + collector.compile_flags()) for source in _sources(own)]
+    jobs = [(_RUNTIME, source, flags) for source in _sources([*_SHARED, *language])]
+    jobs += [(_COLLECTOR, source, flags + collector.compile_flags()) for source in _sources(own)]
     with reads.recording(), ThreadPoolExecutor(os.cpu_count()) as pool:
         reads.state(reads.variable("CC"))
         compiler = os.environ.get("CC") or "cc"
         reads.state(reads.compiler(compiler))  # once, and not in each thread
         headers = _sources(["**/*.h"])
-        objects = list(pool.map(lambda job: _compile(compiler, job[0], job[1], headers), jobs))
+        objects = list(pool.map(lambda job: _compile(compiler, job, headers), jobs))
     return [*map(str, objects), *collector.link_flags(), "-lm", "-Wl,--gc-sections"]
+
+
+def part_of(file: Path) -> str:
+    """Whether one of those objects is of the collector, with its scanning of roots, or the rest."""
+    return file.name.partition("-")[0]
 
 
 def _sources(patterns: list[str]) -> list[Path]:
@@ -63,10 +69,11 @@ def _sources(patterns: list[str]) -> list[Path]:
     return [source.relative_to(FOLDER) for source in found if not source.name.startswith(".")]
 
 
-def _compile(compiler: str, source: Path, flags: list[str], included: list[Path]) -> Path:
+def _compile(compiler: str, job: tuple[str, Path, list[str]], included: list[Path]) -> Path:
     """Our own files are in the key by their content, and not among the reads by their place, so
     two copies of passlab share an object. It is compiled again if it reads more than `included`."""
-    name = "runtime-" + "-".join(source.with_suffix(".o").parts).lstrip(".-")
+    part, source, flags = job
+    name = f"{part}-" + "-".join(source.with_suffix(".o").parts).lstrip(".-")
     command = [*shlex.split(compiler), *flags, "-I.", f"-I{_TARGET}", "-c"]
     task = Task("runtime", str(FOLDER / source))
 
@@ -81,5 +88,5 @@ def _compile(compiler: str, source: Path, flags: list[str], included: list[Path]
     entry = cache.traced("runtime", [command, name, known, tool], produce)
     own = (Path(file) for file in json.loads((entry / "own.json").read_text()) if file not in known)
     if more := [file for file in own if (FOLDER / file).is_file()]:
-        return _compile(compiler, source, flags, included + more)
+        return _compile(compiler, job, included + more)
     return entry / name

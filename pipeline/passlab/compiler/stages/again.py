@@ -19,14 +19,16 @@ Work = Callable[[Path], Usage | None]
 def works(request: BuildRequest, names: Collection[str]) -> dict[str, Work]:
     """What comes before each stage is done now, and so are the imports of its code."""
     found: dict[str, Work] = {}
+    plain = request.model_copy(update={"marked": False})  # commentary would be timed too
     for stage, build in pipeline.ready_for(request, names):
+        build.request = plain
         if stage.step:
             code.preload(stage.step.__name__)
             found[stage.name] = partial(_step, stage.step, build)
         else:
             for language in languages.parts(request.sources):
                 code.preload(language.translate.__module__)
-            found[stage.name] = partial(_translate, stage, request)
+            found[stage.name] = partial(_translate, stage, plain)
             stage.prepare(planning.start(request))  # which asks its tools what they are
     return found
 

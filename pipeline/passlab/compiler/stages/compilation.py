@@ -15,6 +15,7 @@ from passlab.model.request import BuildRequest, Policy, UserPass
 
 IR = "module.ll"
 OBJECT = "program.o"
+OPTIMISED, COMMENTARY = "optimised.ll", "commentary.txt"
 
 
 @dataclass

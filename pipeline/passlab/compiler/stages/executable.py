@@ -13,6 +13,7 @@ from passlab.support.cache import reads
 
 EXECUTABLE = "program"
 LINKABLE = "linkable"
+TWIN = "twin"
 
 _TABLES_NOT_DATA = (".eh_frame", ".interp", ".got")
 
@@ -24,19 +25,25 @@ def _link_line(build: Compilation) -> LinkLine:
     return build.libraries.with_runtime(build.runtime, build.code)
 
 
+def _marked(build: Compilation) -> int:
+    return len(build.code) * any(facts.marks for facts in build.facts.values())
+
+
 def key(build: Compilation) -> object:
-    program = [build.request.per_file, *map(reads.content, build.code)]
+    program = [build.request.per_file, _marked(build), *map(reads.content, build.code)]
     return [program, _link_line(build).identity, reads.state(reads.compiler("cc"))]
 
 
 def run(build: Compilation, out: Path) -> Facts:
     def gather(folder: Path) -> None:
         if build.request.per_file:
-            linkable.assemble(folder, None, (), (), LinkLine([*build.code]) + _link_line(build))
+            line = LinkLine([*build.code]) + _link_line(build)
+            linkable.assemble(folder, None, (), (), line, _marked(build))
         else:
             [program], sections = build.code, build.facts["codegen"].sections
+            exported = objects.defined(program)
             linkable.assemble(
-                folder, program, sections, objects.defined(program), _link_line(build)
+                folder, program, sections, exported, _link_line(build), _marked(build)
             )
 
     # An entry of its own, so that it is still there for the command of a link that fails.
@@ -44,6 +51,8 @@ def run(build: Compilation, out: Path) -> Facts:
     folder = cache.cached("linkable", [key(build), own], gather)
     read = linkable.link(folder, out / EXECUTABLE, build.task("executable"))
     shutil.copytree(folder, out / LINKABLE)
+    if _marked(build):
+        linkable.link_with_marks(folder, out / TWIN)
     return Facts({**sizes(out / EXECUTABLE)}, reads=read)
 
 

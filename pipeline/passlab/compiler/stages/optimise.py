@@ -6,9 +6,9 @@ from pathlib import Path
 from passlab.compiler import ir
 from passlab.compiler.facts import Facts
 from passlab.compiler.ir.heads import add_attribute
-from passlab.compiler.llvm import inputs, optimiser
+from passlab.compiler.llvm import commentary, inputs, marks, optimiser
 from passlab.compiler.llvm import internalize as linkage
-from passlab.compiler.stages.compilation import IR, Compilation
+from passlab.compiler.stages.compilation import COMMENTARY, IR, Compilation
 
 _INSTRUCTION = re.compile(r"\n  [%a-z]")
 _POINTER_CAST = re.compile(r" = (?:addrspacecast |inttoptr |ptrtoint |bitcast .*\*(?=,|\n))")
@@ -17,7 +17,7 @@ _FOR_SIZE = {"Os": ("optsize",), "Oz": ("optsize", "minsize")}
 
 
 def key(build: Compilation) -> object:
-    return optimiser.identity(build.request)
+    return [optimiser.identity(build.request), build.request.pass_limit()]
 
 
 def run(build: Compilation, out: Path) -> Facts:
@@ -29,11 +29,12 @@ def run(build: Compilation, out: Path) -> Facts:
     shielded: list[str] = []
     may_crash = build.backend.major < _DEAD_ARGUMENT_CRASH_FIXED and "musttail" in text
     for_size = _FOR_SIZE.get(build.settings["opt"], ())
-    if may_crash or for_size:
+    marking = build.request.marked and not marks.has_debug_info(text)
+    if may_crash or for_size or marking:
         module = inputs.parse(text, task)
         shielded = _shield(module) if may_crash else []
-        _mark(module, for_size)
-        source = inputs.stash(str(module), IR)
+        _favour_size(module, for_size)
+        source = inputs.stash(marks.marked(module, text) if marking else str(module), IR)
     usage = optimiser.run(build.request, source, out / IR, task)
     if shielded:
         module = inputs.parse((out / IR).read_text(encoding="utf-8"), task)
@@ -41,10 +42,13 @@ def run(build: Compilation, out: Path) -> Facts:
             linkage.make_internal(module.symbols[name])
         linkage.remove_dead(module)
         (out / IR).write_text(str(module), encoding="utf-8")
-    return Facts({**metrics, "optimise_s": usage.cpu_s, "optimise_rss_bytes": usage.rss_bytes})
+    (out / COMMENTARY).write_text(usage.log, encoding="utf-8")
+    metrics["ir_instructions_optimised"] = len(_INSTRUCTION.findall((out / IR).read_text("utf-8")))
+    cost = {"optimise_s": usage.cpu_s, "optimise_rss_bytes": usage.rss_bytes}
+    return Facts({**metrics, **cost}, marks=marking, passes=commentary.pass_times(usage.log))
 
 
-def _mark(module: ir.Module, attributes: tuple[str, ...]) -> None:
+def _favour_size(module: ir.Module, attributes: tuple[str, ...]) -> None:
     """Most of what a level for size does follows from these, which only clang adds by itself."""
     for function in module.definitions if attributes else ():
         present = module.attributes(function.signature.attributes)

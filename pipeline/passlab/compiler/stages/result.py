@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from passlab.compiler import runtime
 from passlab.compiler.facts import Facts, Fate, FunctionRow
+from passlab.compiler.linker import symbols
 from passlab.compiler.stages import functions
-from passlab.compiler.stages.compilation import IR, Compilation
-from passlab.compiler.stages.executable import EXECUTABLE, LINKABLE
+from passlab.compiler.stages.compilation import COMMENTARY, IR, OPTIMISED, Compilation
+from passlab.compiler.stages.executable import EXECUTABLE, LINKABLE, TWIN
 from passlab.compiler.stages.roots import SLOTS
 from passlab.model import metrics, schema
 from passlab.model.rebuilds import Origin
@@ -26,6 +28,10 @@ class Build:
     libraries   the files outside `linkable` that linking or running it reads
     slots       under `rooting: late`, gzipped JSON: what each function's slots hold, and its IR
     origins     what decided the work of each stage that ran
+    twin        of a marked build, the executable with its marks, unless it has them itself
+    parts       the part that each function of passlab's runtime is of, by its `Function.key`
+    optimised   the optimised IR and LLVM's commentary: by source under `lto: none`, else under ""
+    passes      of a marked build, the seconds that each of the optimiser's passes took
     """
 
     executable: Path
@@ -37,6 +43,10 @@ class Build:
     libraries: list[Path]
     slots: Path | None
     origins: dict[str, Origin]
+    twin: Path | None
+    parts: dict[str, str]
+    optimised: dict[str, tuple[Path, Path]]
+    passes: dict[str, float]
 
 
 def gather(build: Compilation) -> Build:
@@ -48,6 +58,8 @@ def gather(build: Compilation) -> Build:
     for column in metrics.SUMMED:
         if counts := [count for row in rows if isinstance(count := row.get(column), int | float)]:
             figures[column] = sum(counts)
+    twin = build.folders["executable"] / TWIN
+    ours = build.runtime.files if build.request.runtime != "own" else []
     return Build(
         executable=build.folders["executable"] / EXECUTABLE,
         linkable=build.folders["executable"] / LINKABLE,
@@ -58,7 +70,22 @@ def gather(build: Compilation) -> Build:
         libraries=[*build.libraries.found, *build.runtime.found],
         slots=next((f / SLOTS for f in build.folders.values() if (f / SLOTS).exists()), None),
         origins=build.origins,
+        twin=twin if twin.exists() else None,
+        parts={f.key: runtime.part_of(file) for file in ours for f in symbols.functions(file)},
+        optimised=_optimised(build),
+        passes={name: s for facts in build.facts.values() for name, s in facts.passes.items()},
     )
+
+
+def _optimised(build: Compilation) -> dict[str, tuple[Path, Path]]:
+    if folder := build.folders.get("optimise"):
+        return {"": (folder / IR, folder / COMMENTARY)}
+    names = map(build.request.relative, build.request.sources)
+    return {
+        name: (file.with_name(OPTIMISED), file.with_name(COMMENTARY))
+        for name, file in zip(names, build.objects, strict=True)
+        if file.with_name(OPTIMISED).exists()
+    }
 
 
 def _check_declared(reported: dict[str, Facts]) -> None:

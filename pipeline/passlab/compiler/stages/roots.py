@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import time
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from passlab.support import toolchains
 
 HELPER = f"llvm{LLVMLITE}"
 SLOTS = "slots.json.gz"
+_LOCATION = re.compile(r",? !dbg !\d+")
 
 
 def key(build: Compilation) -> object:
@@ -47,10 +49,11 @@ def _picture(explanation: Explanation) -> object:
     safepoints = [
         {
             "block": point.block,
-            "instruction": point.instruction.strip(),
+            "instruction": _LOCATION.sub("", point.instruction.strip()),
             "callee": point.callee or "(indirect call)",
             "holders": {slot: value for slot, value in enumerate(point.slots) if value},
         }
         for point in explanation.safepoints
     ]
-    return {"slots": explanation.stats.root_slots, "safepoints": safepoints, "ir": explanation.text}
+    text = _LOCATION.sub("", explanation.text)
+    return {"slots": explanation.stats.root_slots, "safepoints": safepoints, "ir": text}

@@ -6,6 +6,7 @@ There is no module block. A store into it only records which atom the field is.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from passlab.compiler.frontends.ocaml import late_reads
@@ -73,6 +74,7 @@ class _Converter:
         self.images: dict[str, t.Node] = {}
         self.steps: list[t.Step] = []
         self.top_level = self.steps
+        self.source = t.top_level(self.unit)
         self.match_failures = 0
         self.assignments = 0
         self.non_arithmetic = 0
@@ -85,7 +87,7 @@ class _Converter:
 
     def add(self, node: t.Node, var: t.Var | None = None) -> t.Var:
         var = var or t.Var("value")
-        self.steps.append(t.Step(var, node))
+        self.steps.append(t.Step(var, node := replace(node, source=self.source)))
         self.foresight.note(var, node)
         self.depths[var] = len(self.captured)
         kind = self.foresight.arithmetic(node)
@@ -264,7 +266,9 @@ class _Converter:
         for var, index in members:
             _, about, binders, result, body = self.nodes[index]
             failures = self.match_failures
+            outer, self.source = self.source, about["name"]
             bodies.append(self.body(body, binders))
+            self.source = outer
             kinds = tuple(kind for _, kind in binders)
             # After a GADT pattern that can fail, a parameter's kind holds only if it matched.
             if self.match_failures > failures or not self.unbox:

@@ -35,6 +35,7 @@ class Resolver:
         self.built_in: dict[t.Atom, str | None] = {}
         """The function in which each block is built, unless it is a top-level value."""
         self.function: str | None = None
+        self.source = ""  # of the step in hand
         self.budget = _INSTANCE_BUDGET
         self.steps: list[t.Step] = []
         self.top_level = self.steps
@@ -74,6 +75,7 @@ class Resolver:
 
     def step(self, var: t.Var, node: t.Node) -> t.Atom:
         args = tuple([self.atom(arg) for arg in node.args])
+        self.source = node.source
         match node:
             case t.SetOfClosures():
                 return self.set_of_closures(node)
@@ -140,7 +142,7 @@ class Resolver:
         if len(args) > _MAX_ARITY:
             return self.apply(self.apply(callee, args[:_MAX_ARITY], None), args[_MAX_ARITY:], like)
         if callee not in self.closures:
-            return self.add(t.Apply(args=(callee, *args)), like)
+            return self.add(t.Apply(args=(callee, *args), source=self.source), like)
         function = self.functions[self.closures[callee]]
         if function.tupled:
             parts = [self.field(args[0], t.Field(index=i)) for i in range(function.arity)]
@@ -161,7 +163,7 @@ class Resolver:
             result = self.copy(body, args)
             self.functors[symbol] = body
             return result
-        return self.add(t.Apply(function=symbol, args=(callee, *args)), like)
+        return self.add(t.Apply(function=symbol, args=(callee, *args), source=self.source), like)
 
     def partial(self, function: t.Function, callee: t.Atom, args: tuple[t.Atom, ...]) -> t.Atom:
         kinds = function.parameters[len(args) :]

@@ -5,7 +5,7 @@ bound once, so a pass names only the nodes that it cares about.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 # What a value is known to be: "value" (anything), "int", or one of the boxed numbers.
@@ -64,6 +64,10 @@ class Origin:
     line: int
 
 
+def top_level(unit: str) -> str:
+    return f"{unit} (top level)"
+
+
 @dataclass(frozen=True, slots=True)
 class Inlined:
     """A function that `ocamlopt` inlines, which changes the order of evaluation at its calls."""
@@ -112,6 +116,8 @@ class Body:
 class Node:
     args: tuple[Atom, ...] = ()
     bodies: tuple[Body, ...] = ()
+    source: str = field(default="", compare=False)
+    """The function that it was written in. A node that a pass made goes with the one before."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

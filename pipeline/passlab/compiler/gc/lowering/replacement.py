@@ -18,6 +18,7 @@ class Emitter:
         self.module = module
         self.function = function
         self.blocks: list[Block] = []
+        self.location = ""  # the attachment that says where the call being replaced came from
 
     def pointer(self, pointee: str, space: int = 0) -> str:
         """The type of a pointer, as this module spells it."""
@@ -40,7 +41,7 @@ class Emitter:
         self.blocks[-1].instructions.append(instruction)
 
     def emit(self, text: str) -> None:
-        self.keep(self.function.instruction(text))
+        self.keep(self.function.instruction(text if "!dbg" in text else text + self.location))
 
     def value(self, type_: str, text: str, name: str = "") -> Operand:
         """Emit an instruction with a result, under `name` or a fresh one."""
@@ -107,7 +108,10 @@ def replace_calls(out: Emitter, lowerings: Mapping[str, Lowering]) -> None:
             if lowering is None:
                 out.keep(instruction)
             elif instruction.opcode == "call":
+                place = instruction.metadata("dbg")
+                out.location = f", !dbg {place}" if place else ""
                 lowering(out, instruction)
+                out.location = ""
             else:
                 raise instruction.error(f"a GC intrinsic takes a call, not an {instruction.opcode}")
         if out.label != block.name:

@@ -2,7 +2,7 @@
 
     llvmlite_tool.py verify IN
     llvmlite_tool.py link OUT IN...
-    llvmlite_tool.py optimise OUT IN O0|O1|O2|O3
+    llvmlite_tool.py optimise OUT IN O0|O1|O2|O3 [OPTION...]
     llvmlite_tool.py codegen OUT IN TRIPLE static|pic [remarks]
 
 Every module is verified before LLVM works on it. This script imports nothing of passlab.
@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
+
+TIMED = "-time-passes"
 
 
 def read(name: str) -> Any:
@@ -53,13 +55,19 @@ def link(output: str, first: str, *others: str) -> None:
     write(module, output)
 
 
-def optimise(output: str, source: str, level: str) -> None:
+def optimise(output: str, source: str, level: str, *more: str) -> None:
+    for option in (option for option in more if option != TIMED):
+        llvm.set_option("llvmlite", option)
     module = read(source)
     options = llvm.create_pipeline_tuning_options(speed_level=int(level[1]))
     # As clang has them.
     options.loop_vectorization = options.slp_vectorization = options.speed_level > 1
     builder = llvm.create_pass_builder(machine(module.triple), options)
+    if TIMED in more:
+        builder.start_pass_timing()
     builder.getModulePassManager().run(module, builder)
+    if TIMED in more:
+        print(builder.finish_pass_timing(), file=sys.stderr, flush=True)
     write(module, output)
 
 

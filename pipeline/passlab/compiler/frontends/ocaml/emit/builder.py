@@ -21,6 +21,7 @@ from passlab.compiler.frontends.ocaml.emit.module import (
     double,
     header,
 )
+from passlab.compiler.llvm import marks
 
 
 class Value(NamedTuple):
@@ -46,6 +47,7 @@ class Block:
     label: str
     lines: list[str] = field(default_factory=list)
     reached: bool = False
+    source: str = ""  # of its last line, if a comment has named one
 
 
 @dataclass(eq=False)
@@ -65,6 +67,12 @@ class Builder:
         self.entry.reached = self.open = True
         self.unwind = self.handler = self.block("unwind")
         self._raisers: dict[tuple[Block, str], Block] = {}
+        self._own = self.source = ""
+
+    def belong_to(self, source: str) -> None:
+        """Name the source function. While `source` is another, the code is inlined from that."""
+        self._own = self.source = source
+        self.do(marks.comment(marks.OWN, source))
 
     # Blocks
 
@@ -80,7 +88,11 @@ class Builder:
         self.current, self.open = block, True
 
     def do(self, instruction: str) -> None:
-        self.current.lines.append(instruction)
+        block = self.current
+        if self.source != (block.source or self._own):
+            block.source = self.source
+            block.lines.append(marks.comment(marks.INLINED, self.source))
+        block.lines.append(instruction)
 
     def op(self, instruction: str, stem: str = "v") -> str:
         name = self.name(stem)

@@ -71,14 +71,12 @@ def _tag_of_block(b: Builder, name: str, join: Join, value: Value) -> Block:
 
 
 # Each answers the usual case of a primitive, and gives the block in which the rest go on.
-_SHORTCUTS: dict[str, Callable[..., Block]] = {
-    **dict.fromkeys(_COMPARISONS, _of_immediates),
-    **{
-        f"caml_{kind}_{test}": _by_first_word
-        for kind in ("string", "bytes")
-        for test in ("equal", "notequal", "compare")
-    },
-    "caml_obj_tag": _tag_of_block,
+_SHORTCUTS: dict[str, Callable[..., Block]] = {"caml_obj_tag": _tag_of_block}
+_SHORTCUTS |= dict.fromkeys(_COMPARISONS, _of_immediates)
+_SHORTCUTS |= {
+    f"caml_{kind}_{test}": _by_first_word
+    for kind in ("string", "bytes")
+    for test in ("equal", "notequal", "compare")
 }
 
 

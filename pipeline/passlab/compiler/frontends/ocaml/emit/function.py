@@ -60,12 +60,14 @@ Destination = Join | None
 def define_function(module: Module, function: t.Function, body: t.Body, *, inline: bool) -> None:
     signature = Signature.of(module, function.symbol)
     b = Callee(module, function.symbol, signature, [_stem(param) for param in body.params])
+    b.belong_to(function.origin.name)
     _Emitter(b, function).function_body(body)
     b.close(FUNCTION if inline else NEVER_INLINE)
     module.origins[function.symbol] = origin = function.origin
     if not signature.is_generic:
         symbol = calls.generic_entry(module, function.symbol)
         entry = Callee(module, symbol, Signature.generic(function.arity))
+        entry.belong_to(f"{origin.name} (entry)")
         code, tail = signature.declare(module, function.symbol), signature.result == "value"
         result = calls.call(entry, code, signature, entry.arguments, entry.closure, tail=tail)
         if not tail:
@@ -74,8 +76,9 @@ def define_function(module: Module, function: t.Function, body: t.Body, *, inlin
         module.origins[symbol] = t.Origin(f"{origin.name} (entry)", origin.file, origin.line)
 
 
-def define_top_level(module: Module, symbol: str, body: t.Body) -> None:
+def define_top_level(module: Module, symbol: str, body: t.Body, source: str) -> None:
     b = Callee(module, symbol, calls.TOP_LEVEL)
+    b.belong_to(source)
     _Emitter(b, None).function_body(body)
     b.close(NEVER_INLINE)
 
@@ -168,6 +171,7 @@ class _Emitter:
         b, tail = self.b, body.tail
         for step in body.steps:
             var, node = step
+            b.source = node.source or b.source
             if isinstance(node, t.CONTROL):
                 if step is tail:
                     return self.control(node, destination)
@@ -295,6 +299,7 @@ class _Emitter:
         counter = b.name(_stem(body.params[0]))
         self.bind(body.params, [Value("int", counter)])
         self.evaluate(body)
+        b.source = node.source or b.source
         if b.open:
             # The test comes before the step, so a bound of max_int does not wrap.
             following = b.op(f"add nsw i64 {counter}, {2 if node.upward else -2}")

@@ -36,10 +36,11 @@ def emit(
     module.visible.add(entry)
     pieces = [f"{entry}{number}" for number in range(1, len(program.pieces) + 1)]
     for symbol, piece in zip(pieces, program.pieces, strict=True):
-        define_top_level(module, symbol, piece)
+        define_top_level(module, symbol, piece, t.top_level(unit))
     b = calls.Callee(module, entry, calls.TOP_LEVEL)
+    b.belong_to(t.top_level(unit))
     calls.run_top_level(b, pieces)
     b.return_(UNIT)
     b.close()
-    module.origins |= dict.fromkeys([entry, *pieces], t.Origin(f"{unit} (top level)", file, 1))
+    module.origins |= dict.fromkeys([entry, *pieces], t.Origin(t.top_level(unit), file, 1))
     return entry
