@@ -8,18 +8,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from passlab.analysis import effects
+import pandas as pd
+
+from passlab.analysis import causes, effects
+from passlab.analysis.causes import Cause
 from passlab.analysis.intervals import FEWEST_SAMPLES
 from passlab.analysis.pairing import Observations, Observed, sampling_of
 from passlab.model import schema
 from passlab.model.effect import Effect
-from passlab.model.metrics import TIME, TOTAL, rebuild_time
+from passlab.model.metrics import CPU_TIME, TIME, TOTAL, rebuild_time
 from passlab.results.reader import Results, rows
 from passlab.support.errors import PasslabError
 
 Gate = Literal["pass", "fail", "accepted"]
 
-_FUNCTIONS_NAMED = 10
+_FUNCTIONS_NAMED, _CAUSES_NAMED = 10, 3
+_CODE_SIZE = "text_bytes"
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Ruling(Effect):
     threshold: float | None
     gate: Gate
     grew: list[Grown] | None  # for a worse frame
+    causes: list[Cause] | None  # of a worse time, size or frame: the functions that gained most
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,9 @@ def judge(results: Results) -> Judgement:
 
 class _Judge:
     def __init__(self, results: Results) -> None:
-        self._functions, self._manifest = results.functions, results.manifest
+        self._results, self._manifest = results, results.manifest
+        self._places: dict[str, dict[Any, Any]] = {}
+        self._effects: dict[tuple[str, str, str], Effect] = {}
         self._comparison = results.manifest["comparison"]
         self._sampling = sampling_of(results.manifest)
         self._observed = Observations(results, results.manifest)
@@ -111,7 +118,9 @@ class _Judge:
             )
         found = effects.of_comparison(self._observed)
         controls = [effect for effect in found if effect.variant == schema.CONTROL]
-        rulings = [self._ruling(effect) for effect in found if effect.variant != schema.CONTROL]
+        found = [effect for effect in found if effect.variant != schema.CONTROL]
+        self._effects = {(e.experiment, e.program, e.metric): e for e in found}
+        rulings = list(map(self._ruling, found))
         judged = {(ruling.setting, ruling.program) for ruling in rulings}
         cells.sort(key=lambda cell: self._sides(*cell)[0] is None)
         notes = [note for cell in cells for note in self._notes(*cell, has_effects=cell in judged)]
@@ -171,6 +180,7 @@ class _Judge:
             threshold=self._threshold(effect.metric),
             gate=gate,
             grew=self._grown(effect) if is_frame and effect.verdict == "worse" else None,
+            causes=self._causes(effect) if effect.verdict == "worse" else None,
         )
 
     def _gate(self, effect: Effect) -> Gate:
@@ -215,17 +225,34 @@ class _Judge:
         found = effects.judged(rest, self._manifest)
         return {(effect.experiment, effect.metric): effect for effect in found if effect.is_mean}
 
-    @cached_property
-    def _function_places(self) -> dict[Any, Any]:
-        return self._functions.groupby([key.name for key in schema.KEYS]).indices
+    def _rows(self, name: str, setting: str, program: str) -> list[pd.DataFrame]:
+        """Each side's, of that table."""
+        table = self._results[name]
+        if name not in self._places:
+            self._places[name] = table.groupby([key.name for key in schema.KEYS]).indices
+        keys = ((setting, program, side) for side in (schema.BASE, schema.HEAD))
+        return [table.iloc[self._places[name].get(key, [])] for key in keys]
+
+    def _causes(self, effect: Effect) -> list[Cause] | None:
+        setting, metric = effect.experiment, effect.metric
+        if metric in (TIME, CPU_TIME) and not effect.is_mean:
+            cpu, wall = (self._effects.get((setting, effect.program, m)) for m in (CPU_TIME, TIME))
+            base, head = self._rows("profile", setting, effect.program)
+            if not (cpu and wall and len(base) and len(head)):
+                return None
+            found = causes.of_time(base, head, cpu, wall if metric == TIME else cpu)
+        elif metric == _CODE_SIZE or self._observed.metrics[metric].table == "functions":
+            base, head = self._rows("functions", setting, effect.program)
+            found = causes.of_figure(base, head, "code_bytes" if metric == _CODE_SIZE else metric)
+        else:
+            return None
+        return [cause for cause in found if cause.change > 0][:_CAUSES_NAMED] or None
 
     def _grown(self, effect: Effect) -> list[Grown]:
         """The functions whose frames grew most."""
-        table = self._functions[["function", "source_name", "file", "line", effect.metric]]
-        base, head = (
-            rows(table.iloc[self._function_places.get((effect.experiment, effect.program, v), [])])
-            for v in (schema.BASE, schema.HEAD)
-        )
+        columns = ["function", "source_name", "file", "line", effect.metric]
+        sides = self._rows("functions", effect.experiment, effect.program)
+        base, head = (rows(side[columns]) for side in sides)
         before = {row["function"]: row[effect.metric] or 0 for row in base}
         every = (
             Grown(head=row.pop(effect.metric) or 0, base=before.get(row["function"], 0), **row)
@@ -240,8 +267,12 @@ class _Judge:
             yield (
                 f"Fewer than {FEWEST_SAMPLES} samples give no interval, and the verdict is unsure."
             )
-        if any(control.moved for control in controls):
-            yield "A control differs from itself: distrust the timings of this run."
+        if moved := [control.program for control in controls if control.moved]:
+            where = ", ".join(name for name in moved if name != schema.GEOMEAN) or "the mean"
+            yield (
+                f"A control differs from itself in {where}, at {self._sampling.confidence:.0%} "
+                "confidence: distrust those timings."
+            )
 
 
 def _failure(side: Observed) -> str:

@@ -20,6 +20,7 @@ from passlab.model import schema
 from passlab.model.metrics import SUMMED, TIME
 from passlab.results import writer
 from passlab.results.reader import Results, completed, load, read_manifest, rows, stored_file
+from passlab.support import trees
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text
 
@@ -27,7 +28,7 @@ _METRIC_OF_UNIT = {"second": TIME, "byte": "max_rss_bytes"}
 _OTHER_UNIT = "value"
 _HOST_FACTS = ("hostname", "cpu_model_name")
 _KEYS = [key.name for key in schema.KEYS]
-_COMPARED = ("builds", "samples", "functions")
+_COMPARED = ("builds", "samples", "functions", "profile", "passes")
 
 
 def is_readable(path: Path) -> bool:
@@ -64,6 +65,7 @@ def store(results: Results, folder: Path) -> None:
         build["ir"], build["slots"] = (p and writer.store_slots(folder, p) for p in (ir, slots))
         build["log"] = log and writer.store_log(folder, log.read_bytes().decode(errors="replace"))
     writer.write(folder, manifest, tables)
+    trees.remove(folder / schema.CODE_DIR)
     conclude(folder)
     # An earlier comparison's files go last, since its folder may be one of the two sides.
     named = {folder / name for b in builds for name in (b["ir"], b["slots"], b["log"]) if name}

@@ -11,7 +11,8 @@ from passlab.compiler import ir
 from passlab.compiler.gc.placement.module import explain_all
 from passlab.model import axes
 from passlab.report import details
-from passlab.report.slots import Picture, Safepoint, diff
+from passlab.report.diffs import diff
+from passlab.report.slots import Picture, Safepoint
 from passlab.report.study import Study, records, studies
 from passlab.report.wording import count
 from passlab.results.reader import load, stored_text
@@ -161,7 +162,8 @@ def show(explained: Explained) -> None:
     if len(explained.pictures) == 2:
         before, after = explained.pictures
         print(f"\n--- {before.variant}\n+++ {after.variant}")
-        print("\n".join(line.text for line in diff(before, after)) or "The IR is the same.")
+        lines = diff(before.ir.splitlines(), after.ir.splitlines())
+        print("\n".join(line.text for line in lines) or "The IR is the same.")
 
 
 def write_page(explained: Explained, output: Path) -> None:

@@ -4,11 +4,11 @@ import functools
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from pydantic import ValidationError
 
+from passlab.commands import _sampling
 from passlab.model import schema
 from passlab.model.sampling import Sampling
 from passlab.support.errors import Finding, PasslabError
@@ -79,7 +79,9 @@ def command(
     timing = {key: value for key, value in sampling.items() if value is not None}
     overrides = {key: value for key, value in chosen.items() if value}
     request = comparison.Request(base, head, merge_base, overrides, timing)
-    judging = comparison.Judging(_thresholds(threshold or [], timing), accept or [], fail_on_unsure)
+    judging = comparison.Judging(
+        _sampling.thresholds(threshold or [], timing), accept or [], fail_on_unsure
+    )
     if report:
         writer.check_free(report)
     with ExitStack() as keeping:  # the measurements, until all that is made of them is there
@@ -87,7 +89,9 @@ def command(
             if report:
                 stored_sides.store(results, report)
         else:
-            folder = keeping.enter_context(comparison.measured(request, judging, options))
+            folder = keeping.enter_context(
+                comparison.measured(request, judging, options, for_a_report=bool(report))
+            )
             results = load(folder)
             if report:
                 report.mkdir(parents=True, exist_ok=True)
@@ -152,17 +156,3 @@ def _kind(argument: str) -> str:
     if Path(argument, schema.MANIFEST).is_file():
         return "a results folder"
     return "a pyperf file" if Path(argument).is_file() else "a git ref"
-
-
-def _thresholds(options: list[str], others: dict[str, Any]) -> dict[str, Any]:
-    """The sampling settings that --threshold gives, which are checked along with `others`."""
-    settings: dict[str, Any] = {"thresholds": {}}
-    for metric, _, size in (option.rpartition("=") for option in options):
-        (settings["thresholds"] if metric else settings)[metric or "threshold"] = size
-    try:
-        Sampling.model_validate(settings | others)
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].removeprefix("Value error, ")
-        raise PasslabError(f"{first['loc'][0]}: {reason}") from None
-    return settings

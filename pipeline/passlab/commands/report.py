@@ -36,7 +36,7 @@ def command(
     ] = None,
 ) -> None:
     """Redraw the report from a results folder's tables."""
-    from passlab.analysis.trends import append
+    from passlab.analysis.summaries import append
     from passlab.report.site import HEADLINES
 
     if history:

@@ -3,6 +3,8 @@
 A build that fails is a record too, so that it stops no other program.
 """
 
+import gzip
+import json
 import os
 import re
 import shlex
@@ -22,12 +24,21 @@ from passlab.experiment import named, training, workloads
 from passlab.experiment.peers import ocamlopt, ordinary_c
 from passlab.experiment.recipe import Recipe
 from passlab.model import axes
-from passlab.model.cells import EXECUTABLE, LINKABLE, WORKING_COPY, BuildFailure, Built
+from passlab.model.cells import (
+    EXECUTABLE,
+    LINKABLE,
+    OPTIMISED,
+    TWIN,
+    WORKING_COPY,
+    BuildFailure,
+    Built,
+)
 from passlab.model.rebuilds import COMMAND, Origin
 from passlab.results.writer import store_ir, store_slots
 from passlab.support import activity, cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, ToolError
+from passlab.support.files import read_text
 from passlab.support.process import run_tool
 
 _VERSIONED = {"ocaml": "ocamlopt", "flambda": "ocamlopt", "llvm": "llc", "clang": "clang"}
@@ -104,6 +115,10 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
     made = pipeline.build(training.request_of(recipe))
     shutil.copy(made.executable, folder / EXECUTABLE)
     shutil.copytree(made.linkable, folder / LINKABLE, dirs_exist_ok=True)
+    if made.twin:
+        shutil.copy(made.twin, folder / TWIN)
+    texts = {name: [*map(read_text, files)] for name, files in made.optimised.items()}
+    (folder / OPTIMISED).write_bytes(gzip.compress(json.dumps(texts).encode(), 1, mtime=0))
     return Built(
         digest=cache.file_digest(made.executable),
         metrics=made.metrics,
@@ -111,6 +126,9 @@ def _with_passlab(recipe: Recipe, folder: Path) -> Built:
         symbols=dict(made.symbols),
         tools=_tools(recipe),
         origins=made.origins,
+        marked=bool(recipe.request and recipe.request.marked),
+        parts=made.parts,
+        passes=made.passes,
         live=reads.of_files(made.libraries),
         ir=store_ir(folder, made.ir["expand"]) if "expand" in made.ir else None,
         slots=store_slots(folder, made.slots) if made.slots else None,
@@ -132,11 +150,11 @@ def _with_ocamlopt(recipe: Recipe, folder: Path) -> Built:
         program.sources, flags, program.libraries, program.bench.executable, toolchain
     )
     shutil.copy(reference.executable, folder / EXECUTABLE)
-    frames = reference.frames
     return Built(
         digest=cache.file_digest(reference.executable),
         metrics=dict(sizes(reference.executable)),
-        functions=[{"function": f, "stack_bytes": size} for f, size in frames.items()],
+        functions=ocamlopt.functions(reference),
+        parts=ocamlopt.parts(reference),
         tools=_tools(recipe),
         peers={recipe.builder: install.configuration(toolchain) | {"flags": shlex.join(flags)}},
     )
@@ -159,6 +177,9 @@ def _with_command(recipe: Recipe, folder: Path) -> Built:
     built = Built(digest=digest, live=reads.of_files(named.read_in_place(recipe)), origins=origins)
     if executable := _executable(recipe, copy):
         built.functions = functions.of_executable(executable)
+        built.executable = str(
+            executable.relative_to(folder) if executable.is_relative_to(folder) else executable
+        )
         built.metrics = {**sizes(executable)}
         built.metrics |= {"functions": len(built.functions)} if built.functions else {}
     return built

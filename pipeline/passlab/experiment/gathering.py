@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from passlab.experiment import manifest
 from passlab.experiment.peers import julia_methods
+from passlab.measure import host
 from passlab.model import schema
 from passlab.model.cells import Built, Cell
 from passlab.model.runs import Measurement
@@ -30,6 +31,7 @@ class TablesJob(BaseModel):
     outline: manifest.Outline
     cells: list[Cell]
     measured: list[str]
+    for_a_report: bool = True
 
 
 class Tabulated(BaseModel):
@@ -56,6 +58,7 @@ def write(job: TablesJob, results: Path, mixed: Mapping[str, str | None]) -> Tab
     tables["turns"] = found.run_rows(builds, "turns")
     tables["rebuilds"] = rebuilds = list(found.run_rows(builds, "rebuilds"))
     tables |= {"functions": found.function_rows(), "symbols": found.symbol_rows()}
+    tables |= {"profile": found.run_rows(builds, "profile"), "passes": found.pass_rows()}
     if comparison := whole.get("comparison"):
         built = {(row["experiment"], row["program"], row["digest"]) for row in builds}
         comparison["identical"] &= 2 * len(built) == len(builds) and all(key[2] for key in built)
@@ -78,6 +81,7 @@ class _Records:
         self._job, self._results = job, results
         self.tools: list[Mapping[str, str]] = []
         self.peers: dict[str, list[Mapping[str, str]]] = {}
+        self._passes: dict[tuple[str, str, str], dict[str, float]] = {}
         texts = (read_text(results / name) for name in job.measured)
         self._measured = list(map(Measurement.model_validate_json, texts))
         self._added = {_names(row): row for one in self._measured for row in one.builds}
@@ -88,16 +92,21 @@ class _Records:
         }
 
     def hosts(self) -> dict[str, dict[str, Any]]:
-        hosts: dict[str, dict[str, Any]] = {}
-        for facts in filter(None, (one.host for one in self._measured)):
-            earlier = hosts.get(facts["hostname"], {}).get("warnings", [])
-            warnings = list(dict.fromkeys([*earlier, *facts["warnings"]]))
-            hosts[facts["hostname"]] = facts | {"warnings": warnings}
+        """Each as it was at its busiest, with the programs that met other work there."""
+        jobs: dict[str, list[Measurement]] = {}
+        for one in filter(lambda one: one.host, self._measured):
+            jobs.setdefault(one.host["hostname"], []).append(one)
+        hosts = {}
+        for name, every in jobs.items():
+            facts = max((one.host for one in every), key=lambda facts: facts["busy_cores"])
+            disturbed = sorted({one.program for one in every if host.is_busy(one.host)})
+            hosts[name] = facts | {"warnings": host.warnings(facts, disturbed)}
         return hosts
 
     def build_row(self, cell: Cell, mixed: str | None) -> AnyRow:
         built = self._built(cell)
         self.tools.append(built.tools)
+        self._passes[cell.key] = built.passes
         for peer, facts in built.peers.items():
             self.peers.setdefault(peer, []).append(facts)
         row = _keys(cell) | cell.columns | built.metrics | self._added.get(cell.key, {})
@@ -130,9 +139,18 @@ class _Records:
             yield from (row | settings[_names(row)] for row in kept)
 
     def function_rows(self) -> Iterator[AnyRow]:
+        times: dict[tuple[str, str, str], AnyRow] = {}
+        for row in (row for one in self._measured for row in one.functions):
+            times.setdefault(_names(row), {})[str(row["function"])] = row["sampled_s"]
         for cell in self._job.cells:
-            keys = _keys(cell)
-            yield from ({**keys, **row} for row in self._built(cell).functions)
+            keys, own = _keys(cell), times.get(cell.key)
+            for one in self._built(cell).functions:
+                yield {**keys, **one, "sampled_s": own and own.get(str(one["function"]), 0)}
+
+    def pass_rows(self) -> Iterator[AnyRow]:
+        for cell in self._job.cells:
+            keys, passes = _keys(cell), self._passes[cell.key]
+            yield from (keys | {"llvm_pass": name, "llvm_pass_s": s} for name, s in passes.items())
 
     def symbol_rows(self) -> Iterator[AnyRow]:
         for cell in self._job.cells:

@@ -87,12 +87,13 @@ def complete(planned: Outline, hosts: dict[str, dict[str, Any]], tools: dict[str
     return cast(Manifest, whole)
 
 
-def commit(folder: Path) -> dict[str, Any]:
-    """The commit that the project's folder is at, if it is in a git repository."""
+def commit(folder: Path, other: str = "") -> dict[str, Any]:
+    """The commit that the project's folder is at, if it is in a git repository; or an `other`."""
     git = Repository(folder).git
     try:
-        name, time, subject = git("log", "-1", "--format=%H%n%cI%n%s").split("\n")[:3]
-        dirty = bool(git("status", "--porcelain", "--untracked-files=no"))
+        logged = git("log", "-1", "--format=%H%n%cI%n%s", other or "HEAD", "--")
+        name, time, subject = logged.split("\n")[:3]
+        dirty = not other and bool(git("status", "--porcelain", "--untracked-files=no"))
         # The object itself names its parents even in a shallow clone.
         header = git("cat-file", "commit", name).partition("\n\n")[0].split("\n")
         parents = [line.split()[1] for line in header if line.startswith("parent ")]

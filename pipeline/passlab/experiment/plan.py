@@ -189,6 +189,9 @@ def _recipe(
         passes={n: p for n, p in config.passes.items() if n == settings["pass"]},
     )
     pipeline.check_request(request)
+    # A user's pass must meet the IR that it was written for, so none that runs after gets marks.
+    if config.sampling.profile_s and all(own.when == "before" for own in request.passes.values()):
+        request = request.model_copy(update={"marked": True})
     size = program.training_size(size) if settings["pgo"] == "on" else ""
     return Recipe(
         program=program, builder="passlab", settings=changed, request=request, trained_on=size

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from passlab.model import schema
 from passlab.model.axes import Settings
@@ -78,13 +79,16 @@ def _words(cells: Iterable[Cell]) -> list[str]:
     return words
 
 
-def paired(
-    base: Sequence[Cell], head: Sequence[Cell]
-) -> tuple[list[Cell], dict[str, schema.Experiment], dict[str, list[str]]]:
-    """The cells of a comparison, its experiments, and the experiment and variant behind each.
+class Pairs(NamedTuple):
+    """The cells of a comparison, its experiments, and the experiment and variant behind each."""
 
-    Each setting that is compared becomes an experiment, whose variants are the revisions.
-    """
+    cells: list[Cell]
+    experiments: dict[str, schema.Experiment]
+    settings: dict[str, list[str]]
+
+
+def paired(base: Sequence[Cell], head: Sequence[Cell], suffix: str = "") -> Pairs:
+    """Each setting that is compared becomes an experiment, whose variants are the revisions."""
     cells: list[Cell] = []
     settings: dict[str, list[str]] = {}
     programs: dict[str, dict[str, None]] = {}
@@ -92,7 +96,7 @@ def paired(
     sizes: dict[tuple[str, str], str] = {}
     for role, side in zip(ROLES, (base, head), strict=True):
         for cell in side:
-            name = f"{cell.experiment}/{cell.variant}"
+            name = f"{cell.experiment}/{cell.variant}{suffix}"
             settings[name] = [cell.experiment, cell.variant]
             programs.setdefault(name, {})[cell.program] = None
             chosen[name, role] = cell.settings | chosen.get((name, role), {})
@@ -108,4 +112,4 @@ def paired(
         }
         for name in settings
     }
-    return cells, experiments, settings
+    return Pairs(cells, experiments, settings)

@@ -20,6 +20,7 @@ from pydantic import BaseModel
 
 from passlab.analysis.looks import Referee
 from passlab.compiler.linker.linkable import relink, shape
+from passlab.experiment import profiling
 from passlab.experiment.relinkers import Relinker
 from passlab.measure import interleave, oracle
 from passlab.measure.runner import RunFailed
@@ -38,7 +39,8 @@ _PATHS = ("stdin", "inputs", "expected_output")  # of a run's spec; the key has 
 class TimingJob(BaseModel):
     """`controls` names the experiments whose baseline is timed twice; with none, nothing is timed.
 
-    `family` and `every_gated` are for the referee. `afresh` sets aside what was kept.
+    `family` and `every_gated` are for the referee. `afresh` sets aside what was kept. If the cells
+    are `sides` of comparisons, only those that differ are profiled.
     """
 
     cells: list[Cell]
@@ -47,6 +49,7 @@ class TimingJob(BaseModel):
     family: int = 1
     every_gated: bool = False
     afresh: bool = False
+    sides: bool = False
 
     @property
     def builds(self) -> list[str]:
@@ -60,7 +63,7 @@ class TimingJob(BaseModel):
             [(c.key, c.subject.heap_multiple, list(c.given.values())) for c in self.cells],
             [dict(cell.subject.environment) for cell in self.cells],
             sorted({cache.digest(asdict(spec) | dict.fromkeys(_PATHS)) for spec in specs.values()}),
-            [self.sampling.for_timing(), self.controls],
+            [self.sampling.for_timing(), self.controls, self.sides],
         ]
 
     def stopping(self) -> object:
@@ -125,7 +128,7 @@ class _Bench:
 
     def measure(self, job: TimingJob, journal: Path) -> Measurement:
         experiments: dict[str, list[Subject]] = {}
-        unverified = []
+        unverified, entrants = [], []
         for cell in job.cells:
             if self._builds[cell.build].failure:
                 continue
@@ -136,6 +139,9 @@ class _Bench:
             else:
                 subject = replace(self._local(cell), name=cell.variant, spec=spec)
                 experiments.setdefault(cell.experiment, []).append(subject)
+                entrants.append(
+                    profiling.Entrant(cell.experiment, subject, self._builds[cell.build])
+                )
         program = RunSpec(job.cells[0].program)
         if not experiments:
             return Measurement(program=program.program, failures=unverified)
@@ -143,6 +149,8 @@ class _Bench:
         done = interleave.measure(
             program, experiments, job.sampling, referee, journal, job.controls
         )
+        if job.sampling.profile_s:
+            profiling.add(done, entrants, job.sampling, comparing=job.sides)
         return done.model_copy(update={"failures": unverified + done.failures})
 
     def _local(self, cell: Cell) -> Subject:

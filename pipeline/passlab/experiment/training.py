@@ -18,6 +18,7 @@ from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
 
 _PROFILE = "profile.profdata"
+_INSTRUMENTED = {"instrumented": True, "marked": False, "pass_limits": None}
 _SLOWDOWN = 10  # of the time limit, for the counting
 
 
@@ -35,7 +36,7 @@ def trained(request: BuildRequest, spec: RunSpec, environment: Mapping[str, str]
     with reads.recording(), planning.reproducible(request, "train"):
         profiles.link_arguments(backend)  # refuses before the slow stages
         with activity.within("instrumented"):
-            build = pipeline.build(request.model_copy(update={"instrumented": True}))
+            build = pipeline.build(request.model_copy(update=_INSTRUMENTED))
         given = {name: reads.content(path) for name, path in spec.inputs.items()}
         key = [
             [reads.content(build.executable), list(map(reads.content, build.libraries))],

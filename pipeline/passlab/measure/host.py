@@ -3,7 +3,7 @@
 import errno
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -50,10 +50,18 @@ def facts() -> dict[str, Any]:
     return found | {"warnings": warnings(found)}
 
 
-def warnings(found: Mapping[str, Any]) -> list[str]:
+def is_busy(found: Mapping[str, Any]) -> bool:
+    return bool(found["busy_cores"] >= _BUSY_CORES)
+
+
+def warnings(found: Mapping[str, Any], disturbed: Sequence[str] = ()) -> list[str]:
     sentences = []
-    if found["busy_cores"] >= _BUSY_CORES:
-        sentences.append("Other work was keeping the machine busy, which widens intervals.")
+    if is_busy(found):
+        when = f" when timing began for {', '.join(disturbed)}" * bool(disturbed)
+        sentences.append(
+            f"Other work was keeping the machine busy{when}, on up to {found['busy_cores']:g} "
+            "cores, which widens intervals."
+        )
     if found["governor"] not in (None, "performance"):
         sentences.append(
             f"The CPU governor is {found['governor']}, so the clock speed varies; "

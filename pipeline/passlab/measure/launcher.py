@@ -72,12 +72,21 @@ class Outcome:
 
 @functools.cache
 def executable() -> Path:
-    def compile_into(folder: Path) -> None:
-        argv = ["cc", "-O2", "-o", str(folder / "launcher"), *sorted(map(str, SOURCES.glob("*.c")))]
-        run_tool(argv, stage="measure", subject=SOURCES)
+    return compiled("launcher", SOURCES)
 
-    key = [reads.tree_digest(SOURCES), platform.libc_ver()]
-    return cache.cached("launcher", key, compile_into) / "launcher"
+
+def compiled(name: str, sources: Path, *headers: Path) -> Path:
+    """The program of that name, from the C files of a folder."""
+
+    def compile_into(folder: Path) -> None:
+        files = [
+            *(f"-I{header.parent}" for header in headers),
+            *sorted(map(str, sources.glob("*.c"))),
+        ]
+        run_tool(["cc", "-O2", "-o", folder / name, *files], stage="measure", subject=sources)
+
+    key = [list(map(reads.tree_digest, [sources, *headers])), platform.libc_ver()]
+    return cache.cached(name, key, compile_into) / name
 
 
 def alone(launch: Launch) -> Outcome:

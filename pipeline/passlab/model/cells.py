@@ -19,6 +19,8 @@ PROTOCOL = 3
 EXECUTABLE = "program"
 LINKABLE = "linkable"
 WORKING_COPY = "copy"
+TWIN = "twin"
+OPTIMISED = "optimised.json.gz"  # by source or "", the IR and LLVM's commentary on making it
 
 
 class Cell(BaseModel):
@@ -75,7 +77,8 @@ class Built(BaseModel):
     `live` has the states of the files that running or relinking it reads where they lie, and
     `identity` covers those and all that was built. `peers` says how a peer was configured, and
     `read` lists the files that its tools read outside the cache. `origins` has the stages that its
-    passlab can do again to be timed.
+    passlab can do again to be timed. `executable` is that of a `build` command, in the folder.
+    `marked`, `parts` and `passes` are as in the compiler's build.
     """
 
     failure: BuildFailure | None = None
@@ -91,6 +94,10 @@ class Built(BaseModel):
     identity: str = ""
     read: list[str] = []
     origins: dict[str, Origin] = {}
+    executable: str = ""
+    marked: bool = False
+    parts: dict[str, str] = {}
+    passes: dict[str, float] = {}
 
     @property
     def status(self) -> str:

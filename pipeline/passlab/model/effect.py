@@ -36,6 +36,13 @@ class Effect:
         return self.program == GEOMEAN
 
     @property
+    def implied_value(self) -> float:
+        """The baseline's value, changed by the ratio. The variant's own median may come from other
+        runs than those that were judged, and need not agree with them."""
+        is_implied = not self.exact and self.baseline_value > 0 and self.ratio > 0
+        return self.baseline_value * self.ratio if is_implied else self.value
+
+    @property
     def moved(self) -> bool:
         return self.verdict in ("better", "worse")
 

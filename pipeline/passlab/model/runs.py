@@ -125,7 +125,8 @@ Referee = Callable[[Evidence, bool], Standing]
 class Measurement(BaseModel):
     """A program's rows of the tables of runs (without axis columns), its failures and its host.
 
-    `builds` holds what measuring adds to rows of `builds.csv`, such as `timed_as`.
+    `builds` holds what measuring adds to rows of `builds.csv`, such as `timed_as`, and
+    `functions` likewise.
     """
 
     program: str
@@ -135,3 +136,5 @@ class Measurement(BaseModel):
     rebuilds: list[Row] = []
     host: dict[str, Any] = {}
     builds: list[Row] = []
+    functions: list[Row] = []
+    profile: list[Row] = []

@@ -66,6 +66,7 @@ class Sampling(Section):
     precision: Annotated[Fraction, Field(gt=0)] | None = None
     turns: bool = True
     compile_time: Annotated[Stages, BeforeValidator(_stages)] = "auto"
+    profile_s: Annotated[float, Field(ge=0, le=3600)] = 0.5
     warmup: Count = 1
     seed: int = 0
     relink: bool = True

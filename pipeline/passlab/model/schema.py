@@ -19,6 +19,7 @@ PYPERF_DIR = "pyperf"
 LOGS_DIR = "logs"  # the files that the `log` column names
 IR_DIR = "ir"  # the files that the `ir` and `slots` columns name
 DETAILS_DIR = "details"  # slot pictures and IR of the most changed functions
+CODE_DIR = "code"  # optimised IR, assembly and remarks of the functions that have pages
 REPORT_DIR = "report"
 
 CONTROL = "control"
@@ -37,6 +38,9 @@ VERDICTS = ("better", "worse", "same", "unsure")
 TURNS, ALONE, BOTH = "turns", "alone", "both"
 """The runs by which an effect is judged."""
 FATES = ("kept", "internalized", "removed")
+PARTS = ("program", "collector", "runtime", "library", "kernel")
+"""Whose code a profile's time is spent in."""
+PROGRAM, COLLECTOR, RUNTIME, LIBRARY, KERNEL = PARTS
 
 Type = Literal["text", "int", "float", "bool"]
 
@@ -108,6 +112,7 @@ _BUILDS: _Columns = (
     Column("trained_on", "text", "under `pgo: on`, the size whose run gave the profile"),
     Column("timed_as", "text", "the identical variant whose samples stand for this one"),
     Column("why_alone", "text", "why it took no turns with its baseline, or stopped taking them"),
+    Column("why_unprofiled", "text", "why it has no profile, if sampling it failed"),
     Column("ir", "text", "the gzipped IR that root placement read, relative to the results folder"),
     Column("slots", "text", "the gzipped slot pictures of its functions, likewise"),
     Column("build_command", "text", "a shell command that builds this variant again"),
@@ -153,6 +158,22 @@ _SYMBOLS = (
     Column("fate", "text", "`kept`, `internalized` or `removed`"),
 )
 
+_PROFILE = (
+    Column("function", "text", "its name in the source; in brackets, what is no function"),
+    Column("part", "text", "`program`, `collector`, `runtime`, `library` or `kernel`"),
+    Column("symbol", "text", "the machine function that has most of its time"),
+    Column("self_s", "float", "its share of the median CPU time of the timed runs"),
+    Column("share", "float", "that share, without what it calls or has inlined"),
+    Column("share_error", "float", "the standard error of the share"),
+    Column("runs", "int", "the runs that were sampled"),
+    Column("code_bytes", "int", "the size of its own machine code, unless it only ran inlined"),
+)
+
+_PASSES = (
+    Column("llvm_pass", "text", "a pass or analysis of LLVM's optimiser"),
+    Column("llvm_pass_s", "float", "one sample of its own CPU time, over all its runs"),
+)
+
 TABLES: dict[str, _Columns] = {
     "samples": _SAMPLES,
     "turns": _TURNS,
@@ -161,6 +182,8 @@ TABLES: dict[str, _Columns] = {
     "functions": _FUNCTIONS,
     "effects": _EFFECTS,
     "symbols": _SYMBOLS,
+    "profile": _PROFILE,
+    "passes": _PASSES,
 }
 
 METRICS = {name: row for name, row in FIGURES.items() if row.kind != "fact"}

@@ -33,3 +33,12 @@ def render(
     with site.publishing(output, paper=paper) as pages:
         assembly.assemble(pages, results_dir, results.manifest, studies(results, names), commits)
     return output / "index.html"
+
+
+def render_history(history: Path, output: Path) -> Path:
+    from passlab.report import assembly, site
+    from passlab.results.history import read
+
+    with site.publishing(output, paper=False) as pages:
+        assembly.assemble_history(pages, read(history))
+    return output / "index.html"

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from passlab.model import schema
-from passlab.report import details, headline
+from passlab.report import code, details, headline
+from passlab.report.blocks import Answer, Page, Section
 from passlab.report.pages import common, experiment, function, overview, program, timeline
 from passlab.report.site import HEADLINES, Site
-from passlab.report.study import Study
+from passlab.report.study import Names, Study
 from passlab.results.history import Commit
 from passlab.results.reader import stored_file
 
@@ -22,12 +23,13 @@ def assemble(
     histories = {}
     for study in studies:
         pictures = details.read(results_dir, study)
-        site.add(experiment.page(study, pictures))
-        for page in program.pages(study, pictures, results_dir):
+        explained = code.read(results_dir, study)
+        site.add(experiment.page(study, {*pictures, *explained}))
+        for page in program.pages(study, pictures, explained, results_dir):
             site.add(page)
-        for page in function.pages(study, pictures):
+        for page in function.pages(study, pictures, explained):
             site.add(page)
-        if history := timeline.page(study, commits):
+        if history := timeline.page(study.names, commits, common.trail(study)):
             site.add(history)
             histories[study.name] = history.folder
         for log in study.failures["log"].dropna().unique():
@@ -41,6 +43,18 @@ def assemble(
         overview.page(manifest, studies, results_dir, histories, [path.name for path in stored])
     )
     site.write(HEADLINES, "".join(map(_headlines, studies)).encode())
+
+
+def assemble_history(site: Site, commits: Sequence[Commit]) -> None:
+    """A report of a history alone."""
+    experiments = dict.fromkeys(one.experiment for commit in commits for one in commit.summaries)
+    pages = [timeline.page(Names(name), commits, [common.HOME]) for name in experiments]
+    sections = []
+    for page in filter(None, pages):
+        site.add(page)
+        onward = Answer([], [page.subtitle], links=[("Its plots and steps", page.folder)])
+        sections.append(Section(page.title, [onward], link=page.folder))
+    site.add(Page(".", "overview", "History", sections))
 
 
 def _headlines(study: Study) -> str:

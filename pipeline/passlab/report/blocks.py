@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
+from passlab.report.diffs import DiffLine
 from passlab.report.headline import Sentence
-from passlab.report.slots import DiffLine, Picture
+from passlab.report.slots import Picture
 from passlab.report.table import Table
 
 

@@ -74,14 +74,14 @@ def _path(results_dir: Path, experiment: str) -> Path:
 def _pictured(study: Study, results_dir: Path) -> list[_Function]:
     builds = records(study.table("builds"), ["program", "variant", "slots"])
     files = {(program, variant): name for program, variant, name in builds if name}
-    wanted = {build: names for build, names in _wanted(study).items() if build in files}
+    chosen = {build: names for build, names in wanted(study).items() if build in files}
     rows = study.table("functions")
-    rows = rows[rows["function"].isin({name for names in wanted.values() for name in names})]
+    rows = rows[rows["function"].isin({name for names in chosen.values() for name in names})]
     # A build keeps no picture of a function that has neither a safepoint nor a slot.
     rows = rows[(rows["safepoints"] + rows["root_slots"] == 0).fillna(False)]
     bare = set(records(rows, ["program", "variant", "function"]))
     pictures: dict[tuple[str, str], dict[str, Picture]] = defaultdict(dict)
-    for (program, variant), names in wanted.items():
+    for (program, variant), names in chosen.items():
         found = {n: Picture(variant, 0, [], "") for n in names if (program, variant, n) in bare}
         found |= of_build(results_dir, files[program, variant], names, variant)
         for function, picture in found.items():
@@ -96,7 +96,7 @@ def _pictured(study: Study, results_dir: Path) -> list[_Function]:
     ]
 
 
-def _wanted(study: Study) -> dict[tuple[str, str], list[str]]:
+def wanted(study: Study) -> dict[tuple[str, str], list[str]]:
     """The functions to explain, by program and variant, so that each file is read once."""
     changes = study.changes
     cells = changes["safepoints"] * changes["root_slots"].clip(lower=1)
@@ -108,14 +108,18 @@ def _wanted(study: Study) -> dict[tuple[str, str], list[str]]:
     each = _FOR_A_PROGRAM if study.frames_changed else 1
     by_priority = [
         changes[changes.index.isin(study.distinct_changes.index)].head(3 * each),
+        changes[changes["sampled_s"] > 0]
+        .sort_values("sampled_s", ascending=False)
+        .groupby("program")
+        .head(1),
         own.loc[rank[rank < each].sort_values(kind="stable").index],
         changes.groupby("program").head(1),
     ]
     chosen = (
         pd.concat(by_priority).drop_duplicates(["program", "function"]).head(_FOR_AN_EXPERIMENT)
     )
-    wanted = defaultdict(list)
+    found = defaultdict(list)
     for program, function, variant in records(chosen, ["program", "function", "variant"]):
         for side in dict.fromkeys((study.baseline, variant)):
-            wanted[program, side].append(function)
-    return wanted
+            found[program, side].append(function)
+    return found

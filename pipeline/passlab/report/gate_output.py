@@ -7,13 +7,15 @@ import json
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 
+from passlab.analysis.causes import Cause
 from passlab.analysis.gate import Grown, Judgement, Ruling, judge
 from passlab.model import schema
 from passlab.model.effect import Effect
-from passlab.model.metrics import TIME
+from passlab.model.metrics import CPU_TIME, TIME
+from passlab.report import wording
 from passlab.results.reader import Results
 from passlab.support.errors import PasslabError
 
@@ -25,7 +27,7 @@ _USER_COLUMNS = 3
 _JSON_KEYS = (
     *("program", "metric", "ratio", "low", "high", "verdict", "experiment", "variant"),
     *("baseline_value", "value", "exact", "samples", "detectable", "threshold", "gate"),
-    *("slow_runs", "changed", "grew", "missing"),
+    *("slow_runs", "changed", "grew", "causes", "missing"),
     *("judged_by", "why_alone", "machine_spread", "layout_spread"),
 )
 _MAYBE_EMPTY = ("missing", "judged_by", "why_alone")
@@ -53,10 +55,20 @@ def _public(effect: Effect) -> dict[str, object]:
     """What does not apply is left out, and what applies but does not exist is null."""
     fields = asdict(effect) | {key: getattr(effect, key) or None for key in _MAYBE_EMPTY}
     absent = ["baseline_value", "value"] if effect.is_mean else ["missing"]
-    absent += ["grew"] if fields.get("grew") is None else []
+    absent += [key for key in ("grew", "causes") if fields.get(key) is None]
+    if isinstance(effect, Ruling) and effect.causes:
+        fields["causes"] = [public_cause(cause) for cause in effect.causes]
     absent += [] if isinstance(effect, Ruling) else ["experiment"]
     kept = {key: fields[key] for key in _JSON_KEYS if key in fields and key not in absent}
-    return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in kept.items()}
+    return with_nulls(kept)
+
+
+def public_cause(cause: Cause) -> dict[str, object]:
+    return with_nulls(asdict(cause) | {"change": cause.change})
+
+
+def with_nulls(fields: Mapping[str, object]) -> dict[str, object]:
+    return {k: None if isinstance(v, float) and math.isnan(v) else v for k, v in fields.items()}
 
 
 def as_sentences(results: Results) -> list[str]:
@@ -73,8 +85,8 @@ def as_sentences(results: Results) -> list[str]:
 
 def as_text(judgement: Judgement) -> str:
     first, rest = _shown(judgement)
-    blocks = [_title(judgement, _plain), _aligned([*first, *rest]), _tally(judgement)]
-    for heading, items in _sections(judgement, _plain):
+    blocks = [_title(judgement, plain), _aligned([*first, *rest]), _tally(judgement)]
+    for heading, items in _sections(judgement, plain):
         blocks.append("\n  ".join([f"{heading}:", *items]))
     return "\n\n".join([*filter(None, blocks), outcome(judgement)])
 
@@ -175,8 +187,8 @@ def _tally(judgement: Judgement) -> str:
     if (floor := judgement.floor) is None:
         return f"Over all metrics: {counts}."
     return (
-        f"Over all metrics: {counts}. A change of about "
-        f"{floor:.1%} in one program's run time could be seen."
+        f"Over all metrics: {counts}. A change of about {floor:.1%} in one program's run time "
+        "would be found four times in five, and a smaller one less often."
     )
 
 
@@ -201,6 +213,10 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
     alone = (e for e in judgement.effects if _is_timing(e) and e.why_alone)
     sections = {
         "Failures": notes(True),
+        "Functions that explain most": [
+            f"{quote(e.program)} in {quote(e.setting)}, {e.metric}: {explained(e, quote)}"
+            for e in _to_explain(judgement)
+        ],
         "Functions that grew most": [
             f"{name}: {', '.join(changes)}" for name, changes in grown.items()
         ],
@@ -212,6 +228,28 @@ def _sections(judgement: Judgement, quote: Quote) -> Iterator[tuple[str, list[st
         "Warnings": list(map(quote, judgement.warnings)),
     }
     return ((heading, items) for heading, items in sections.items() if items)
+
+
+def _to_explain(judgement: Judgement) -> list[Ruling]:
+    """What the gate acted on, and the worst run times behind a mean that it did. Frames have a
+    longer list of their own."""
+    acted = {(e.setting, e.program, e.metric) for e in judgement.effects if e.gate != "pass"}
+    return [
+        effect
+        for effect in judgement.effects
+        if effect.causes and not effect.grew
+        if acted & {(effect.setting, p, effect.metric) for p in (effect.program, schema.GEOMEAN)}
+        if effect.metric != CPU_TIME or (effect.setting, effect.program, TIME) not in acted
+    ]
+
+
+def explained(effect: Ruling, quote: Quote) -> str:
+    def one(cause: Cause) -> str:
+        part = f" ({cause.part})" * (cause.part != schema.PROGRAM)
+        amount = wording.difference(cause.change, cause.low, cause.high, effect.metric)
+        return f"{quote(cause.function)}{part} {' '.join(filter(None, amount))}"
+
+    return "; ".join(map(one, effect.causes or ()))
 
 
 def _timed(effect: Effect) -> str:
@@ -229,7 +267,7 @@ def _cells(effect: Ruling) -> list[str]:
     interval = f"[{_change(effect.low)}, {_change(effect.high)}]"
     return [
         *(effect.program, effect.setting, effect.metric),
-        *map(_number, (effect.baseline_value, effect.value)),
+        *map(_number, (effect.baseline_value, effect.implied_value)),
         "from 0" if math.isnan(effect.ratio) else _change(effect.ratio),
         "exact" if effect.exact else "none" if math.isnan(effect.low) else interval,
         effect.verdict
@@ -253,7 +291,7 @@ def _change(ratio: float) -> str:
 def _aligned(effects: Sequence[Ruling]) -> str:
     if not effects:
         return ""
-    rows = [_HEADINGS, *([_plain(cell) for cell in _cells(effect)] for effect in effects)]
+    rows = [_HEADINGS, *([plain(cell) for cell in _cells(effect)] for effect in effects)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = "<<<>>>><"
     layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
@@ -279,11 +317,11 @@ def _clipped(lines: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f]", " ", text)
 
 
 def _code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     pad = " " if "`" in text else ""
-    return f"{fence}{pad}{_plain(text)}{pad}{fence}"
+    return f"{fence}{pad}{plain(text)}{pad}{fence}"

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from passlab.analysis.pairing import sampling_of
 from passlab.model import schema
 from passlab.model.effect import Effect
 from passlab.model.metrics import RANKED, TIME
@@ -56,7 +57,8 @@ def notes(study: Study) -> list[str]:
         _identical,
         _method,
         _unsure_alone,
-        _noise_floor,
+        _control,
+        _power,
     )
     return list(filter(None, (note(study) for note in about)))
 
@@ -192,26 +194,39 @@ def _unsure_alone(study: Study) -> str:
     return f"Unsure by runs alone, without turns: {'; '.join(parts)}." if parts else ""
 
 
-def _noise_floor(study: Study) -> str:
-    """What the control says about this machine; empty if nothing was timed against it."""
-    control = study.overall(TIME, schema.CONTROL)
-    if control is None:
+def _control(study: Study) -> str:
+    """What the baseline against itself says of this machine; empty if it was not timed."""
+    overall = study.overall(TIME, schema.CONTROL)
+    if overall is None:
         return ""
-    apart = control.judged_by != schema.TURNS and _method(study)
+    if not overall.has_interval:
+        return "The control, the baseline against itself, has too few samples to show anything."
+    confidence = f"{sampling_of(study.manifest).confidence * 100:g}% confidence"
+    disturbed = [e.program for e in study.by_program(TIME, schema.CONTROL) if e.moved]
+    if disturbed or overall.moved:
+        where = f"in {_named(study, disturbed)}" if disturbed else "in the mean over programs"
+        return (
+            f"The control failed: at {confidence} the baseline differs from itself {where} "
+            f"({stated(overall)} overall). Distrust those timings."
+        )
+    apart = overall.judged_by != schema.TURNS and _method(study)
     how = " in runs alone, which vary more than turns" * bool(apart)
-    text = f"Control, the baseline against itself{how}: {stated(control)}."
-    if control.moved:
-        return f"{text} It should show no change, so distrust the timings of this run."
-    # Variants have as many rounds as each needed, so the control does not speak for them.
-    timed = study.others or [schema.CONTROL]
-    overall = _detectable(study.overall(TIME, variant) for variant in timed)
-    if not overall:
-        return text + " There are too few samples to see any change." * (not control.has_interval)
-    text += f" Smallest change in run time that could be seen: {percent(overall[-1])}"
-    each = _detectable(effect for variant in timed for effect in study.by_program(TIME, variant))
-    if len(study.programs) > 1 and each:
-        text += f" overall, {percent(each[0])} to {percent(each[-1])} in one program"
-    return text + "."
+    return (
+        f"The control passed: at {confidence} the baseline does not differ from itself in any "
+        f"program ({stated(overall)} overall{how})."
+    )
+
+
+def _power(study: Study) -> str:
+    """Only what is unsure needs it: beside a change that was found it would seem to deny that."""
+    unsure = _detectable(effect for effect in _times(study) if effect.verdict == "unsure")
+    if not unsure:
+        return ""
+    sizes = " to ".join(dict.fromkeys(map(percent, (unsure[0], unsure[-1]))))
+    return (
+        f"Where run time is unsure ({len(unsure)} of {len(_times(study))}), a change of {sizes} "
+        "would be found four times in five, and a smaller one less often."
+    )
 
 
 def _detectable(effects: Iterable[Effect | None]) -> list[float]:

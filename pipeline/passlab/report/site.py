@@ -1,20 +1,25 @@
 """Write pages, with their figures and downloads, as files that need no server and no network."""
 
+import base64
+import json
 import posixpath
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
 from passlab.report import wording
 from passlab.report.blocks import Page, Plot, Section
+from passlab.report.latex import Part
 from passlab.report.plots import canvas
-from passlab.report.table import Table
+from passlab.report.table import Table, joined
 from passlab.results.writer import slug
 from passlab.support.errors import PasslabError
 
@@ -22,6 +27,8 @@ HEADLINES = "headlines.txt"
 MOST_INLINE_ROWS = 600  # a longer table gets a page of its own
 
 _MARK = "passlab.js"
+_DOWNLOADS = "downloads.js"
+_LARGEST_COPY = 1 << 20  # bytes of a stored file that the page holds for saving
 _HERE = Path(__file__).parent
 _PAGES_WITH_PDF = ("overview", "experiment", "history")
 
@@ -46,8 +53,14 @@ class Site:
 
     def add(self, page: Page) -> None:
         page = replace(page, sections=[section for section in page.sections if section.blocks])
-        html = self._template.render(page=page, files=PageFiles(self, page))
-        self.write(f"{page.folder}/index.html", html.encode())
+        files = PageFiles(self, page)
+        self.write(
+            f"{page.folder}/index.html", self._template.render(page=page, files=files).encode()
+        )
+        if files.offered:  # a page opened from disk can load a script, but can read no other file
+            self.write(
+                f"{page.folder}/{_DOWNLOADS}", f"offer({json.dumps(files.offered)});".encode()
+            )
 
     def write(self, name: str, content: bytes) -> None:
         self._prepared(name).write_bytes(content)
@@ -77,26 +90,44 @@ def publishing(output: Path, *, paper: bool) -> Iterator[Site]:
         site.root.rename(output)
 
 
+class Download(NamedTuple):
+    format: str
+    url: str
+    name: str  # under which it is saved
+
+
 @dataclass(frozen=True)
 class Drawn:
     svg: Markup
-    downloads: list[tuple[str, str]]
+    downloads: list[Download]
 
 
 class PageFiles:
-    """The template's means to link to other files, and to write those that its page offers."""
+    """The template's means to link to other files, and to write those that its page offers.
+
+    `offered` has each by its address: a table in parts, and any other file in base 64.
+    """
 
     def __init__(self, site: Site, page: Page) -> None:
         self._site = site
         self._page = page
         self._up = posixpath.relpath("/", f"/{page.folder}")
         self.paper = site.paper
+        self.offered: dict[str, str | list[Part]] = {}
 
     def url(self, name: str) -> str:
         return name if self._up == "." else f"{self._up}/{name}"
 
     def page_url(self, folder: str) -> str:
+        if folder.startswith("#"):
+            return folder
         return self.url(f"{folder}/index.html".removeprefix("./"))
+
+    def stored(self, name: str) -> str:
+        """The address of a file that the site has."""
+        if (self._site.root / name).stat().st_size < _LARGEST_COPY:
+            self.offered[self.url(name)] = _encoded((self._site.root / name).read_bytes())
+        return self.url(name)
 
     def draw(self, plot: Plot) -> Drawn:
         with_pdf = self._site.paper or self._page.kind in _PAGES_WITH_PDF
@@ -104,28 +135,41 @@ class PageFiles:
             plot.draw, ("svg", "pdf") if with_pdf else ("svg",), paper=self.paper
         )
         downloads = [
-            (suffix.upper(), self._offer(f"figures/{slug(plot.name)}.{suffix}", content))
+            self._offer(suffix.upper(), "figures", plot.name, suffix, content)
             for suffix, content in formats.items()
         ]
-        return Drawn(Markup(canvas.for_page(formats["svg"].decode())), downloads)
+        return Drawn(Markup(canvas.for_page(formats["svg"].decode(), self.page_url)), downloads)
 
-    def downloads(self, table: Table) -> list[tuple[str, str]]:
-        stem = f"tables/{slug(table.name)}"
+    def downloads(self, table: Table) -> list[Download]:
         return [
-            ("CSV", self._offer(f"{stem}.csv", table.csv().encode("utf-8-sig"))),
-            ("LaTeX", self._offer(f"{stem}.tex", table.latex().encode())),
+            self._offer("CSV", "tables", table.name, "csv", table.csv()),
+            self._offer("LaTeX", "tables", table.name, "tex", table.latex()),
         ]
 
     def moved(self, table: Table) -> str:
         """The address of a long table's own page, or nothing if it fits on this one."""
         page = self._page
-        if len(table.rows) <= MOST_INLINE_ROWS or page.kind == "table":
+        is_linked = any(row[0].anchor for row in table.rows)
+        if len(table.rows) <= MOST_INLINE_ROWS or page.kind == "table" or is_linked:
             return ""
         folder = f"{page.folder}/tables/{slug(table.name)}".removeprefix("./")
         trail = [*page.trail, (page.title, page.folder)]
         self._site.add(Page(folder, "table", table.title, [Section("", [table])], trail))
         return self.page_url(folder)
 
-    def _offer(self, name: str, content: bytes) -> str:
-        self._site.write(f"{self._page.folder}/{name}", content)
-        return name
+    def _offer(
+        self, format: str, place: str, name: str, suffix: str, content: bytes | list[Part]
+    ) -> Download:
+        url, page = f"{place}/{slug(name)}.{suffix}", self._page
+        data = content if isinstance(content, bytes) else joined(content).encode()
+        self._site.write(f"{page.folder}/{url}", data)
+        self.offered[url] = _encoded(content) if isinstance(content, bytes) else content
+        titles = [title for title, _ in page.trail[1:]]
+        titles += [page.title] * (page.kind not in ("overview", "table", "history"))
+        titles += [page.title] * (page.kind == "history" and not titles)
+        words = (re.sub(r"[^\w=.]+", "-", word)[:40] for word in (*titles, name))
+        return Download(format, url, f"{'-'.join(words)}.{suffix}")
+
+
+def _encoded(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -1,6 +1,5 @@
 """One function's slots against its safepoints, as data that pages, figures and terminals share."""
 
-import difflib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -64,15 +63,3 @@ class Picture:
             above = point.holders
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in grid)
-
-
-class DiffLine(NamedTuple):
-    kind: str
-    text: str
-
-
-def diff(before: Picture, after: Picture) -> list[DiffLine]:
-    """The unified diff of the two functions' IR, without its file header."""
-    lines = difflib.unified_diff(before.ir.splitlines(), after.ir.splitlines(), lineterm="")
-    kinds = {"+": "added", "-": "removed", "@": "gap", " ": "same"}
-    return [DiffLine(kinds[line[0]], line) for line in itertools.islice(lines, 2, None)]

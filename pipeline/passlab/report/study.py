@@ -5,7 +5,7 @@ Nothing here estimates anything: effects are the stored ones, and values come fr
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 from passlab.analysis import typical
 from passlab.model import schema
 from passlab.model.effect import Effect
-from passlab.model.metrics import ANY_AXIS, COMPILER, FIGURES, RANKED, SUMMED, TIME
+from passlab.model.metrics import ANY_AXIS, COMPILER, FIGURES, RANKED, ROWS, SUMMED, TIME, Metric
 from passlab.report.wording import sentence_case, short
 from passlab.results.reader import Results
 from passlab.results.writer import slug
@@ -22,6 +22,7 @@ from passlab.results.writer import slug
 JULIA = "julia"
 FRAME_COLUMNS = [row.name for row in RANKED if row.table == "functions" and row.exact]
 
+_ROWS = {row.name: row for row in ROWS}
 _LONGEST_VALUE = 60
 _PEERS = ("ocamlopt", JULIA)
 _SOURCE = ("source_name", "file", "line")
@@ -42,6 +43,27 @@ def records(table: pd.DataFrame, columns: Iterable[str]) -> list[tuple[Any, ...]
     return list(zip(*(plain(table[name]) for name in columns), strict=True))
 
 
+@dataclass(frozen=True)
+class Names:
+    """What the report calls an experiment and the things in it."""
+
+    experiment: str
+    labels: Mapping[str, str] = field(default_factory=dict)
+    figures: Mapping[str, Metric] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> str:
+        return f"experiments/{slug(self.experiment)}"
+
+    def label(self, name: str) -> str:
+        """Of an experiment, a program or a variant."""
+        return self.labels.get(name, "geometric mean" if name == schema.GEOMEAN else name)
+
+    def metric_label(self, metric: str) -> str:
+        column = self.figures.get(metric) or _ROWS.get(metric)
+        return self.labels.get(metric, column.label if column else metric)
+
+
 class Study:
     def __init__(self, results: Results, name: str, labels: Mapping[str, str]) -> None:
         declared = results.manifest["experiments"][name]
@@ -52,21 +74,14 @@ class Study:
         self.settings = {variant["name"]: variant["settings"] for variant in declared["variants"]}
         self.variants = list(self.settings)
         self.baseline, *self.others = self.variants
-        self.folder = f"experiments/{slug(name)}"
         self.results = results
         self._labels = labels
         self.figures = FIGURES | schema.metrics(results.manifest)
+        self.names = names = Names(name, labels, self.figures)
+        self.folder, self.label, self.metric_label = names.folder, names.label, names.metric_label
 
     def table(self, name: str) -> pd.DataFrame:
         return self.results.of(self.name, name)
-
-    def label(self, name: str) -> str:
-        """What the report calls an experiment, a program or a variant."""
-        return self._labels.get(name, "geometric mean" if name == schema.GEOMEAN else name)
-
-    def metric_label(self, metric: str) -> str:
-        column = self.figures.get(metric)
-        return self._labels.get(metric, column.label if column else metric)
 
     def subject(self, variant: str) -> str:
         """A variant at the start of a sentence: "Coloring off"."""
@@ -83,6 +98,11 @@ class Study:
 
     def program_folder(self, program: str) -> str:
         return f"{self.folder}/programs/{slug(program)}"
+
+    @cached_property
+    def program_folders(self) -> dict[str, str]:
+        """By their labels."""
+        return {self.label(program): self.program_folder(program) for program in self.programs}
 
     def function_folder(self, program: str, function: str) -> str:
         return f"{self.program_folder(program)}/functions/{slug(function)}"
@@ -104,7 +124,7 @@ class Study:
     def effects(self) -> dict[tuple[str, str, str], Effect]:
         """By metric, variant and program."""
         table = self.table("effects").fillna({**_NOT_STORED, **_NOT_STORED_TEXT})
-        names = [field.name for field in fields(Effect)]
+        names = [one.name for one in fields(Effect)]
         rows = zip(*(table[name].tolist() for name in names), strict=True)
         return {(e.metric, e.variant, e.program): e for e in (Effect(*row) for row in rows)}
 
@@ -184,7 +204,7 @@ class Study:
         `own` marks a function that no other program has, as opposed to a library's.
         """
         keys = ["program", "function"]
-        functions = self.table("functions")[[*keys, "variant", *_SOURCE, *SUMMED]]
+        functions = self.table("functions")[[*keys, "variant", *_SOURCE, *SUMMED, "sampled_s"]]
         is_baseline = functions["variant"] == self.baseline
         before = functions.loc[is_baseline, keys + FRAME_COLUMNS].drop_duplicates(keys)
         once = before["function"].drop_duplicates(keep=False)
@@ -201,8 +221,16 @@ class Study:
 
     @cached_property
     def distinct_changes(self) -> pd.DataFrame:
-        """The same, with a library function that many programs share named once."""
-        return self.changes.drop_duplicates(["function", "file", "line"])
+        """The same, with a library function that many programs share named once. `programs` has
+        all of those in which it changed alike."""
+        alike = ["function", "file", "line", *self.changes.filter(regex="|".join(FRAME_COLUMNS))]
+        groups = self.changes.groupby(alike, dropna=False, sort=False).ngroup()
+        sharing: dict[int, list[str]] = {}
+        for group, program in zip(groups, self.changes["program"], strict=True):
+            sharing.setdefault(group, []).append(program)
+        first = ~groups.duplicated()
+        times = self.changes["sampled_s"].groupby(groups).transform("sum", min_count=1)
+        return self.changes[first].assign(programs=groups[first].map(sharing), sampled_s=times)
 
     @property
     def frames_changed(self) -> bool:

@@ -7,13 +7,15 @@ shows rounded text and keeps the full values, which sorting and the CSV use.
 import csv
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from passlab.model import schema
 from passlab.model.effect import Effect
-from passlab.report import wording
+from passlab.report import latex, wording
+from passlab.report.latex import Part
 from passlab.results.writer import escape
 
 EFFECT_FIELDS = ("ratio", "low", "high", "verdict")
@@ -21,7 +23,7 @@ EFFECT_FIELDS = ("ratio", "low", "high", "verdict")
 
 class Heading(NamedTuple):
     title: str
-    kind: Literal["text", "code", "number", "effect"] = "text"
+    kind: Literal["text", "code", "number", "effect", "choice"] = "text"  # the last has few values
     fields: tuple[str, ...] = ()  # the names of the cells' values in the CSV, if not the title
 
 
@@ -32,15 +34,16 @@ CHANGE = Heading("Change", "effect", EFFECT_FIELDS)
 class Cell(NamedTuple):
     text: str
     values: tuple[float | str, ...]
-    link: str = ""  # a page's folder
+    link: str = ""  # a page's folder, or "#" and an anchor on this one
     aside: str = ""  # shown after the text, more quietly
     verdict: str = ""
+    anchor: str = ""
 
     @property
     def key(self) -> str:
-        """What the cell sorts by, if it is a number."""
-        first = self.values[0]
-        return "" if isinstance(first, str) or not math.isfinite(first) else repr(first)
+        """What the cell sorts by, if it is a number: its values, of which later ones break ties."""
+        numbers = takewhile(lambda v: not isinstance(v, str) and math.isfinite(v), self.values)
+        return " ".join(map(repr, numbers))
 
     def __str__(self) -> str:
         return " ".join(part for part in (self.text, self.aside, self.verdict) if part)
@@ -56,6 +59,10 @@ def text(content: str, link: str = "", aside: str = "") -> Cell:
 
 def number(value: float, column: str = "") -> Cell:
     return Cell(wording.quantity(value, column), (float(value),))
+
+
+def percent(fraction: float) -> Cell:
+    return Cell(wording.percent(fraction), (float(fraction),))
 
 
 def effect(found: Effect | None) -> Cell:
@@ -80,49 +87,33 @@ class Table:
     def headings(self) -> list[Heading]:
         return [Heading(column) if isinstance(column, str) else column for column in self.columns]
 
-    def csv(self) -> str:
-        out = io.StringIO()
-        writer = csv.writer(out)
-        writer.writerow(escape(name) for h in self.headings for name in h.fields or (h.title,))
-        for row in (*self.rows, *self.footer):
-            writer.writerow([_csv_value(value) for cell in row for value in cell.values])
-        return out.getvalue()
+    def csv(self) -> list[Part]:
+        def line(values: Iterable[float | str]) -> str:
+            out = io.StringIO()
+            csv.writer(out).writerow(map(_csv_value, values))
+            return out.getvalue()
 
-    def latex(self) -> str:
-        alignment = "".join("r" if h.kind in ("number", "effect") else "l" for h in self.headings)
-        lines = [r"% Needs \usepackage{booktabs}.", rf"\begin{{tabular}}{{{alignment}}}"]
-        lines += [r"\toprule", _latex_row([heading.title for heading in self.headings])]
-        for rows in filter(None, (self.rows, self.footer)):
-            lines += [r"\midrule", *(_latex_row([str(cell) for cell in row]) for row in rows)]
-        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+        names = line(name for h in self.headings for name in h.fields or (h.title,))
+        rows, footer = (
+            [line(value for cell in row for value in cell.values) for row in some]
+            for some in (self.rows, self.footer)
+        )
+        return [Part(f"\ufeff{names}", rows, "".join(footer))]
+
+    def latex(self) -> list[Part]:
+        rows, footer = ([list(map(str, row)) for row in some] for some in (self.rows, self.footer))
+        right = [heading.kind in ("number", "effect") for heading in self.headings]
+        return latex.parts([heading.title for heading in self.headings], right, rows, footer)
+
+    def choices(self, column: int) -> list[str]:
+        return sorted({row[column].text for row in self.rows} - {""})
+
+
+def joined(parts: Iterable[Part]) -> str:
+    return "".join(text for part in parts for text in (part.before, *part.rows, part.after))
 
 
 def _csv_value(value: float | str) -> str:
     if isinstance(value, str):
         return escape(value)
     return "" if math.isnan(value) else repr(value).removesuffix(".0")
-
-
-_LATEX = str.maketrans(
-    {
-        **{character: "\\" + character for character in "&%$#_{}"},
-        **{character: "{" + character + "}" for character in "[]*"},  # else options of \\
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "×": r"$\times$",
-        "−": "$-$",
-        "–": "--",
-        "→": r"$\to$",
-        "µ": r"$\mu$",
-        "\n": " ",
-        "\r": " ",
-    }
-)
-
-
-def _latex_row(texts: list[str]) -> str:
-    return " & ".join(text.translate(_LATEX) for text in texts) + r" \\"

@@ -1,6 +1,8 @@
 """Numbers and effects as people read them. A missing number is a dash, never a zero."""
 
 import math
+import re
+from collections.abc import Sequence
 from functools import cache
 
 from passlab.model import metrics
@@ -28,7 +30,8 @@ def quantity(value: float, column: str) -> str:
 
 @cache
 def _unit(column: str) -> metrics.Unit:
-    return (metrics.FIGURES.get(column) or metrics.reported(column)).unit
+    row = next((row for row in metrics.ROWS if row.name == column), None)
+    return (row or metrics.reported(column)).unit
 
 
 def seconds(value: float) -> str:
@@ -36,6 +39,18 @@ def seconds(value: float) -> str:
         return "0"
     scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
     return f"{value * scale:.4g} {unit}"
+
+
+def difference(change: float, low: float, high: float, column: str) -> tuple[str, str]:
+    """A signed amount, and its interval in the same unit if it has one."""
+    if _unit(column) != "seconds":
+        return _minus(("+" if change > 0 else "") + quantity(change, column)), ""
+    ends = [end for end in (low, high) if math.isfinite(end)]
+    largest = max(map(abs, (change, *ends)))
+    scale, unit = (1, "s") if largest >= 1 else (1e3, "ms")
+    digits = 1 if largest * scale >= 10 else 2
+    interval = ", ".join(f"{end * scale:.{digits}f}" for end in ends)
+    return _minus(f"{change * scale:+.{digits}f} {unit}"), _minus(interval and f"[{interval}]")
 
 
 def count(number: int, noun: str) -> str:
@@ -52,6 +67,30 @@ def short(label: str, limit: int) -> str:
     """A label on one line. Long names tend to differ at their ends, so the middle goes."""
     text = "".join(c if c.isprintable() else " " for c in label)
     return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
+
+
+def distinct(labels: Sequence[str], limit: int) -> list[str]:
+    """Each as `short` gives it, unless two would be alike. Those show where they differ."""
+    alike: dict[str, set[str]] = {}
+    for label in labels:
+        alike.setdefault(short(label, limit), set()).add(label)
+    shown: dict[str, str] = {}
+    for text, group in alike.items():
+        shown |= _differing(sorted(group), limit) if len(group) > 1 else dict.fromkeys(group, text)
+    return [shown[label] for label in labels]
+
+
+def _differing(labels: list[str], limit: int) -> dict[str, str]:
+    """Words that all have are dropped first. If that is not enough, the labels are numbered."""
+    words = [re.findall(r"[^\W_]+|.", label, re.DOTALL) for label in labels]
+    shared = set(words[0]).intersection(*words)
+    texts = [
+        short(re.sub("…+", "…", "".join("…" if w in shared else w for w in own)), limit)
+        for own in words
+    ]
+    if len(set(texts)) < len(texts):
+        texts = [f"{short(text, limit - 4)} #{n}" for n, text in enumerate(labels, start=1)]
+    return dict(zip(labels, texts, strict=True))
 
 
 def percent(fraction: float) -> str:

@@ -1,6 +1,7 @@
 """A folder of run summaries, one small JSON file for each commit, fit to keep in git.
 
-Recording an experiment again at the same commit on the same host replaces its earlier summary.
+Recording an experiment again at the same commit on the same host, and against the same anchor or
+none, replaces its earlier summary.
 """
 
 import datetime
@@ -21,7 +22,11 @@ from passlab.support.files import write_atomic
 
 
 class Summary(BaseModel):
-    """One variant of one experiment, over the programs that worked."""
+    """One variant of one experiment, over the programs that worked.
+
+    If it was timed against an `anchor`, `ratios` has the ratio to that commit and its interval, by
+    metric and then by program or geometric mean. `names` is then a digest of the programs' names.
+    """
 
     experiment: str
     variant: str
@@ -30,6 +35,13 @@ class Summary(BaseModel):
     placement: str  # a digest of which host timed which program
     totals: dict[str, float]  # of exact metrics
     means: dict[str, float]  # geometric, of the others' medians
+    anchor: str = ""
+    names: str = ""
+    ratios: dict[str, dict[str, tuple[float, float | None, float | None]]] = {}
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        return self.experiment, self.variant, self.host, self.anchor
 
 
 class Commit(ancestry.Placed):
@@ -42,11 +54,11 @@ def record(folder: Path, manifest: schema.Manifest, new: list[Summary]) -> Path:
     """Add a run's summaries to the history, and return its commit's file."""
     commit = _identity(manifest)
     path = folder / f"{slug(commit.name)}.json"
-    replaced = {(summary.experiment, summary.variant, summary.host) for summary in new}
+    replaced = {summary.place for summary in new}
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(cache.root() / "history.lock"):
         old = _read(path).summaries if path.exists() else []
-        kept = [s for s in old if (s.experiment, s.variant, s.host) not in replaced]
+        kept = [s for s in old if s.place not in replaced]
         commit.summaries = sorted(kept + new, key=lambda s: (s.experiment, s.host))
         write_atomic(path, json.dumps(commit.model_dump(mode="json"), indent=1) + "\n")
     return path

@@ -38,6 +38,8 @@ _ROW_ORDER = {
     "functions": ["experiment", "program", "variant", "file", "line", "function"],
     "effects": ["experiment", "variant", "metric", "program"],
     "symbols": ["experiment", "program", "variant", "symbol"],
+    "profile": ["experiment", "program", "variant", "part", "function"],
+    "passes": ["experiment", "program", "variant", "llvm_pass"],
 }
 _WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false"}
 _OTHER_SEPARATORS = {";": "semicolons", "\t": "tabs"}
@@ -55,6 +57,8 @@ class Results(Mapping[str, pd.DataFrame]):
     functions: pd.DataFrame
     effects: pd.DataFrame
     symbols: pd.DataFrame
+    profile: pd.DataFrame
+    passes: pd.DataFrame
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in schema.TABLES:
@@ -115,7 +119,7 @@ def read_json(path: Path) -> Any:
 
 def read_table(folder: Path, name: str, manifest: schema.Manifest) -> pd.DataFrame:
     path = folder / schema.TABLES_DIR / f"{name}.csv"
-    if name in ("symbols", "turns", "rebuilds") and not path.exists():
+    if name in ("symbols", "turns", "rebuilds", "profile", "passes") and not path.exists():
         return completed(pd.DataFrame(), name, manifest)
     table = _parse(path, schema.columns(name, manifest))
     if name in ("samples", "turns", "rebuilds"):

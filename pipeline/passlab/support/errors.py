@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+_CLOSE, _MOST_LISTED = 0.65, 30
+
 
 class PasslabError(Exception):
     """Bad input or usage. `command`, if there is one, fails in the same way in a shell."""
@@ -48,10 +50,14 @@ def failing_at(stage: str, *command: object) -> Iterator[None]:
 
 
 def suggest(given: str, valid: Iterable[str]) -> str:
-    """The end of a message about a mistyped name: the nearest valid one, and a short list."""
+    """The end of a message about a mistyped name: a valid one if it is close, and a list."""
     names = {name.lower(): name for name in valid}
     if not names:
         return "none is defined"
-    nearest = difflib.get_close_matches(given.lower(), names, n=1, cutoff=0)[0]
-    choices = f" (valid: {', '.join(names.values())})" if 1 < len(names) <= 20 else ""
-    return f"did you mean '{names[nearest]}'?{choices}"
+    word, listed = given.strip().lower(), ", ".join(names.values())
+    close = difflib.get_close_matches(word, names, n=1, cutoff=_CLOSE)
+    close += [name for name in names if len(word) > 2 and name.startswith(word)]
+    if not close:
+        return f"valid: {listed}" if len(names) <= _MOST_LISTED else "no known name is like it"
+    choices = f" (valid: {listed})" if 1 < len(names) <= _MOST_LISTED else ""
+    return f"did you mean '{names[close[0]]}'?{choices}"

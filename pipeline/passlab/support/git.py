@@ -16,6 +16,7 @@ from passlab.support.errors import PasslabError
 
 UNCOMMITTED = "."
 SUBMODULE_MODE = "160000"
+_SIDES = "BASE and HEAD must be two results folders, two pyperf files or two git refs"
 _NAMES_AT_ONCE = 200
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LFS_POINTER_BYTES = 1024
@@ -28,13 +29,10 @@ class Repository:
     top: Path
 
     @classmethod
-    def holding(cls, folder: Path) -> "Repository":
+    def holding(cls, folder: Path, needed: str = _SIDES) -> "Repository":
         top = _attempt(folder, "rev-parse", "--show-toplevel")
         if top.returncode:
-            raise PasslabError(
-                "BASE and HEAD must be two results folders, two pyperf files or two git refs, "
-                f"and git finds no repository here: {top.stderr.strip()}"
-            )
+            raise PasslabError(f"{needed}, and git finds no repository here: {top.stderr.strip()}")
         return cls(Path(top.stdout.rstrip("\n")))
 
     def commit(self, ref: str) -> str | None:
@@ -55,6 +53,12 @@ class Repository:
             f"{ref!r} is not a git ref here, a results folder or a pyperf file. "
             f"If it is a branch of {remote}, fetch it: {fetch}{self._shallow_advice()}"
         )
+
+    def existing(self, ref: str) -> str:
+        """The same where only a commit will do."""
+        if not (commit := self.commit(ref)):
+            raise PasslabError(f"{ref!r} is uncommitted work, and this takes a commit such as HEAD")
+        return commit
 
     def merge_base(self, base: str | None, head: str | None) -> str:
         found = _attempt(self.top, "merge-base", base or "HEAD", head or "HEAD")

@@ -75,6 +75,7 @@ class Graph:
         pairs: Callable[[Cell], int],
         *,
         every_gated: bool = False,
+        sides: bool = False,
     ) -> list[str]:
         """A job for each program and size. `controls` picks the experiments of one that get one,
         and `pairs` says how many share the error rate of a cell."""
@@ -91,6 +92,7 @@ class Graph:
                 controls=controls(together),
                 family=family,
                 every_gated=every_gated,
+                sides=sides,
             )
             limits = [c.subject.spec.limits for c in together if c.subject.spec]
             node = Node(
@@ -206,8 +208,11 @@ def _experiments(cells: list[Cell]) -> list[str]:
 def _minutes(sampling: Sampling, variants: int, limit_s: float) -> int:
     """Time to ask a cluster for: the budget, and all runs beyond it at a tenth of their limit."""
     in_turns = 3 * (sampling.rounds or 0)  # a variant, its baseline and some controls
-    rounds = (sampling.rounds or sampling.min_rounds) + in_turns + sampling.warmup + 10
-    return 10 + math.ceil((2 * sampling.budget_s + rounds * variants * limit_s / 10) / 60)
+    rounds = (sampling.rounds or sampling.min_rounds) + in_turns + sampling.warmup + 13
+    profiles_s = 8 * variants * sampling.profile_s
+    return 10 + math.ceil(
+        (2 * sampling.budget_s + profiles_s + rounds * variants * limit_s / 10) / 60
+    )
 
 
 @functools.cache

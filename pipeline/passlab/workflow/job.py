@@ -89,6 +89,7 @@ def _julia(record: Path, results: Path) -> _Done:
 
 def _tables(record: Path, results: Path) -> _Done:
     from passlab.experiment import gathering
+    from passlab.workflow import listings
 
     job = gathering.TablesJob.model_validate_json(_spec(record))
     builds: dict[str, list[Path]] = {}
@@ -96,18 +97,20 @@ def _tables(record: Path, results: Path) -> _Done:
         builds.setdefault(cell.program, []).append(results / cell.build)
     mixed = {program: records.disagreement(built) for program, built in builds.items()}
     tabulated = gathering.write(job, results, mixed)
+    if job.for_a_report:
+        listings.store(results, job.cells)
     stored = (results / name for name in layout.STORED if name != schema.DETAILS_DIR)
     return _Done(tabulated.model_dump_json(), files=list(stored))
 
 
 def _report(record: Path, results: Path) -> _Done:
     from passlab import report
-    from passlab.analysis import trends
+    from passlab.analysis import summaries
     from passlab.report import details, site
 
     job = layout.ReportJob.model_validate_json(_spec(record))
     if job.history:
-        trends.append(results, job.history)
+        summaries.append(results, job.history)
     details.store(results)
     page = report.render(results, history=job.history)
     page.with_name("figures").mkdir(exist_ok=True)

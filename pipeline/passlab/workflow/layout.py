@@ -29,7 +29,7 @@ DOING = ".doing"  # in place of a record's suffix: the stage that its job is in
 
 STORED = (
     *(schema.MANIFEST, schema.TABLES_DIR, schema.PYPERF_DIR, schema.LOGS_DIR),
-    *(schema.IR_DIR, schema.DETAILS_DIR),
+    *(schema.IR_DIR, schema.DETAILS_DIR, schema.CODE_DIR),
 )
 """What the report is drawn from."""
 

@@ -33,6 +33,10 @@ _APART = (
 )
 
 
+class Unplanned(PasslabError):
+    """The revision is at fault, and another might do."""
+
+
 class Side(BaseModel):
     """`outside` is what it names outside its tree, and `scripts` are files that may name more.
 
@@ -93,9 +97,9 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
     """The plan of the project in `tree`, whose name is its role, with the commands of its jobs."""
     package = tree / _SOURCE_ROOT / "passlab"
     if not (project / config.CONFIG_FILE).is_file():
-        raise PasslabError(f"{label} has no {project.relative_to(tree) / config.CONFIG_FILE}")
+        raise Unplanned(f"{label} has no {project.relative_to(tree) / config.CONFIG_FILE}")
     if package.is_dir() and not (package / "workflow" / "revision.py").is_file():
-        raise PasslabError(f"{label}: its passlab is too old for this one. {_APART}")
+        raise Unplanned(f"{label}: its passlab is too old for this one. {_APART}")
     python = ["env", "-C", str(project), f"PASSLAB_CACHE={cache.root()}"]
     if package.is_dir():  # ahead of an editable install, which would give both sides the same code
         search = filter(None, [str(package.parent), os.environ.get("PYTHONPATH")])
@@ -114,11 +118,11 @@ def planned(label: str, tree: Path, project: Path, results: Path, overrides: obj
         fetching = run_tool(argv, stage="plan", subject=label).stderr
     except ToolError as error:
         cause = (error.output or error.cause).strip().replace(f"{tree}/", "")
-        raise PasslabError(f"{label}: {cause}") from None
+        raise (PasslabError if error.transient else Unplanned)(f"{label}: {cause}") from None
     print(fetching, end="", file=sys.stderr)
     answer = json.loads(read_text(_file(results, tree.name)))
     if answer["protocol"] != PROTOCOL:
-        raise PasslabError(f"{label}: its passlab is too far in version from this one. {_APART}")
+        raise Unplanned(f"{label}: its passlab is too far in version from this one. {_APART}")
     side = Side.model_validate(answer | {"label": label})
     if package.is_dir() and side.package.resolve() != package.resolve():
         raise PasslabError(f"{label}: Python ran {side.package}, not this side's code")

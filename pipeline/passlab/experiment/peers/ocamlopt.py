@@ -9,10 +9,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passlab.compiler import target
+from passlab.compiler.facts import FunctionRow
 from passlab.compiler.frontends.ocaml import dune, install, sources
+from passlab.compiler.linker import symbols
+from passlab.model import schema
 from passlab.support import cache, toolchains
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError, failing_at
+
+_COMPILED = re.compile(r"caml(?:[A-Z]|_(?:apply|curry|tuplify|send)\d|_program$)")
+_COLLECTING = re.compile(
+    r"_gc\b|_gc[_.]|mark|sweep|oldify|minor|major|darken|pool|shared_|alloc_shr|scan_stack|ephe"
+    r"|frame_descr|^caml_(?:modify|initialize|garbage_collection|do_roots)"
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +75,23 @@ def build_with_ocamlopt(
     key = [sources.key(files, words), linked, cache.code_digest(__name__)]
     folder = cache.cached("ocamlopt", key, produce)
     return Reference(folder / "program", json.loads((folder / "frames.json").read_text()))
+
+
+def functions(built: Reference) -> list[FunctionRow]:
+    sizes = {one.name: one.size for one in symbols.functions(built.executable)}
+    return [
+        {"function": name, "stack_bytes": frame, "code_bytes": sizes.get(name)}
+        for name, frame in built.frames.items()
+    ]
+
+
+def parts(built: Reference) -> dict[str, str]:
+    """The functions of its runtime, whose names and files tell those of the collector."""
+    return {
+        one.key: schema.COLLECTOR if _COLLECTING.search(one.key) else schema.RUNTIME
+        for one in symbols.functions(built.executable)
+        if not _COMPILED.match(one.name)
+    }
 
 
 def _for_c(libraries: Sequence[str]) -> Iterator[str]:

@@ -22,7 +22,8 @@ def simplified(request: BuildRequest) -> BuildRequest:
     own_level = any(flag[0][1:] in SIZE_LEVELS for flag in flags.for_compiling(request))
     settings["opt"] = given["opt"] if given["opt"] in LEVELS and not own_level else "O2"
     settings["flags"] = given["flags"]
-    return request.model_copy(update={"settings": settings, "policies": {}, "passes": {}})
+    plain = {"policies": {}, "passes": {}, "marked": False, "pass_limits": None}
+    return request.model_copy(update={"settings": settings, **plain})
 
 
 def build(request: BuildRequest) -> pipeline.Build:

@@ -1,15 +1,16 @@
 """Tables and blocks that several kinds of page show."""
 
 import math
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from passlab.model import schema
 from passlab.report import table, wording
-from passlab.report.blocks import Block, Failure, Gallery, Plot
-from passlab.report.study import FRAME_COLUMNS, Study, records
+from passlab.report.blocks import Block, Choice, Failure, Gallery, Plot
+from passlab.report.study import FRAME_COLUMNS, Names, Study, records
 from passlab.report.table import EFFECT_FIELDS, Cell, Heading, Headings, Table
 from passlab.results.reader import stored_file
 from passlab.results.writer import slug
@@ -31,7 +32,7 @@ def program_cell(study: Study, program: str, aside: str = "") -> Cell:
     return table.text(study.label(program), link, aside)
 
 
-def metric_headings(study: Study, metrics: Iterable[str]) -> list[Heading]:
+def metric_headings(study: Study | Names, metrics: Iterable[str]) -> list[Heading]:
     return [Heading(wording.sentence_case(study.metric_label(m)), "number", (m,)) for m in metrics]
 
 
@@ -84,44 +85,69 @@ def summary(study: Study, *, exact: bool, program: str | None = None) -> list[Ta
     return [Table(f"summary-{name}", title, headings, rows)] if rows else []
 
 
-def functions(
-    study: Study, chosen: pd.DataFrame, pictured: Container[tuple[str, str]], *, programs: bool
+def frames(
+    study: Study, most: pd.DataFrame, every: pd.DataFrame, pictured: Container[tuple[str, str]]
+) -> list[Block]:
+    """`most` and `every` are rows of `study.changes`; as many of the second as take most time are a
+    table too. The functions in `pictured` link to their pages."""
+    hottest = every[every["sampled_s"] > 0].nlargest(len(most), "sampled_s")
+    tables = _functions(study, most, pictured)
+    for one in _functions(study, hottest, pictured):
+        which = "changed frames" if study.frames_changed else "frames"
+        tables.append(replace(one, name="functions-by-time", title=f"The {which} that run longest"))
+    return [Choice("Rank by", tables)] if tables else []
+
+
+def _functions(
+    study: Study, chosen: pd.DataFrame, pictured: Container[tuple[str, str]]
 ) -> list[Table]:
-    """Rows of `study.changes`. The functions in `pictured` link to their pages."""
+    programs, timed = "programs" in chosen, chosen["sampled_s"].notna().any()
     changed = study.frames_changed
     if not (columns := [column for column in FRAME_COLUMNS if chosen[column].notna().any()]):
         return []
     sides = ("", "_before") if changed else ("",)
     if all(chosen[f"frame_words{side}"].equals(chosen[f"root_slots{side}"]) for side in sides):
         columns = [column for column in columns if column != "frame_words"]
-    names = records(chosen, ["program", "variant", "function", "source_name", "file", "line"])
+    names = records(
+        chosen, ["program", "variant", "function", "source_name", "file", "line", "sampled_s"]
+    )
     after = records(chosen, columns)
     before = records(chosen, [f"{c}_before" for c in columns]) if changed else after
     rows = []
-    for (program, variant, symbol, name, file, line), old, new in zip(
-        names, before, after, strict=True
+    sharing = chosen["programs" if programs else "program"]
+    for (program, variant, symbol, name, file, line, seconds), old, new, users in zip(
+        names, before, after, sharing, strict=True
     ):
         link = study.function_folder(program, symbol) if (program, symbol) in pictured else ""
         values = (name or symbol, symbol, location(file, line))
         row = [Cell(name or symbol, values, link, location(Path(file).name, line))]
         if programs:
-            row.append(program_cell(study, program))
+            row.append(_programs_cell(study, users))
         if changed and len(study.others) > 1:
             row.append(table.text(study.label(variant)))
-        rows.append(row + list(map(_move, old, new) if changed else map(table.number, new)))
+        row += map(_move, old, new) if changed else map(table.number, new)
+        rows.append(row + [table.number(seconds, "sampled_s")] * int(timed))
     headings: Headings = [
         Heading("Function", "code", ("function", "symbol", "source")),
         *(["Program"] if programs else []),
         *(["Variant"] if changed and len(study.others) > 1 else []),
         *(_frame_heading(study, column) for column in columns),
+        *metric_headings(study, ["sampled_s"] * int(timed)),
     ]
     title, note = "Functions whose frames changed most", ""
     if not changed:
         title = f"The largest frames of {study.label(study.baseline)}"
         note = "No function that another variant also has differs there. " if study.others else ""
     if any(row[0].link for row in rows):
-        note += "A linked name opens the picture of its slots."
+        note += "A linked name opens its slots and its code."
     return [Table("functions", title, headings, rows, note)]
+
+
+def _programs_cell(study: Study, programs: Sequence[str]) -> Cell:
+    if len(programs) == 1:
+        return program_cell(study, programs[0])
+    names = ", ".join(map(study.label, programs))
+    return Cell(wording.count(len(programs), "program"), (names,), aside=names)
 
 
 def _frame_heading(study: Study, column: str) -> Heading:

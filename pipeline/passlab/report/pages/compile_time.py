@@ -40,7 +40,10 @@ def _row(study: Study, effect: Effect) -> list[Cell]:
         common.program_cell(study, effect.program),
         table.text(study.label(effect.variant)),
         table.effect(effect),
-        *(table.number(value, effect.metric) for value in (effect.baseline_value, effect.value)),
+        *(
+            table.number(value, effect.metric)
+            for value in (effect.baseline_value, effect.implied_value)
+        ),
         table.number(effect.samples),
         table.text(effect.judged_by, aside=effect.why_alone),
     ]

@@ -16,13 +16,12 @@ from passlab.report.table import Cell, Heading, Headings, Table
 from passlab.report.wording import change, count, sentence_case
 
 _MOST_FOREST_ROWS = 64
-_MOST_FUNCTIONS = 15
+_MOST_FUNCTIONS, _MOST_PASSES = 15, 20
 
 
 def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
-    changed = common.functions(
-        study, study.distinct_changes.head(_MOST_FUNCTIONS), pictured, programs=True
-    )
+    every = study.distinct_changes
+    changed = common.frames(study, every.head(_MOST_FUNCTIONS), every, pictured)
     ratios = [
         forest.of_metric(study, m, f"ratios-{m}", _MOST_FOREST_ROWS) for m in study.main_metrics
     ]
@@ -51,7 +50,8 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         Section("Compile time", compile_time.blocks(study), compile_time.NOTE),
         Section(
             "Compiler",
-            common.beside(study, times.compile_time(study), *_totals(study, COMPILER)),
+            common.beside(study, times.compile_time(study), *_totals(study, COMPILER))
+            + _passes(study),
             "One sample of each stage, taken beside other builds: it shows where the time goes, "
             "and cannot compare variants. For that, set compile_time under sampling.",
         ),
@@ -86,7 +86,10 @@ def _effects(study: Study, metric: str) -> Table:
             common.program_cell(study, effect.program, left_out or changed),
             table.text(study.label(effect.variant)),
             table.effect(shown),
-            *(table.number(value, metric) for value in (effect.baseline_value, effect.value)),
+            *(
+                table.number(value, metric)
+                for value in (effect.baseline_value, effect.implied_value)
+            ),
         ]
 
     before, after = (f"baseline {metric}",), (metric,)
@@ -96,7 +99,9 @@ def _effects(study: Study, metric: str) -> Table:
     means = [study.overall(metric, variant) for variant in [*study.others, schema.CONTROL]]
     footer = [row(e) for e in means if e and (e.is_mean or e.variant == schema.CONTROL)]
     title = sentence_case(study.metric_label(metric))
-    return Table(f"effects-{metric}", title, headings, rows, footer=footer)
+    is_noisy = any(not e.exact for v in study.others for e in study.by_program(metric, v))
+    note = "The value is the baseline's median with the change applied." * is_noisy
+    return Table(f"effects-{metric}", title, headings, rows, note, footer)
 
 
 def _beside_julia(study: Study) -> list[Block]:
@@ -141,6 +146,23 @@ def _totals(study: Study, title: str) -> list[Table]:
     note = "Sums over programs" + ("; for memory, the largest." if title == COMPILER else ".")
     name = f"totals-{title.split()[0].lower()}"
     return [Table(name, title, headings, rows, note)] if rows else []
+
+
+def _passes(study: Study) -> list[Block]:
+    """Over the programs whose every variant has them."""
+    times = study.table("passes")
+    variants = [variant for variant in study.variants if variant in set(times["variant"])]
+    times = times[times.groupby("program")["variant"].transform("nunique") == len(variants)]
+    if times.empty:
+        return []
+    wide = times.groupby(["llvm_pass", "variant"])["llvm_pass_s"].sum().unstack(fill_value=0)
+    rows = [
+        [table.text(name), *(table.number(wide[v][name], "llvm_pass_s") for v in variants)]
+        for name in wide.max(axis="columns").nlargest(_MOST_PASSES).index
+    ]
+    headings: Headings = [Heading("Pass", "code"), *table.numbers(*map(study.label, variants))]
+    note = "Sums over programs of one sample. All passes are in passes.csv."
+    return [Table("passes", "The optimiser's costliest passes", headings, rows, note)]
 
 
 def _group(study: Study, title: str) -> list[str]:

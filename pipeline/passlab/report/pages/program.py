@@ -1,16 +1,18 @@
 """A program's page: its raw samples, the functions that changed, its symbols and its commands."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from passlab.model import schema
+from passlab.model.listings import Explained
 from passlab.model.metrics import COMPILER
 from passlab.report import table
 from passlab.report.blocks import Block, Listing, Page, Section
-from passlab.report.pages import common
+from passlab.report.pages import common, profile
 from passlab.report.plots import times
+from passlab.report.profiles import Profiles
 from passlab.report.study import Study, records
 from passlab.report.table import Heading, Headings, Table
 from passlab.report.wording import sentence_case
@@ -29,7 +31,17 @@ class _ByProgram:
         return self._whole.iloc[self._positions.get(program, [])]
 
 
-def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path) -> Iterator[Page]:
+def pages(
+    study: Study,
+    pictures: Iterable[tuple[str, str]],
+    explained: Mapping[tuple[str, str], Explained],
+    results_dir: Path,
+) -> Iterator[Page]:
+    pictured, profiles = set(pictures), Profiles(study)
+    paged = {*pictured, *explained}
+    folders: dict[str, dict[str, str]] = {program: {} for program in study.programs}
+    for (program, function), one in explained.items():
+        folders[program][one.name] = study.function_folder(program, function)
     samples, builds, symbols = (
         _ByProgram(study.table(n)) for n in ("samples", "builds", "symbols")
     )
@@ -42,8 +54,11 @@ def pages(study: Study, pictured: Container[tuple[str, str]], results_dir: Path)
         sections = [
             Section("Failures", list(common.failures(study, failures[program], results_dir))),
             Section("Samples", common.beside(study, plot, *measured)),
-            Section("Frames", common.functions(study, most, pictured, programs=False)),
-            Section("Code", _code(study, functions[program])),
+            Section(
+                "Profile", profile.blocks(study, profiles, program, folders[program]), profile.NOTE
+            ),
+            Section("Frames", common.frames(study, most, changes[program], paged)),
+            Section("Code", _code(study, functions[program], folders[program])),
             Section("Exact metrics", exact)
             if measured or exact
             else Section("Values", _values(study, program)),
@@ -60,23 +75,24 @@ def _most_changed(changes: pd.DataFrame, pictured: Container[tuple[str, str]]) -
     return changes[pd.Series(has_page, changes.index, dtype=bool) | changes.index.isin(first)]
 
 
-def _code(study: Study, functions: pd.DataFrame) -> list[Table]:
+def _code(study: Study, functions: pd.DataFrame, pages: Mapping[str, str]) -> list[Table]:
     """The functions whose size differs most between the variants, or else the largest."""
     sized = functions.dropna(subset="code_bytes")
     if sized.empty:
         return []
     variants = [variant for variant in study.variants if variant in set(sized["variant"])]
-    sizes = sized.groupby(["function", "variant"])["code_bytes"].sum().unstack()[variants]
-    sizes, names = sizes.astype("float64"), sized.groupby("function")["source_name"].first()
+    sized = sized.assign(name=sized["source_name"].fillna(sized["function"]))
+    sizes = sized.groupby(["name", "variant"])["code_bytes"].sum().unstack()[variants]
+    sizes = sizes.astype("float64")
     largest = sizes.max(axis="columns")
     spread = largest - sizes.fillna(0).min(axis="columns")
     ranked = spread[spread > 0] if spread.any() else largest
     rows = [
         [
-            table.text(str(names.dropna().get(symbol, symbol))),
-            *(table.number(size, "code_bytes") for size in sizes.loc[symbol].to_numpy()),
+            table.text(name, pages.get(name, "")),
+            *(table.number(size, "code_bytes") for size in sizes.loc[name].to_numpy()),
         ]
-        for symbol in ranked.nlargest(_MOST_FUNCTIONS).index
+        for name in ranked.nlargest(_MOST_FUNCTIONS).index
     ]
     headings: Headings = [Heading("Function", "code"), *table.numbers(*map(study.label, variants))]
     title = "Functions whose size changed most" if spread.any() else "The largest functions"
@@ -122,7 +138,10 @@ def _symbols(study: Study, symbols: pd.DataFrame) -> list[Block]:
         Listing(f"Kept by {study.label(v)}", "\n".join(fates.index[fates[v] == "kept"]), open=False)
         for v in variants
     ]
-    headings: Headings = [Heading("Symbol", "code"), *map(study.label, variants)]
+    headings: Headings = [
+        Heading("Symbol", "code"),
+        *(Heading(study.label(v), "choice") for v in variants),
+    ]
     every = [list(map(table.text, row)) for row in fates.itertuples()]
     return [
         Table("symbol-counts", "What became of the symbols", ["Variant", *numbers], counts),

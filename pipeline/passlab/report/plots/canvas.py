@@ -5,11 +5,13 @@ constants here, so that a page can swap them for its theme's, and never carry a 
 """
 
 import io
+import json
 import math
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal
+from xml.etree import ElementTree
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -17,10 +19,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from passlab.model.axes import AXES
-from passlab.report.wording import short
+from passlab.report.wording import distinct, short
 
 INK, MUTED, RULE, PAPER = "#1d2430", "#5b6573", "#dfe3e8", "#ffffff"
 BETTER, WORSE, UNSURE = "#0b7a63", "#c2410c", "#8a6100"
@@ -39,6 +42,9 @@ _VARIABLES = {
     UNSURE: "unsure",
     **{colour: f"series-{index}" for index, colour in enumerate(SERIES)},
 }
+
+_COLOUR = re.compile("|".join(_VARIABLES))
+_SVG, _HREF, _LINK = "{http://www.w3.org/2000/svg}", "{http://www.w3.org/1999/xlink}href", "link-"
 
 WIDTH = 4.4  # inches, like every length here
 ROW = 0.22
@@ -97,19 +103,47 @@ def export(draw: Callable[[], Figure], formats: Sequence[str], *, paper: bool) -
     return {suffix: file.getvalue() for suffix, file in files.items()}
 
 
-def for_page(svg: str) -> str:
+def link(artist: Artist, title: str, folder: str) -> None:
+    """On a page, the artist has this title and leads to that page, if one is named."""
+    link_points(artist, [(title, folder)])
+
+
+def link_points(line: Artist, links: Sequence[tuple[str, str]]) -> None:
+    """The same for each marker of a line, all of which must be drawn."""
+    said = json.dumps([(short(title, 400), folder) for title, folder in links])
+    line.set_gid(_LINK + said.encode().hex())
+
+
+def _link(group: ElementTree.Element, name: str, url_of: Callable[[str], str]) -> None:
+    links = json.loads(bytes.fromhex(name.removeprefix(_LINK)))
+    targets = [group] if len(links) == 1 else list(group.iter(f"{_SVG}use"))
+    for element, (title, folder) in (
+        zip(targets, links, strict=False) if len(targets) == len(links) else ()
+    ):
+        inner = ElementTree.Element(element.tag, element.attrib)
+        inner.extend(element)
+        element.clear()
+        element.tag = "a" if folder else "g"
+        element.attrib.update({"href": url_of(folder)} if folder else {})
+        ElementTree.SubElement(element, "title").text = title
+        element.append(inner)
+
+
+def for_page(svg: str, url_of: Callable[[str], str]) -> str:
     """The SVG as an element that takes its colours and font from the page."""
-
-    def themed(style: re.Match[str]) -> str:
-        text = re.sub(r"font-family: [^;\"]*;? ?", "", style[0])
-        for colour, variable in _VARIABLES.items():
-            text = text.replace(colour, f"var(--{variable})")
-        return text
-
-    element = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], flags=re.DOTALL)
-    element = re.sub(r'<g id="[^"]*"', "<g", element)
-    element = re.sub(r' xmlns(:xlink)?="[^"]*"', "", element, count=2)
-    return re.sub(r'style="[^"<>]*"', themed, element)
+    root = ElementTree.fromstring(svg)
+    for group in list(root.iter(f"{_SVG}g")):
+        if (name := group.attrib.pop("id", "")).startswith(_LINK):
+            _link(group, name, url_of)
+    for element in list(root.iter()):
+        element.tag = element.tag.rpartition("}")[2]
+        element[:] = [child for child in element if child.tag != f"{_SVG}style"]
+        if target := element.attrib.pop(_HREF, None):
+            element.set("href", target)
+        if style := element.get("style"):
+            style = re.sub(r"font-family: [^;]*;? ?", "", style)
+            element.set("style", _COLOUR.sub(lambda found: f"var(--{_VARIABLES[found[0]]})", style))
+    return ElementTree.tostring(root, encoding="unicode")
 
 
 def _without_shared_axis(labels: Sequence[str]) -> Sequence[str]:
@@ -129,7 +163,7 @@ def plane(
     height: float = 2.0, *, left: float = 0.66, right: float = 0.2, legend: Sequence[Entry] = ()
 ) -> tuple[Figure, Axes]:
     """Axes of a given height, below a legend. Fixed margins draw faster than a layout engine."""
-    labels = [short(label, 48) for label, _ in legend]
+    labels = distinct([label for label, _ in legend], 48)
     across = max(1, int(WIDTH / (text_width(labels) + 0.36)))
     top = 0.06 + 0.21 * math.ceil(len(labels) / across) + (0.06 if legend else 0)
     total = top + height + _BOTTOM
@@ -153,17 +187,28 @@ def plane(
 
 
 def rows(
-    labels: Sequence[str], *, right: float = 0.25, step: float = ROW, legend: Sequence[Entry] = ()
+    labels: Sequence[str],
+    *,
+    right: float = 0.25,
+    step: float = ROW,
+    legend: Sequence[Entry] = (),
+    headings: Collection[int] = (),
+    pages: Mapping[str, str] = {},
 ) -> tuple[Figure, Axes]:
-    """Axes with a labelled row at y = 0, 1, ... from the top."""
-    shown = [short(label, LONGEST_LABEL) for label in _without_shared_axis(labels)]
+    """Axes with a labelled row at y = 0, 1, ... from the top. Those at `headings` name the group
+    below, and may run on across the grid. `pages` has the folders that labels lead to."""
+    plain = ["" if y in headings else label for y, label in enumerate(labels)]
+    shown = distinct(_without_shared_axis(plain), LONGEST_LABEL)
     left = text_width(shown)
     figure, axes = plane(step * (len(labels) + 0.4), left=left, right=right, legend=legend)
     axes.set_ylim(len(labels) - 0.3, -0.7)
     axes.yaxis.set_visible(False)
     axes.grid(axis="x")
-    for y, label in enumerate(shown):
-        margin_text(axes, y, label)
+    ground = {"facecolor": PAPER, "edgecolor": "none", "pad": 1}
+    for y, (label, whole) in enumerate(zip(labels, distinct(labels, 48), strict=True)):
+        look: Look = {"weight": "bold", "bbox": ground} if y in headings else {}
+        if text := margin_text(axes, y, whole if y in headings else shown[y], **look):
+            link(text, label, pages.get(label, ""))
     return figure, axes
 
 
@@ -173,18 +218,15 @@ def margin_span(axes: Axes, inset: float = 0) -> tuple[float, float]:
     return (inset - box.x0) / box.width, (1 - inset - box.x0) / box.width
 
 
-def margin_text(axes: Axes, y: float, text: str, *, right: bool = False, **style: Any) -> None:
+def margin_text(
+    axes: Axes, y: float, text: str, *, right: bool = False, **style: Any
+) -> Text | None:
     """Text at the figure's left or right edge, level with a row."""
-    if text:
-        x = margin_span(axes, inset=0.012)[right]
-        align = "right" if right else "left"
-        axes.text(x, y, text, transform=axes.get_yaxis_transform(), ha=align, va="center", **style)
-
-
-def heading(axes: Axes, y: float, text: str) -> None:
-    """The name of the group of rows below. It may run on across the grid."""
-    ground = {"facecolor": PAPER, "edgecolor": "none", "pad": 1}
-    margin_text(axes, y, short(text, 48), weight="bold", bbox=ground)
+    if not text:
+        return None
+    x, align = margin_span(axes, inset=0.012)[right], "right" if right else "left"
+    where = axes.get_yaxis_transform()
+    return axes.text(x, y, text, transform=where, ha=align, va="center", **style)
 
 
 Look = dict[str, Any]

@@ -1,6 +1,6 @@
 """Forest plots: ratios with their intervals. Each verdict has a shape as well as a colour."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,7 @@ class Row:
     label: str
     effect: Effect | None = None  # without one, the label heads the rows below
     strong: bool = False
-    behind: Sequence[float] = ()  # ratios shown as faint ticks
+    behind: Sequence[tuple[str, Effect]] = ()  # programs, shown as faint ticks
 
 
 def of_metric(study: Study, metric: str, name: str, most_rows: int) -> Plot | None:
@@ -45,7 +45,8 @@ def of_metric(study: Study, metric: str, name: str, most_rows: int) -> Plot | No
     if any(row.effect and row.effect.slow_runs for row in rows):
         note += " A row marked * counts slow runs."
     label = study.metric_label(metric)
-    return Plot(name, sentence_case(label), note, lambda: draw(rows, f"change in {label}"))
+    axis, pages = f"change in {label}", study.program_folders
+    return Plot(name, sentence_case(label), note, lambda: draw(rows, axis, pages))
 
 
 def _by_program(study: Study, metric: str) -> list[Row]:
@@ -62,27 +63,37 @@ def _by_program(study: Study, metric: str) -> list[Row]:
 
 def _by_variant(study: Study, metric: str) -> list[Row]:
     return [
-        Row(study.label(variant), mean, behind=[e.ratio for e in study.by_program(metric, variant)])
+        Row(
+            study.label(variant),
+            mean,
+            behind=[
+                (study.label(e.program), e)
+                for e in study.by_program(metric, variant)
+                if e.ratio > 0
+            ],
+        )
         for variant in study.others
         if (mean := study.overall(metric, variant))
     ]
 
 
-def draw(rows: Sequence[Row], axis_label: str) -> Figure:
+def draw(rows: Sequence[Row], axis_label: str, pages: Mapping[str, str] = {}) -> Figure:
     effects = [row.effect for row in rows if row.effect]
     verdicts = {effect.verdict for effect in effects}
     figure, axes = canvas.rows(
-        [row.label if row.effect else "" for row in rows],
+        [row.label for row in rows],
+        headings={y for y, row in enumerate(rows) if not row.effect},
+        pages=pages,
         right=canvas.text_width([_text(effect) for effect in effects]) * 0.8 + 0.06,
         legend=[
             canvas.entry(verdict, look) for verdict, look in _MARKS.items() if verdict in verdicts
         ],
     )
     ends = [end for effect in effects for end in (effect.ratio, effect.low, effect.high)]
-    canvas.ratio_axis(axes, ends + [ratio for row in rows for ratio in row.behind], most=5)
+    canvas.ratio_axis(axes, ends + [e.ratio for row in rows for _, e in row.behind], most=5)
     axes.set_xlabel(short(axis_label, 44))
     for y, row in enumerate(rows):
-        _annotate(axes, y, row)
+        _annotate(axes, y, row, pages)
     for verdict in _MARKS:
         _mark(axes, verdict, rows)
     return figure
@@ -92,9 +103,8 @@ def _text(effect: Effect) -> str:
     return f"{stated(effect)}{' *' * effect.slow_runs}"
 
 
-def _annotate(axes: Axes, y: int, row: Row) -> None:
+def _annotate(axes: Axes, y: int, row: Row, pages: Mapping[str, str]) -> None:
     if row.effect is None:
-        canvas.heading(axes, y, row.label)
         return
     colour = canvas.INK if row.strong else canvas.MUTED
     canvas.margin_text(axes, y, _text(row.effect), right=True, color=colour, size=8.5)
@@ -104,7 +114,10 @@ def _annotate(axes: Axes, y: int, row: Row) -> None:
             y - 0.48, y + 0.48, *band, color=canvas.RULE, alpha=0.45, lw=0, clip_on=False, zorder=0
         )
     if row.behind:
-        axes.plot(row.behind, [y] * len(row.behind), "|", color=canvas.MUTED, alpha=0.3, ms=7)
+        ratios = [effect.ratio for _, effect in row.behind]
+        (ticks,) = axes.plot(ratios, [y] * len(ratios), "|", color=canvas.MUTED, alpha=0.3, ms=7)
+        named = [(f"{name}: {stated(e)}", pages[name]) for name, e in row.behind]
+        canvas.link_points(ticks, named)
 
 
 def _mark(axes: Axes, verdict: str, rows: Sequence[Row]) -> None:

@@ -85,14 +85,19 @@ def slots_against_time(study: Study) -> Plot | None:
             x, style = [slots for slots, _ in group], canvas.series(index)
             lows, highs = [time.low for _, time in group], [time.high for _, time in group]
             axes.vlines(x, lows, highs, color=style["color"], linewidth=0.8, alpha=0.55)
-            axes.plot(x, [time.ratio for _, time in group], linestyle="none", **style)
+            (dots,) = axes.plot(x, [time.ratio for _, time in group], linestyle="none", **style)
+            named = [(study.label(t.program), study.program_folder(t.program)) for _, t in group]
+            canvas.link_points(dots, named)
         canvas.ratio_axis(axes, [slots for slots, _ in every], "x", 6)
         canvas.ratio_axis(axes, [end for _, t in every for end in (t.low, t.ratio, t.high)], "y", 5)
         axes.grid()
         axes.set(xlabel="change in root slots", ylabel="change in run time")
         return figure
 
-    note = "A point for each program, with the interval of its time." + shown_note(study, variants)
+    note = (
+        "A point for each program, with the interval of its time. It names and opens its program."
+        + shown_note(study, variants)
+    )
     return Plot("slots-against-time", "Do the slots cost time?", note, draw)
 
 

@@ -40,14 +40,20 @@ def _grouped(study: Study, values: pd.DataFrame) -> tuple[list[tuple[str, list[f
 
 
 def _headed(
-    rows: list[tuple[str, list[float]]], legend: Sequence[canvas.Entry], right: float = 0.25
+    study: Study,
+    rows: list[tuple[str, list[float]]],
+    legend: Sequence[canvas.Entry],
+    right: float = 0.25,
 ) -> tuple[Figure, Axes, "np.typing.NDArray[np.float64]"]:
     """Axes for grouped rows, and the places and each of the values of those that are no heading."""
-    labels = [label if values else "" for label, values in rows]
-    figure, axes = canvas.rows(labels, right=right, step=0.195, legend=legend)
-    for y, (label, values) in enumerate(rows):
-        if not values:
-            canvas.heading(axes, y, label)
+    figure, axes = canvas.rows(
+        [label for label, _ in rows],
+        right=right,
+        step=0.195,
+        legend=legend,
+        headings={y for y, (_, values) in enumerate(rows) if not values},
+        pages=study.program_folders,
+    )
     return figure, axes, np.array([(y, *values) for y, (_, values) in enumerate(rows) if values]).T
 
 
@@ -61,7 +67,7 @@ def mutator_and_gc(study: Study) -> Plot | None:
         gc: canvas.Look = {**mutator, "facecolor": canvas.SERIES[2], "hatch": "////"}
         gc["edgecolor"] = canvas.PAPER
         legend = [("mutator", Patch(**mutator)), ("GC", Patch(**gc))]
-        figure, axes, (ys, totals, pauses) = _headed(rows, legend, right=0.7)
+        figure, axes, (ys, totals, pauses) = _headed(study, rows, legend, right=0.7)
         axes.barh(ys, totals - pauses, 0.66, **mutator)
         axes.barh(ys, pauses, 0.66, left=totals - pauses, **gc)
         for y, share in zip(ys, pauses / totals, strict=True):
@@ -86,7 +92,7 @@ def pauses(study: Study) -> Plot | None:
             {"color": canvas.INK, "marker": "|", "markersize": 8, "markeredgewidth": 1.4},
         ]
         legend = list(map(canvas.entry, _PAUSES.values(), looks))
-        figure, axes, (ys, *quantiles) = _headed(rows, legend)
+        figure, axes, (ys, *quantiles) = _headed(study, rows, legend)
         axes.hlines(ys, quantiles[0], quantiles[-1], color=canvas.MUTED, linewidth=0.8)
         for lengths, look in zip(quantiles, looks, strict=True):
             axes.plot(lengths, ys, linestyle="none", **look)

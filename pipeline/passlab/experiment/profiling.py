@@ -1,0 +1,215 @@
+"""Profiles the variants of one program once they are timed, and gives each sample its function.
+
+A profile only gives shares. Its runs are slowed by sampling, so seconds come from the timed runs.
+"""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from passlab.compiler.linker import inlined, objects, symbols
+from passlab.measure import profiles
+from passlab.measure.profiles import Place, Profile
+from passlab.measure.runner import RunFailed, Runner
+from passlab.measure.snapshot import Snapshot
+from passlab.model import schema
+from passlab.model.cells import TWIN, Built
+from passlab.model.metrics import CPU_TIME, TIME
+from passlab.model.runs import Measurement, Row, Subject
+from passlab.model.sampling import Sampling
+from passlab.support import cache, trees
+from passlab.support.errors import ToolError
+
+# How many times `profile_s` a change in run time gets, since that is what there is to explain.
+_FOR_A_CHANGE, _FOR_A_COMPARISON = 4, 8
+_COLLECTORS = ("libgc.",)
+
+_K = TypeVar("_K")
+Key = tuple[str, str]  # an experiment and a variant
+
+
+class Entrant(NamedTuple):
+    experiment: str
+    subject: Subject
+    built: Built
+
+
+class _Source(NamedTuple):
+    """`function` is named as in its source; `symbol`, named `host` there, has its machine code."""
+
+    part: str
+    function: str
+    host: str = ""
+    symbol: str = ""
+
+
+@dataclass(frozen=True)
+class _Attributed:
+    runs: list[Counter[_Source]]
+    samples: int
+    sizes: Mapping[str, int]  # by symbol
+
+
+def add(
+    done: Measurement, entrants: Sequence[Entrant], sampling: Sampling, *, comparing: bool
+) -> None:
+    """Give a measurement its profiles. A variant whose profile fails only lacks one."""
+    runs: dict[Key, list[Row]] = defaultdict(list)
+    for row in done.samples:
+        runs[str(row["experiment"]), str(row["variant"])].append(row)
+    timed = {key: one for one in entrants if (key := (one.experiment, one.subject.name)) in runs}
+    identities = {key: _identity(one, runs[key][0]) for key, one in timed.items()}
+    if comparing:  # where both sides run the same, there is nothing to explain
+        distinct = Counter(e for e, _ in {(e, found) for (e, _), found in identities.items()})
+        timed = {key: one for key, one in timed.items() if distinct[key[0]] > 1}
+    changed = {identities[key] for key in _changed(done, runs, sampling) if key in timed}
+    more = _FOR_A_COMPARISON if comparing else _FOR_A_CHANGE
+    # Inlined code is told apart in all of an experiment's builds or in none, peers aside.
+    ours = (one for one in timed.values() if one.subject.counters == "passlab")
+    unmarked = {one.experiment for one in ours if not one.built.marked}
+    taken: dict[str, _Attributed | str] = {}
+    builds = {(row["experiment"], row["variant"]): row for row in done.builds}
+    for key, one in timed.items():
+        if (identity := identities[key]) not in taken:
+            seconds = sampling.profile_s * (more if identity in changed else 1)
+            taken[identity] = _taken(one, runs[key][0], sampling, seconds)
+        if isinstance(found := taken[identity], str):
+            builds[key]["why_unprofiled"] = found
+            continue
+        place: Row = {"experiment": key[0], "program": done.program, "variant": key[1]}
+        cpu_s = statistics.median(float(row[CPU_TIME] or 0) for row in runs[key])
+        done.profile += (place | row for row in _rows(found, cpu_s, whole=key[0] in unmarked))
+        by_symbol = _shares(found.runs, lambda source: source.symbol)
+        done.functions += (
+            place | {"function": symbol, "sampled_s": cpu_s * statistics.fmean(shares)}
+            for symbol, shares in by_symbol.items()
+        )
+
+
+def _identity(one: Entrant, run: Row) -> str:
+    subject = one.subject
+    ran = [subject.command, dict(subject.environment), run["heap_limit_bytes"]]
+    return cache.digest(
+        [one.built.digest, one.built.marked, ran, subject.spec and subject.spec.version]
+    )
+
+
+def _changed(done: Measurement, runs: Mapping[Key, list[Row]], sampling: Sampling) -> Iterator[Key]:
+    """Both sides of each pair whose run times seem to differ by the threshold."""
+    ratios: dict[Key, list[float]] = defaultdict(list)
+    for row in done.turns:
+        before, after = (float(row[prefix + TIME] or 0) for prefix in (schema.OF_BASELINE, ""))
+        ratios[str(row["experiment"]), str(row["variant"])].append(after / before)
+    baselines = {row["experiment"]: str(row["variant"]) for row in reversed(done.builds)}
+    for key in runs:
+        if (base := (key[0], baselines[key[0]])) in runs and key[1] != schema.CONTROL:
+            both = zip(runs[base], runs[key], strict=False)
+            alone = [float(b[TIME] or 0) / float(a[TIME] or 1) for a, b in both]
+            shift = abs(statistics.median(ratios[key] or alone) - 1)
+            if shift > sampling.threshold_of(TIME, sampling.threshold):
+                yield from (base, key)
+
+
+def _taken(one: Entrant, run: Row, sampling: Sampling, seconds: float) -> _Attributed | str:
+    assert one.subject.spec
+    with trees.scratch() as scratch:
+        frozen = Snapshot(scratch / "given").of_subject(one.subject, one.subject.spec)
+        runner = Runner(frozen, scratch / "00000")
+        runner.heap_bytes = int(run["heap_limit_bytes"] or 0) or None
+        try:
+            return _attributed(profiles.take(runner, sampling, seconds), one, runner)
+        except (RunFailed, ToolError) as failed:
+            if isinstance(failed, ToolError) and failed.transient:
+                raise
+            return f"while it was sampled: {str(failed).splitlines()[0]}"
+
+
+def _attributed(profile: Profile, one: Entrant, runner: Runner) -> _Attributed:
+    by_binary: dict[Path | None, set[Place]] = defaultdict(set)
+    for place in set().union(*profile.runs):
+        by_binary[place.binary].add(place)
+    sources = {place: _Source(schema.KERNEL, place.function) for place in by_binary.pop(None, ())}
+    sizes: dict[str, int] = {}
+    for binary, places in by_binary.items():
+        assert binary
+        is_ours = binary == runner.folder / "program"
+        twin = is_ours and one.subject.executable and one.subject.executable.with_name(TWIN)
+        sources |= _in_binary(twin if twin and twin.exists() else binary, places, one.built, sizes)
+    runs: list[Counter[_Source]] = [Counter() for _ in profile.runs]
+    for places_of_run, run in zip(profile.runs, runs, strict=True):
+        for place, nanoseconds in places_of_run.items():
+            run[sources[place]] += nanoseconds
+    return _Attributed(runs, profile.samples, sizes)
+
+
+def _in_binary(
+    binary: Path, places: set[Place], built: Built, sizes: dict[str, int]
+) -> dict[Place, _Source]:
+    is_library = objects.SHARED.fullmatch(binary.name) or not binary.is_absolute()
+    usual = schema.LIBRARY if is_library else schema.PROGRAM
+    usual = schema.COLLECTOR if binary.name.startswith(_COLLECTORS) else usual
+    named = [place for place in places if place.function]
+    functions = {one.key: one for one in symbols.functions(binary)} if named else {}
+    addresses = {
+        place: functions[place.function].place[1] + place.offset
+        for place in named
+        if place.function in functions and place.function not in built.parts
+    }
+    within = (
+        inlined.sources(binary, addresses.values()) if named and inlined.is_known(binary) else {}
+    )
+    rows = {str(row["function"]): row for row in built.functions}
+    bare = {p.function: f.name if (f := functions.get(p.function)) else p.function for p in named}
+    plain = symbols.demangled({*bare.values(), *within.values()})
+    found = {}
+    for place in places:
+        if not (key := place.function):
+            found[place] = _Source(usual, f"({binary.name or 'generated code'})")
+            continue
+        part = built.parts.get(key, usual)
+        symbol = key if key in rows or (part != usual and bare[key] in rows) else bare[key]
+        host = str(rows.get(symbol, {}).get("source_name") or plain.get(bare[key], bare[key]))
+        inner = within.get(addresses.get(place, 0))
+        found[place] = _Source(part, plain.get(inner, inner) if inner else host, host, symbol)
+        sizes |= {symbol: functions[key].size} if key in functions else {}
+    return found
+
+
+def _shares(runs: list[Counter[_Source]], key: Callable[[_Source], _K]) -> dict[_K, list[float]]:
+    """Of each run's time."""
+    shares: dict[_K, list[float]] = defaultdict(lambda: [0.0] * len(runs))
+    for number, run in enumerate(runs):
+        total = run.total()
+        for source, nanoseconds in (+run).items():
+            shares[key(source)][number] += nanoseconds / total
+    return shares
+
+
+def _rows(found: _Attributed, cpu_s: float, *, whole: bool) -> Iterator[Row]:
+    """With `whole`, inlined code counts for the function that it is in."""
+
+    def named(source: _Source) -> tuple[str, str]:
+        return source.part, source.host if whole and source.host else source.function
+
+    homes: dict[tuple[str, str], Counter[_Source]] = defaultdict(Counter)
+    for source, nanoseconds in sum(found.runs, Counter()).items():
+        homes[named(source)][source] = nanoseconds
+    for (part, function), shares in _shares(found.runs, named).items():
+        share, places = statistics.fmean(shares), homes[part, function]
+        # A few runs can agree by luck, more closely than so many samples allow.
+        least = math.sqrt(share * (1 - share) / max(1, found.samples))
+        own = {source.symbol for source in places if source.host == function}
+        yield {
+            "function": function,
+            "part": part,
+            "symbol": max(places, key=places.__getitem__).symbol or None,
+            "self_s": cpu_s * share,
+            "share": share,
+            "share_error": max(least, statistics.stdev(shares) / math.sqrt(len(shares))),
+            "runs": len(shares),
+            "code_bytes": sum(found.sizes.get(symbol, 0) for symbol in own) or None,
+        }
