@@ -29,6 +29,7 @@ NOT_RUN = (
     "snakemake --profile profiles/slurm",  # tests/workflow/test_slurm.py
     "passlab compare * --profile profiles/slurm",  # tests/workflow/test_compare_on_slurm.py
     "sbatch *",  # likewise
+    "passlab bisect good main",  # tests/commands/test_bisect.py
 )
 PAGES_NOT_RUN = (
     "performance.md",  # long measurements
@@ -90,6 +91,13 @@ def with_things_to_compare(folder):
         pyperf.Benchmark([run] * 6).dump(str(folder / name))
 
 
+def with_a_regression(folder):
+    config = "experiments: {levels: {corpus: c, vary: {opt: [O2, O3]}}}\nsampling: {rounds: 2}\n"
+    commit(folder, {"config.yaml": config})
+    git(folder, "branch", "good")
+    commit(folder, {"bench/c/btree/main.c": "int main(int n, char **w) { return w[n] != 0; }\n"})
+
+
 def with_the_worked_pass(folder):
     text = text_of("passes.md")
     config = manual.blocks(text, "yaml")[0] + "sampling: {rounds: 2}\n"
@@ -104,6 +112,7 @@ def with_unplaced_ir(folder):
 # What a page's reader would have, beyond the stand-in project.
 PREPARE = {
     "README.md": with_branches,
+    "causes.md": with_a_regression,
     "ci.md": with_things_to_compare,
     "passes.md": with_the_worked_pass,
     "roots.md": with_unplaced_ir,
@@ -111,6 +120,7 @@ PREPARE = {
 # What they would have afterwards.
 MADE = {
     "README.md": ["results/report/index.html", "sizes/tables/builds.csv", "../mine/config.yaml"],
+    "causes.md": ["results/history-report/index.html"],
     "internalize.md": ["out.ll"],
     "llvm.md": ["program", "sat", "ir/00-frontend"],
     "ocaml.md": ["main", "stages/00-frontend"],

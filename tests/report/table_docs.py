@@ -14,6 +14,8 @@ ROWS = {
     "functions": "each function of each build",
     "effects": "each metric of each variant, against the baseline",
     "symbols": "each symbol of each build, in experiments that vary `internalize`",
+    "profile": "each source function in which a variant was [sampled](causes.md#which-function)",
+    "passes": "each of LLVM's passes in each build, unless `profile_s` is 0",
 }
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from passlab import PasslabError, report
-from passlab.analysis import trends
+from passlab.analysis import summaries, trends
 from passlab.experiment import manifest
 from passlab.results import history
 from tests.commands.repositories import commit, git
@@ -27,7 +27,7 @@ def record(tmp_path, day, host="one", programs=("a", "b"), functions=8, **facts)
         host={"hostname": host},
         **facts,
     )
-    trends.append(run, tmp_path / "history")
+    summaries.append(run, tmp_path / "history")
     return run
 
 
@@ -47,7 +47,9 @@ def test_hosts_are_never_joined_and_steps_are_marked(tmp_path, tab, follow):
     tab.goto(report.render(run, history=tmp_path / "history").as_uri())
     follow("History")
     step = tab.locator("[data-name=steps] tr", has_text="root slots").locator("td")
-    assert step.all_inner_texts() == ["6" * 12, "root slots", "default", "42", "48"]
+    assert step.all_inner_texts() == [
+        *("6" * 12, "7" * 12, "root slots", "default", "all", "+14.3%", "42", "48")
+    ]
     assert "default on two" in tab.locator("figure[data-name=wall_s]").text_content()
 
 
@@ -94,7 +96,7 @@ def test_commits_follow_their_ancestors_whatever_the_time(tmp_path, monkeypatch,
         facts = manifest.commit(checkout)
         if known_by != "depth" or number != 3:
             run = made_up.write(tmp_path / f"run{number}", {"e": {}}, rounds=1, **facts)
-            names.append(trends.append(run, tmp_path / "history"))
+            names.append(summaries.append(run, tmp_path / "history"))
     if known_by == "the repository":
         folder.mkdir()
         for path in names:

@@ -2,6 +2,7 @@
 
 import json
 
+from passlab.results import history
 from tests.commands.repositories import commit, copy_passlab, write
 from tests.workflow import test_slurm
 from tests.workflow.projects import HELLO_C
@@ -30,3 +31,18 @@ def test_each_side_is_built_by_its_own_passlab_in_slurm_jobs(tmp_path, cli):
         test_slurm.slurm("squeue", "--states=all", "--noheader", "--format=%i %Z").split("\n")
     )
     assert len([job for job in jobs - before if "/compare/" in job]) >= 3  # builds, timing, tables
+
+
+def test_a_range_of_commits_is_timed_in_slurm_jobs(tmp_path, cli):
+    config = "experiments: {e: {corpus: mine}}\nsampling: {rounds: 3}\n"
+    write(tmp_path, {"config.yaml": config, "bench/mine/p/bench.yaml": "run: echo 0"})
+    assert cli("init", tmp_path).returncode == 0
+    for number in range(3):
+        commit(tmp_path, {"bench/mine/p/bench.yaml": f"run: echo {number}"})
+    arguments = ["--", "--profile", "profiles/slurm", *test_slurm.IMPATIENT]
+    done = cli("run", "--commits", "HEAD~2..HEAD", *arguments, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "SLURM jobid" in done.stderr
+    assert [bool(one.summaries[0].ratios) for one in history.read(tmp_path / "history")] == [
+        True
+    ] * 3

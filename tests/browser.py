@@ -1,7 +1,6 @@
 """A headless Chromium in which any console message or network request fails the test."""
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 FLAGS = [
     "--disable-gpu",
@@ -15,6 +14,8 @@ FLAGS = [
 
 @pytest.fixture(scope="module")
 def browser(tool):
+    from playwright.sync_api import sync_playwright
+
     executable = tool("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
