@@ -43,7 +43,11 @@ presets:
           generational: {collector: generational}
           full: {collector: full}
           boehm: {collector: boehm, rooting: none}
-      heap: {corpus: ocaml, tags: default, vary: {heap: [auto, 1.5, 2, 3, 6]}}
+      heap:
+        corpus: ocaml
+        tags: default
+        vary: {collector: [generational, full, boehm], heap: [auto, 1.5, 2, 3, 6]}
+      nursery: {corpus: ocaml, tags: default, vary: {nursery: [auto, 256K, 8M]}}
       store_sinking: {corpus: ocaml, tags: default, vary: {store_sinking: [on, off]}}
       refinement: {corpus: ocaml, tags: default, vary: {refinement: [on, off]}}
       slot_reset: {corpus: ocaml, tags: default, vary: {slot_reset: [on, off]}}

@@ -98,6 +98,12 @@ def with_a_regression(folder):
     commit(folder, {"bench/c/btree/main.c": "int main(int n, char **w) { return w[n] != 0; }\n"})
 
 
+def with_the_worked_collector(folder):
+    text = text_of("collectors.md")
+    config = manual.blocks(text, "yaml")[-1] + "sampling: {rounds: 2}\n"
+    write(folder, {"sweep.c": manual.blocks(text, "c")[0], "config.yaml": config})
+
+
 def with_the_worked_pass(folder):
     text = text_of("passes.md")
     config = manual.blocks(text, "yaml")[0] + "sampling: {rounds: 2}\n"
@@ -114,6 +120,7 @@ PREPARE = {
     "README.md": with_branches,
     "causes.md": with_a_regression,
     "ci.md": with_things_to_compare,
+    "collectors.md": with_the_worked_collector,
     "passes.md": with_the_worked_pass,
     "roots.md": with_unplaced_ir,
 }

@@ -6,7 +6,8 @@ import pytest
 
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers import ocamlopt
-from passlab.measure import counters, heap
+from passlab.measure import counters
+from passlab.measure.runner import OUT_OF_HEAP
 from passlab.model import axes
 from passlab.model.runs import RunSpec, Subject
 from passlab.model.sampling import Sampling
@@ -88,7 +89,7 @@ def test_multiples_of_the_smallest_heap_come_from_one_executable(ours):
     assert rows["x1"]["collections"] > rows["x4"]["collections"]
     smaller = replace(ours, environment={"PASSLAB_GC": f"heap={int(smallest * 0.95)}"})
     [failure] = measure(SPEC, {"e": [smaller]}, ONCE).failures
-    assert f"status {heap.OUT_OF_HEAP}" in failure.message
+    assert f"status {OUT_OF_HEAP}" in failure.message
     assert "heap" in failure.log
 
 

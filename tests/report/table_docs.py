@@ -16,6 +16,7 @@ ROWS = {
     "symbols": "each symbol of each build, in experiments that vary `internalize`",
     "profile": "each source function in which a variant was [sampled](causes.md#which-function)",
     "passes": "each of LLVM's passes in each build, unless `profile_s` is 0",
+    "pauses": "each collection of [a few runs](collectors.md#every-pause) of each variant",
 }
 
 

@@ -68,9 +68,9 @@ def test_mean_that_leaves_a_program_out_says_so(tmp_path):
 
 
 def test_control_that_shows_a_change_is_a_warning(results):
-    assert "distrust" not in headline.notes(studies(results)[0])[-1]
+    assert "The control passed" in " ".join(headline.notes(studies(results)[0]))
     results.effects.loc[results.effects.variant == "control", "verdict"] = "worse"
-    assert "distrust" in headline.notes(studies(results)[0])[-1]
+    assert "Distrust" in " ".join(headline.notes(studies(results)[0]))
 
 
 def test_two_axes_give_the_planted_effects_and_interaction(tmp_path):
@@ -115,8 +115,9 @@ def test_file_names_are_safe_and_distinct(names):
 def test_downloads_escape_formulas_and_tex():
     rows = [[table.text(name), table.number(-1.5)] for name in ("=1+1", "[a]_b & 5% \\x")]
     made = Table("t", "T", [Heading("@name"), Heading("n", "number")], rows)
-    assert list(csv.reader(io.StringIO(made.csv())))[:2] == [["'@name", "n"], ["'=1+1", "-1.5"]]
-    assert r"{[}a{]}\_b \& 5\% \textbackslash{}x & -1.5 \\" in made.latex()
+    text = table.joined(made.csv()).removeprefix("\ufeff")
+    assert list(csv.reader(io.StringIO(text)))[:2] == [["'@name", "n"], ["'=1+1", "-1.5"]]
+    assert r"{[}a{]}\_b \& 5\% \textbackslash{}x & -1.5 \\" in table.joined(made.latex())
 
 
 def test_docs_list_the_schemas_columns():

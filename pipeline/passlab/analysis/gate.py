@@ -155,7 +155,7 @@ class _Judge:
 
         if head is None:
             yield note("only in BASE")
-        elif not head.ok and (base is None or base.ok):
+        elif not head.ok and (base.ok if base else head.status != schema.DOES_NOT_FIT):
             yield note(f"newly failing: {_failure(head)}", fails=True)
         elif base is None:
             yield note("only in HEAD")

@@ -28,7 +28,7 @@ _METRIC_OF_UNIT = {"second": TIME, "byte": "max_rss_bytes"}
 _OTHER_UNIT = "value"
 _HOST_FACTS = ("hostname", "cpu_model_name")
 _KEYS = [key.name for key in schema.KEYS]
-_COMPARED = ("builds", "samples", "functions", "profile", "passes")
+_COMPARED = ("builds", "samples", "functions", "profile", "passes", "pauses")
 
 
 def is_readable(path: Path) -> bool:

@@ -50,7 +50,7 @@ def command(
         str | None, typer.Option(metavar="TARGET", help="Which of a dune project's to build.")
     ] = None,
 ) -> None:
-    """Build an executable. Policies and passes are named in this folder's config.yaml."""
+    """Build an executable. Policies, passes and collectors are those of ./config.yaml."""
     settings = axes.parse_assignments(assignments or ())
     if train and settings["pgo"] != "on":
         raise PasslabError("--train needs --set pgo=on")
@@ -109,7 +109,7 @@ def _trained(request: BuildRequest, program: "Program | None", size: str | None)
 
 
 def _with_definitions(request: BuildRequest) -> BuildRequest:
-    """With the policies and passes of this folder's config, which is read only if it can matter."""
+    """With what this folder's config defines. That is read only if it can matter."""
     file, naming = Path("config.yaml"), [axis for axis in axes.AXES.values() if axis.section]
     built_in = all(request.settings[axis.name] in axis.values for axis in naming)
     if not file.is_file() or (built_in and not _NAMES_TOOLCHAINS.search(file.read_bytes())):

@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 
 from passlab.experiment.corpus import DEFAULT_SIZE, Choice, comma_list
 from passlab.model import axes
-from passlab.model.request import Names, Policy, UserPass
+from passlab.model.request import Names, Policy, UserCollector, UserPass
 from passlab.model.sampling import Sampling
 from passlab.support import toolchains, yamlfile
 from passlab.support.errors import PasslabError, suggest
@@ -70,6 +70,7 @@ class Config(Section):
     experiments: dict[str, Experiment] = Field(default_factory=dict)
     policies: dict[str, Policy] = Field(default_factory=dict)
     passes: dict[str, UserPass] = Field(default_factory=dict)
+    collectors: dict[str, UserCollector] = Field(default_factory=dict)
     sampling: Sampling = Sampling.model_validate({})
     toolchains: dict[str, Path] = Field(default_factory=dict)
     julia: str = JULIA_VERSION
@@ -115,8 +116,11 @@ def load(
         _choose_experiments(document, comma_list(chosen))
     config = document.parse(Config)
     anchored = {
-        "policies": {name: policy.anchored(folder) for name, policy in config.policies.items()},
-        "passes": {name: user_pass.anchored(folder) for name, user_pass in config.passes.items()},
+        axis.section: {
+            name: own.anchored(folder) for name, own in getattr(config, axis.section).items()
+        }
+        for axis in axes.AXES.values()
+        if axis.section
     }
     project = Project(folder, config.model_copy(update=anchored), document)
     _check(project)
@@ -188,9 +192,9 @@ def _check(project: Project) -> None:
     config, document = project.config, project.document
     if not config.experiments:
         raise document.error(("experiments",), "no experiment is defined under `experiments:`")
-    for section, axis in (("policies", "internalize"), ("passes", "pass")):
-        for name in getattr(config, section):
-            if name.lower() in axes.AXES[axis].values:
+    for axis in filter(lambda axis: axis.section, axes.AXES.values()):
+        for name in getattr(config, section := axis.section):
+            if name.lower() in axis.values:
                 raise document.error((section, name), f"{name!r} is built in; choose another name")
     for name, path in config.toolchains.items():
         try:

@@ -112,7 +112,7 @@ class Program(Entry, frozen=True):
         return named(self.language).reference
 
     def request(self, settings: Settings, **definitions: Any) -> BuildRequest:
-        """`definitions` are the policies and passes that the settings name."""
+        """`definitions` are the policies, passes and collectors that the settings name."""
         own = {key: value for key, value in self if key in BuildRequest.model_fields}
         own |= {"runtime": self.bench.runtime, "executable": self.bench.executable}
         return BuildRequest(settings=settings, **own, **definitions)

@@ -59,6 +59,7 @@ def write(job: TablesJob, results: Path, mixed: Mapping[str, str | None]) -> Tab
     tables["rebuilds"] = rebuilds = list(found.run_rows(builds, "rebuilds"))
     tables |= {"functions": found.function_rows(), "symbols": found.symbol_rows()}
     tables |= {"profile": found.run_rows(builds, "profile"), "passes": found.pass_rows()}
+    tables["pauses"] = found.run_rows(builds, "pauses")
     if comparison := whole.get("comparison"):
         built = {(row["experiment"], row["program"], row["digest"]) for row in builds}
         comparison["identical"] &= 2 * len(built) == len(builds) and all(key[2] for key in built)
@@ -215,7 +216,7 @@ def _failure_lines(builds: list[AnyRow], results: Path) -> list[str]:
     """One line for each distinct failure of a program, with the variants that it struck."""
     struck: dict[tuple[str, ...], list[str]] = {}
     for row in builds:
-        if row["status"] != schema.OK:
+        if row["status"] not in schema.NO_FAILURE:
             failure = (row["program"], row["status"], row["message"], row["log"])
             struck.setdefault(failure, []).append(row["variant"])
     return [

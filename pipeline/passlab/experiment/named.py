@@ -93,6 +93,9 @@ def outside(project: Project, recipe: Recipe) -> set[str]:
         paths += (file for policy in request.policies.values() for file in policy.files())
         paths += (file for own in request.passes.values() for file in own.files())
         words += [word for own in request.passes.values() for word in own.command]
+        if collector := request.collector:
+            paths += collector.sources
+            words += [*collector.flags, *collector.libraries]
         words.append(request.settings["llvm"])
     paths += _in_words([*words, *filter(None, (shutil.which(w) for w in words if "/" not in w))])
     real = {path.resolve() for path in paths if not (path / "passlab" / "__main__.py").is_file()}

@@ -7,6 +7,7 @@ tell will not work. An axis that cannot affect a program is not varied for it.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from passlab.compiler.gc import collectors
 from passlab.compiler.stages import pipeline
 from passlab.experiment import corpus, named, workloads
 from passlab.experiment.config import Config, Project
@@ -128,6 +129,8 @@ def _applied(
         built, at_run_time = _apart(program, effective)
         try:
             recipe = _recipe(project, program, built, size)
+            if recipe.request and "nursery" in at_run_time:
+                collectors.check_settings(recipe.request.stage_settings | at_run_time)
         except PasslabError as error:
             message = f"{program.name} cannot be built as {variant.name}: {error}"
             raise project.document.error(("experiments", name), message) from None
@@ -187,6 +190,7 @@ def _recipe(
         settings,
         policies={n: p for n, p in config.policies.items() if n == settings["internalize"]},
         passes={n: p for n, p in config.passes.items() if n == settings["pass"]},
+        collectors={n: c for n, c in config.collectors.items() if n == settings["collector"]},
     )
     pipeline.check_request(request)
     # A user's pass must meet the IR that it was written for, so none that runs after gets marks.

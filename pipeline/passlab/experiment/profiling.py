@@ -12,16 +12,15 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from passlab.compiler.linker import inlined, objects, symbols
+from passlab.experiment.untimed import Entrant
 from passlab.measure import profiles
 from passlab.measure.profiles import Place, Profile
 from passlab.measure.runner import RunFailed, Runner
-from passlab.measure.snapshot import Snapshot
 from passlab.model import schema
 from passlab.model.cells import TWIN, Built
 from passlab.model.metrics import CPU_TIME, TIME
-from passlab.model.runs import Measurement, Row, Subject
+from passlab.model.runs import Measurement, Row
 from passlab.model.sampling import Sampling
-from passlab.support import cache, trees
 from passlab.support.errors import ToolError
 
 # How many times `profile_s` a change in run time gets, since that is what there is to explain.
@@ -29,13 +28,6 @@ _FOR_A_CHANGE, _FOR_A_COMPARISON = 4, 8
 _COLLECTORS = ("libgc.",)
 
 _K = TypeVar("_K")
-Key = tuple[str, str]  # an experiment and a variant
-
-
-class Entrant(NamedTuple):
-    experiment: str
-    subject: Subject
-    built: Built
 
 
 class _Source(NamedTuple):
@@ -58,68 +50,48 @@ def add(
     done: Measurement, entrants: Sequence[Entrant], sampling: Sampling, *, comparing: bool
 ) -> None:
     """Give a measurement its profiles. A variant whose profile fails only lacks one."""
-    runs: dict[Key, list[Row]] = defaultdict(list)
-    for row in done.samples:
-        runs[str(row["experiment"]), str(row["variant"])].append(row)
-    timed = {key: one for one in entrants if (key := (one.experiment, one.subject.name)) in runs}
-    identities = {key: _identity(one, runs[key][0]) for key, one in timed.items()}
-    if comparing:  # where both sides run the same, there is nothing to explain
-        distinct = Counter(e for e, _ in {(e, found) for (e, _), found in identities.items()})
-        timed = {key: one for key, one in timed.items() if distinct[key[0]] > 1}
-    changed = {identities[key] for key in _changed(done, runs, sampling) if key in timed}
+    changed = {one.identity for one in _changed(done, entrants, sampling)}
     more = _FOR_A_COMPARISON if comparing else _FOR_A_CHANGE
     # Inlined code is told apart in all of an experiment's builds or in none, peers aside.
-    ours = (one for one in timed.values() if one.subject.counters == "passlab")
-    unmarked = {one.experiment for one in ours if not one.built.marked}
+    ours = (one for one in entrants if one.subject.counters == "passlab")
+    unmarked = {one.key[0] for one in ours if not one.built.marked}
     taken: dict[str, _Attributed | str] = {}
     builds = {(row["experiment"], row["variant"]): row for row in done.builds}
-    for key, one in timed.items():
-        if (identity := identities[key]) not in taken:
+    for one in entrants:
+        if (identity := one.identity) not in taken:
             seconds = sampling.profile_s * (more if identity in changed else 1)
-            taken[identity] = _taken(one, runs[key][0], sampling, seconds)
+            taken[identity] = _taken(one, sampling, seconds)
         if isinstance(found := taken[identity], str):
-            builds[key]["why_unprofiled"] = found
+            builds[one.key]["why_unprofiled"] = found
             continue
-        place: Row = {"experiment": key[0], "program": done.program, "variant": key[1]}
-        cpu_s = statistics.median(float(row[CPU_TIME] or 0) for row in runs[key])
-        done.profile += (place | row for row in _rows(found, cpu_s, whole=key[0] in unmarked))
-        by_symbol = _shares(found.runs, lambda source: source.symbol)
+        cpu_s = statistics.median(float(row[CPU_TIME] or 0) for row in one.runs)
+        rows = _rows(found, cpu_s, whole=one.key[0] in unmarked)
+        done.profile += (one.place | row for row in rows)
         done.functions += (
-            place | {"function": symbol, "sampled_s": cpu_s * statistics.fmean(shares)}
-            for symbol, shares in by_symbol.items()
+            one.place | {"function": symbol, "sampled_s": cpu_s * statistics.fmean(shares)}
+            for symbol, shares in _shares(found.runs, lambda source: source.symbol).items()
         )
 
 
-def _identity(one: Entrant, run: Row) -> str:
-    subject = one.subject
-    ran = [subject.command, dict(subject.environment), run["heap_limit_bytes"]]
-    return cache.digest(
-        [one.built.digest, one.built.marked, ran, subject.spec and subject.spec.version]
-    )
-
-
-def _changed(done: Measurement, runs: Mapping[Key, list[Row]], sampling: Sampling) -> Iterator[Key]:
+def _changed(
+    done: Measurement, entrants: Sequence[Entrant], sampling: Sampling
+) -> Iterator[Entrant]:
     """Both sides of each pair whose run times seem to differ by the threshold."""
-    ratios: dict[Key, list[float]] = defaultdict(list)
+    ratios: dict[object, list[float]] = defaultdict(list)
     for row in done.turns:
         before, after = (float(row[prefix + TIME] or 0) for prefix in (schema.OF_BASELINE, ""))
-        ratios[str(row["experiment"]), str(row["variant"])].append(after / before)
-    baselines = {row["experiment"]: str(row["variant"]) for row in reversed(done.builds)}
-    for key in runs:
-        if (base := (key[0], baselines[key[0]])) in runs and key[1] != schema.CONTROL:
-            both = zip(runs[base], runs[key], strict=False)
-            alone = [float(b[TIME] or 0) / float(a[TIME] or 1) for a, b in both]
-            shift = abs(statistics.median(ratios[key] or alone) - 1)
-            if shift > sampling.threshold_of(TIME, sampling.threshold):
-                yield from (base, key)
+        ratios[row["experiment"], row["variant"]].append(after / before)
+    baselines = {one.key[0]: one for one in reversed(entrants)}
+    for one in entrants:
+        both = zip((base := baselines[one.key[0]]).runs, one.runs, strict=False)
+        alone = [float(b[TIME] or 0) / float(a[TIME] or 1) for a, b in both]
+        shift = abs(statistics.median(ratios[one.key] or alone) - 1)
+        if shift > sampling.threshold_of(TIME, sampling.threshold):
+            yield from (base, one)
 
 
-def _taken(one: Entrant, run: Row, sampling: Sampling, seconds: float) -> _Attributed | str:
-    assert one.subject.spec
-    with trees.scratch() as scratch:
-        frozen = Snapshot(scratch / "given").of_subject(one.subject, one.subject.spec)
-        runner = Runner(frozen, scratch / "00000")
-        runner.heap_bytes = int(run["heap_limit_bytes"] or 0) or None
+def _taken(one: Entrant, sampling: Sampling, seconds: float) -> _Attributed | str:
+    with one.runner() as runner:
         try:
             return _attributed(profiles.take(runner, sampling, seconds), one, runner)
         except (RunFailed, ToolError) as failed:

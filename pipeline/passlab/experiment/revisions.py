@@ -74,7 +74,7 @@ class Trees:
 def _words(cells: Iterable[Cell]) -> list[str]:
     words: list[str] = []
     for cell in sorted(cells, key=lambda cell: cell.key):
-        words += [*cell.key, cell.columns["source_digest"], str(cell.subject.heap_multiple)]
+        words += [*cell.key, cell.columns["source_digest"], str(cell.subject.heap)]
         words += [*cell.subject.command, *map("=".join, sorted(cell.subject.environment.items()))]
     return words
 

@@ -20,7 +20,7 @@ from pydantic import BaseModel
 
 from passlab.analysis.looks import Referee
 from passlab.compiler.linker.linkable import relink, shape
-from passlab.experiment import profiling
+from passlab.experiment import pauses, profiling, untimed
 from passlab.experiment.relinkers import Relinker
 from passlab.measure import interleave, oracle
 from passlab.measure.runner import RunFailed
@@ -60,7 +60,7 @@ class TimingJob(BaseModel):
         specs = {id(spec): spec for cell in self.cells if (spec := cell.subject.spec)}
         return [
             cache.code_digest(__name__),
-            [(c.key, c.subject.heap_multiple, list(c.given.values())) for c in self.cells],
+            [(c.key, c.subject.heap, list(c.given.values())) for c in self.cells],
             [dict(cell.subject.environment) for cell in self.cells],
             sorted({cache.digest(asdict(spec) | dict.fromkeys(_PATHS)) for spec in specs.values()}),
             [self.sampling.for_timing(), self.controls, self.sides],
@@ -139,9 +139,7 @@ class _Bench:
             else:
                 subject = replace(self._local(cell), name=cell.variant, spec=spec)
                 experiments.setdefault(cell.experiment, []).append(subject)
-                entrants.append(
-                    profiling.Entrant(cell.experiment, subject, self._builds[cell.build])
-                )
+                entrants.append(untimed.Entrant(cell, subject, self._builds[cell.build]))
         program = RunSpec(job.cells[0].program)
         if not experiments:
             return Measurement(program=program.program, failures=unverified)
@@ -149,6 +147,8 @@ class _Bench:
         done = interleave.measure(
             program, experiments, job.sampling, referee, journal, job.controls
         )
+        entrants = untimed.timed(done, entrants, comparing=job.sides)
+        pauses.add(done, entrants, job.sampling)
         if job.sampling.profile_s:
             profiling.add(done, entrants, job.sampling, comparing=job.sides)
         return done.model_copy(update={"failures": unverified + done.failures})

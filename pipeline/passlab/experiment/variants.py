@@ -145,7 +145,8 @@ class _Reader:
         except PasslabError as error:
             raise self.error(where, str(error)) from None
         config = self.project.config
-        defined = {"internalize": list(config.policies), "pass": list(config.passes)}
-        if known.name in defined and value not in (valid := [*known.values, *defined[known.name]]):
+        if known.section and value not in (
+            valid := [*known.values, *getattr(config, known.section)]
+        ):
             raise self.error(where, f"{value!r} is not a value of {axis}: {suggest(value, valid)}")
         return known.name, value

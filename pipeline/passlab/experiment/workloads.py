@@ -62,9 +62,18 @@ def given(program: Program, size: str) -> dict[str, str]:
     return reads.of_files([*workload.inputs, *filter(None, [workload.stdin]), workload.expected])
 
 
-def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto", env: str = axes.NONE) -> Subject:
+def subject(
+    recipe: Recipe,
+    spec: RunSpec,
+    heap: str = axes.AUTO,
+    nursery: str = axes.AUTO,
+    env: str = axes.NONE,
+) -> Subject:
     """How to run the recipe's build, with paths that start in its folder."""
     environment = recipe.environment | axes.environment(env)
+    if nursery != axes.AUTO:
+        options = filter(None, [environment.get("PASSLAB_GC"), f"nursery={nursery}"])
+        environment["PASSLAB_GC"] = ",".join(options)
     common = Subject(recipe.label, environment=environment, counters="none", spec=spec)
     if recipe.builder == "command":
         line = recipe.expand(recipe.program.bench.run)
@@ -77,7 +86,8 @@ def subject(recipe: Recipe, spec: RunSpec, heap: str = "auto", env: str = axes.N
         common,
         executable=Path(EXECUTABLE),
         counters="none" if recipe.builder == "ordinary" else recipe.builder,
-        heap_multiple=None if heap == "auto" else float(heap),
+        heap_multiple=None if heap == axes.AUTO or axes.size_bytes(heap) else float(heap),
+        heap_bytes=axes.size_bytes(heap),
     )
 
 

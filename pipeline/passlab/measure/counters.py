@@ -6,6 +6,7 @@ Our collectors and OCaml's fill the same columns; what one of them does not coun
 import json
 import math
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from passlab.compiler import target
@@ -20,7 +21,9 @@ OCAML_STATISTICS = "v=0x400"
 
 MOST_METRICS = 100
 _SAMPLE_COLUMNS = {column.name for column in schema.TABLES["samples"]}
-_TAKEN = {c.name for table in (schema.KEYS, *schema.TABLES.values()) for c in table} | set(AXES)
+_APART = ("profile", "passes", "pauses")  # tables that a program's own metrics never meet
+_SHARED = (columns for name, columns in schema.TABLES.items() if name not in _APART)
+_TAKEN = {column.name for table in (schema.KEYS, *_SHARED) for column in table} | set(AXES)
 
 
 def of_passlab(stats: Path) -> Row:
@@ -31,7 +34,7 @@ def of_passlab(stats: Path) -> Row:
     return {name: value for name, value in counters.items() if name in _SAMPLE_COLUMNS}
 
 
-def of_ocamlopt(stderr: str, executable: Path | None) -> Row:
+def of_ocamlopt(stderr: str, executable: Path | None, environment: Mapping[str, str] = {}) -> Row:
     """A program that closes its standard error or skips OCaml's exit prints no counters at all.
 
     Its runtime still holds their names, which tells it from one that no longer reports them.
@@ -50,8 +53,17 @@ def of_ocamlopt(stderr: str, executable: Path | None) -> Row:
         "full_collections": found["major_collections"],
         "allocated_words": found["allocated_words"],
         "promoted_words": found["promoted_words"],
-        "peak_heap_bytes": (found["top_heap_words"] + _MINOR_HEAP_WORDS) * target.WORD_BYTES,
+        "peak_heap_bytes": found["top_heap_words"] * target.WORD_BYTES
+        + minor_heap_bytes(environment),
     }
+
+
+def minor_heap_bytes(environment: Mapping[str, str]) -> int:
+    """OCaml leaves its minor heap out of its figures, and ours cover young objects too."""
+    words = _MINOR_HEAP_WORDS
+    for number, unit in _MINOR_HEAP.findall(environment.get("OCAMLRUNPARAM", "")):
+        words = int(number, 16 if "x" in number else 10) << 10 * " kMG".index(unit or " ")
+    return max(words, _LEAST_MINOR_HEAP_WORDS) * target.WORD_BYTES
 
 
 _OCAML_COUNTERS = (
@@ -60,8 +72,8 @@ _OCAML_COUNTERS = (
 )
 # The first continues the program's own last line, if that has no end.
 _OCAML_COUNTER = re.compile(rf"(?m)(?:^|(?=allocated))({'|'.join(_OCAML_COUNTERS)}): (\d+)$")
-# OCaml leaves its minor heap out of `top_heap_words`; our figure covers young objects too.
-_MINOR_HEAP_WORDS = 256 * 1024
+_MINOR_HEAP = re.compile(r"(?:^|,)s=(0x[0-9a-fA-F]+|\d+)([kMG]?)")
+_MINOR_HEAP_WORDS, _LEAST_MINOR_HEAP_WORDS = 256 * 1024, 4096
 
 
 def of_program(path: Path) -> Row:

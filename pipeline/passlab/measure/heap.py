@@ -4,21 +4,31 @@ The size returned is one at which the program was seen to finish with the right 
 """
 
 from dataclasses import replace
+from pathlib import Path
 
 from passlab.measure.cores import Cores
-from passlab.measure.runner import RunFailed, Runner
+from passlab.measure.runner import OUT_OF_HEAP, RunFailed, Runner
+from passlab.model.runs import Subject
 
 GRANULE_BYTES = 32 << 10
-OUT_OF_HEAP = 86
 _TOLERANCE = 0.02
 # Just above its live data a collector may run without end; such a heap counts as too small.
 _THRASHING_SLOWDOWN = 20
 _LEAST_PATIENCE_S = 2.0
 
 
-def smallest(runner: Runner, cores: Cores) -> int:
-    """The smallest heap that fits, to within 2%. Leaves the subject with no heap limit."""
-    runner.heap_bytes = None
+def smallest(subject: Subject, folder: Path, cores: Cores) -> int:
+    """The smallest heap that fits, to within 2%."""
+    runner = Runner(subject, folder)
+    runner.link()
+    try:
+        return _searched(runner, cores)
+    except RunFailed as failed:
+        message = f"finding the smallest heap of {subject.name}: {failed.message}"
+        raise RunFailed(failed.status, message, failed.log) from None
+
+
+def _searched(runner: Runner, cores: Cores) -> int:
     free = runner.run(cores=cores)
     if not free.get("peak_heap_bytes"):
         raise RunFailed("bad-metrics", "the `heap` axis needs a program that uses our runtime")

@@ -75,10 +75,19 @@ class _Session:
         self._controls: dict[str, str] = {}
         self._why_alone: Mapping[Pair, str] = {}
         self._smallest_heap: dict[str, int] = {}
+        self._yardsticks: dict[str, Subject] = {}  # whose smallest heap a subject has a multiple of
 
     def enrol(self, experiment: str, subjects: Sequence[Subject], *, control: bool) -> None:
         frozen = [self._snapshot.of_subject(subject, self._spec) for subject in subjects]
-        named = [(subject.name, self._key(subject), subject) for subject in frozen]
+        ours = (subject for subject in frozen if subject.counters == "passlab")
+        yardstick = replace(next(ours, frozen[0]), heap_multiple=None, heap_bytes=None)
+        named = []
+        for subject in frozen:
+            key = self._key(subject)
+            if subject.heap_multiple:
+                key += f" times {self._key(yardstick)}"
+                self._yardsticks[key] = self._yardsticks[control_of(key)] = yardstick
+            named.append((subject.name, key, subject))
         if control and named:
             self._controls[named[0][1]] = control_of(named[0][1])
             named.append((CONTROL, control_of(named[0][1]), frozen[0]))
@@ -93,13 +102,15 @@ class _Session:
     def verify(self) -> None:
         """Run everything once, which is also the first warm-up, and settle heap sizes."""
         searched: dict[str, int] = {}
-        for key, runner in self._runners.items():
+        for key_number, (key, runner) in enumerate(self._runners.items()):
             with self._field.recording_failure(key):
                 runner.link()
                 if factor := runner.subject.heap_multiple:
-                    build = self._key(replace(runner.subject, heap_multiple=None))
-                    if build not in searched:
-                        searched[build] = heap.smallest(runner, self._field.cores)
+                    if (build := self._key(self._yardsticks[key])) not in searched:
+                        folder = self._scratch / f"h{key_number:04}"
+                        searched[build] = heap.smallest(
+                            self._yardsticks[key], folder, self._field.cores
+                        )
                     self._smallest_heap[key] = searched[build]
                     runner.heap_bytes = heap.multiple(searched[build], factor)
                 runner.run(cores=self._field.cores, watch_tasks=True)
@@ -219,7 +230,7 @@ class _Session:
                 [spec.ignore_lines, spec.ignore_files, float(spec.tolerance)],
                 [digest(subject.executable) or subject.build_id, digest(subject.cwd)],
                 [subject.command, dict(subject.environment)],
-                [subject.counters, subject.heap_multiple],
+                [subject.counters, subject.heap],
             ]
         )
         passing = subject.cwd, digest(spec.expected_output), digest(spec.expected_files)

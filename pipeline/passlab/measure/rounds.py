@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from passlab.measure import launcher, schedule
+from passlab.measure import launcher, pauses, schedule
 from passlab.measure.cores import Cores
 from passlab.measure.journal import Round
 from passlab.measure.runner import RunFailed, Runner
@@ -95,6 +95,12 @@ class Field:
                     run = self.runners[key].run
                     row = run(cores=self.cores, padding=draw.padding, count=self._count)
                     rows[key] = drawn[key] | row
+        # Events would slow the peer and add to its memory, so its pauses come from a second run.
+        for key, row in rows.items():
+            if (runner := self.runners[key]).subject.counters == "ocamlopt":
+                with suppress(RunFailed):
+                    listed = pauses.of_run(runner, self.cores)
+                    row |= {} if listed is None else pauses.figures(listed)
         return rows
 
     def _in_turns(

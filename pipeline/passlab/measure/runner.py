@@ -9,7 +9,7 @@ import os
 import shlex
 import shutil
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,9 +22,11 @@ from passlab.measure.output import Difference
 from passlab.measure.workspace import Workspace
 from passlab.measure.written import Written
 from passlab.model.runs import Limits, Row, Subject
+from passlab.model.schema import DOES_NOT_FIT
 from passlab.support import cache, trees
 from passlab.support.errors import PasslabError, ToolError
 
+OUT_OF_HEAP = 86
 _INHERITED = ("PATH", "HOME", "LD_LIBRARY_PATH")
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _LOG_BYTES = 4000
@@ -40,6 +42,11 @@ class RunFailed(Exception):
         self.status, self.message, self.log = status, message, log or message
 
 
+def _with_options(environment: Mapping[str, str], more: Mapping[str, str]) -> dict[str, str]:
+    joined = {name: ",".join(filter(None, [environment.get(name), more[name]])) for name in more}
+    return {**environment, **joined}
+
+
 class Runner:
     """The variant comes from a `Snapshot`. `first` is the answer of its first right run."""
 
@@ -48,7 +55,7 @@ class Runner:
         self.spec, self.subject = subject.spec, subject
         executable = subject.executable
         self.digest = cache.file_digest(executable) if executable else subject.build_id
-        self.heap_bytes: int | None = None
+        self.heap_bytes = subject.heap_bytes
         self.first: Answer | None = None
         self.reported: set[str] | None = None
         self.habits = Habits(self.spec.limits)
@@ -103,9 +110,12 @@ class Runner:
         watch_tasks: bool = False,
         wrapper: Sequence[str] = (),
         limits: Limits | None = None,
+        asking: Mapping[str, str] = {},
     ) -> Outcome:
+        """`asking` has further variables, or further options for those that are set."""
         usual = self.prepared(self.stage, cores=cores, padding=padding, count=count)
         argv, limits = [*wrapper, *usual.argv], limits or usual.limits
+        usual = replace(usual, environment=_with_options(usual.environment, asking))
         # A path can reach a program's output, and its length moves the stack.
         self.folder.rename(self.stage)
         try:
@@ -161,6 +171,10 @@ class Runner:
             number = -status
             message = f"was killed by signal {number} ({signal.strsignal(number)})"
             raise self._failure("killed" if number in _FROM_OUTSIDE else "crashed", message)
+        if self.heap_bytes and status == OUT_OF_HEAP != self.spec.expected_status:
+            raise self._failure(
+                DOES_NOT_FIT, f"its heap of {self.heap_bytes / 2**20:.3g} MiB is too small"
+            )
         if status != self.spec.expected_status:
             expected = f"its `exit_status` is {self.spec.expected_status}"
             raise self._failure("crashed", f"exited with status {status}, but {expected}")
@@ -216,23 +230,19 @@ class Runner:
         environment |= {"LC_ALL": "C.UTF-8", "TMPDIR": str(self.stage / "tmp")}
         environment |= {"XDG_CACHE_HOME": str(self.stage / "cache")}
         environment |= self.subject.environment
-
-        def add(name: str, word: str) -> None:
-            environment[name] = ",".join(filter(None, [environment.get(name), word]))
-
         if self.subject.counters == "ocamlopt":
-            add("OCAMLRUNPARAM", counters.OCAML_STATISTICS)
-        if self.subject.counters == "passlab":
-            add("PASSLAB_GC", f"stats={self.stage / 'stats'}")
-        if self.heap_bytes:
-            add("PASSLAB_GC", f"heap={self.heap_bytes}")
-        return environment
+            return _with_options(environment, {"OCAMLRUNPARAM": counters.OCAML_STATISTICS})
+        ours = [f"stats={self.stage / 'stats'}"] * (self.subject.counters == "passlab")
+        ours += [f"heap={self.heap_bytes}"] * bool(self.heap_bytes)
+        return _with_options(environment, {"PASSLAB_GC": ",".join(ours)} if ours else {})
 
     def _counters(self) -> Row:
         try:
             row = counters.of_passlab(self.folder / "stats")
             if self.subject.counters == "ocamlopt":
-                row |= counters.of_ocamlopt(self._tail("stderr"), self.subject.executable)
+                row |= counters.of_ocamlopt(
+                    self._tail("stderr"), self.subject.executable, self.subject.environment
+                )
             if self.spec.metrics_file:
                 row |= counters.of_program(self._workspace.folder / self.spec.metrics_file)
         except (PasslabError, ValueError) as error:

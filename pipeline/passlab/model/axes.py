@@ -19,9 +19,11 @@ GENERIC_CALLS = "julia.call"
 OUR_COLLECTOR = "the GC dialect on passlab's runtime"
 ONLY_CLANG = "nothing but C and C++"
 
-NONE = "none"
+NONE, AUTO = "none", "auto"
+OF_THE_COLLECTOR = ("collector", "heap", "nursery", "env")  # the last, for its peers' options
 _ON_ONE_MODULE = ("internalize", "expand", "roots")  # the stages that `lto: none` lacks
 
+_UNITS, _LEAST_KIB = "KMG", 32
 _SWITCH_WORDS = {"true": "on", "yes": "on", "false": "off", "no": "off"}
 
 
@@ -58,6 +60,24 @@ def _variables(text: str) -> str | None:
 
 def environment(value: str) -> dict[str, str]:
     return dict(word.split("=", 1) for word in words(value))
+
+
+def size_bytes(text: str) -> int | None:
+    """Of a size such as 256K or 1.5 MiB. Units are powers of 1024."""
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) *([KMG])(?:i?B)?", text, re.IGNORECASE)
+    return round(float(found[1]) * 1024 ** (_UNITS.index(found[2].upper()) + 1)) if found else None
+
+
+def _size(text: str) -> str | None:
+    """In the largest unit of which it is a whole number. The collectors' pages have 32K."""
+    if (amount := (size_bytes(text) or 0) // 1024) < _LEAST_KIB:
+        return None
+    power = max(power for power in range(len(_UNITS)) if amount % 1024**power == 0)
+    return f"{amount // 1024**power}{_UNITS[power]}"
+
+
+def _heap(text: str) -> str | None:
+    return _size(text) or _multiple(text)
 
 
 def _multiple(text: str) -> str | None:
@@ -238,15 +258,26 @@ AXES = {
             "expand",
             "the collector; `rooting: none` needs boehm",
             (OUR_COLLECTOR,),
+            "a name under `collectors:`",
+            section="collectors",
         ),
         Axis(
             "heap",
-            ("auto",),
+            (AUTO,),
             "run",
             "the heap limit, set at run time",
             (OUR_COLLECTOR,),
-            "a multiple, 1 or more, of the smallest heap that fits",
-            _multiple,
+            "a multiple, 1 or more, of the baseline's smallest heap, or a size such as 64M",
+            _heap,
+        ),
+        Axis(
+            "nursery",
+            (AUTO,),
+            "run",
+            "what is allocated between minor collections, set at run time",
+            (OUR_COLLECTOR,),
+            "a size of 32K or more, such as 256K",
+            _size,
         ),
         Axis(
             "env",

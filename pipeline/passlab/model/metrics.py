@@ -208,7 +208,7 @@ _MEASURED = (
               "time for placing its roots, where timed by function", summed=False),
     ),
     _fact("builds", "min_heap_bytes", "memory", "smallest heap",
-          "the smallest heap in which it runs", group=COLLECTOR),
+          "the smallest that fits the baseline, for multiples of `heap`", group=COLLECTOR),
     *_group(
         COMPILER,
         _stage("frontend", "translating sources to IR"),

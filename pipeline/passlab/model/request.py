@@ -1,4 +1,4 @@
-"""What a build is asked for: sources, settings, and the policies and passes that they may name.
+"""What a build is asked for: sources, settings, and what of the user's they may name.
 
 Every model refuses unknown keys, and is checked without running any of the user's code.
 """
@@ -7,7 +7,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -110,6 +110,36 @@ class UserPass(_UsersCode):
         return self
 
 
+class Shape(NamedTuple):
+    """All that generated code knows of a user's collector. In settings it stands for the name."""
+
+    barriers: bool
+    inline_bytes: int
+
+    def __str__(self) -> str:
+        return f"shape {self.barriers:d} {self.inline_bytes}"
+
+    @classmethod
+    def named(cls, text: str) -> Self | None:
+        found = re.fullmatch(r"shape ([01]) (\d+)", text)
+        return cls(found[1] == "1", int(found[2])) if found else None
+
+
+class UserCollector(_Model):
+    """C files that are compiled in `folder`, with `flags`, and linked with `libraries`."""
+
+    sources: Annotated[Paths, Field(min_length=1)]
+    flags: Words = ()
+    libraries: Words = ()
+    barriers: bool = False
+    inline_bytes: int = Field(0, ge=0, le=4096, multiple_of=8)
+    folder: Path = Path()
+
+    def anchored(self, folder: Path) -> Self:
+        sources = tuple(_anchor(path, folder) for path in self.sources)
+        return self.model_copy(update={"sources": sources, "folder": _anchor(self.folder, folder)})
+
+
 class Listed(_Model):
     """What a compilation database says of one source: its flags, and its CMake target if any."""
 
@@ -142,6 +172,7 @@ class BuildRequest(_Model):
     runtime: Literal["passlab", "own"] = "passlab"
     policies: dict[str, Policy] = {}
     passes: dict[str, UserPass] = {}
+    collectors: dict[str, UserCollector] = {}
     listed: dict[Path, Listed] = {}
     archive: Path | None = None
     executable: str | None = None
@@ -157,6 +188,17 @@ class BuildRequest(_Model):
     def all_flags(self) -> tuple[str, ...]:
         """The program's own, then those of the `flags` axis."""
         return (*self.flags, *axes.words(self.settings["flags"]))
+
+    @property
+    def collector(self) -> UserCollector | None:
+        return self.collectors.get(self.settings["collector"]) if self.runtime != "own" else None
+
+    @property
+    def stage_settings(self) -> axes.Settings:
+        """With the collector as the stages know it, so that editing one only links again."""
+        if own := self.collector:
+            return self.settings | {"collector": str(Shape(own.barriers, own.inline_bytes))}
+        return self.settings | ({"collector": "own"} if self.runtime == "own" else {})
 
     @property
     def per_file(self) -> bool:

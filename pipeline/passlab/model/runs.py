@@ -67,7 +67,8 @@ class Subject:
     several threads. Each run starts in a fresh copy of `cwd`, if one is given. A command's
     `build_id` must change whenever what it runs does. `counters` says whose collector reports.
     `spec` replaces the program's own for this variant. Subjects of one `shape`, if they have any,
-    get the same addresses from a seed.
+    get the same addresses from a seed. The heap is `heap_bytes`, or a multiple of the smallest that
+    fits the first of its experiment's subjects that has passlab's collector.
     """
 
     name: str
@@ -81,6 +82,11 @@ class Subject:
     heap_multiple: float | None = None
     spec: RunSpec | None = None
     shape: str = ""
+    heap_bytes: int | None = None
+
+    @property
+    def heap(self) -> tuple[float | None, int | None]:
+        return self.heap_multiple, self.heap_bytes
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,7 @@ class Failure:
     variant: str
     status: str
     """wrong-output, crashed, killed, timeout, memory-limit, output-limit, left-child,
-    bad-metrics, relink-failed, rebuild-failed or unverified"""
+    bad-metrics, relink-failed, rebuild-failed, unverified or does-not-fit"""
     message: str
     log: str
 
@@ -138,3 +144,4 @@ class Measurement(BaseModel):
     builds: list[Row] = []
     functions: list[Row] = []
     profile: list[Row] = []
+    pauses: list[Row] = []

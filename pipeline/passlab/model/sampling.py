@@ -67,6 +67,7 @@ class Sampling(Section):
     turns: bool = True
     compile_time: Annotated[Stages, BeforeValidator(_stages)] = "auto"
     profile_s: Annotated[float, Field(ge=0, le=3600)] = 0.5
+    pause_runs: Annotated[int, Field(ge=0, le=100)] | None = None
     warmup: Count = 1
     seed: int = 0
     relink: bool = True

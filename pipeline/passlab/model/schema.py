@@ -31,8 +31,9 @@ GEOMEAN = "(geomean)"
 TRAINING_SIZE = "train"
 """The size of a program that `pgo: on` trains on, if it has one."""
 OK = "ok"
-"""The status of a build that ran and printed the right output; any other is a failure."""
-BUILD_FAILED = "build-failed"
+"""The status of a build that ran and printed the right output."""
+BUILD_FAILED, DOES_NOT_FIT = "build-failed", "does-not-fit"
+NO_FAILURE = (OK, DOES_NOT_FIT)
 
 VERDICTS = ("better", "worse", "same", "unsure")
 TURNS, ALONE, BOTH = "turns", "alone", "both"
@@ -103,7 +104,9 @@ _REBUILDS: _Columns = (
 )
 
 _BUILDS: _Columns = (
-    Column("status", "text", "`ok`, or how the build or its run failed"),
+    Column(
+        "status", "text", "`ok`, `does-not-fit` in its heap, or how the build or its run failed"
+    ),
     Column("message", "text", "the failure in one line"),
     Column("log", "text", "the failure's log, relative to the results folder"),
     Column("language", "text", "the program's language"),
@@ -174,6 +177,19 @@ _PASSES = (
     Column("llvm_pass_s", "float", "one sample of its own CPU time, over all its runs"),
 )
 
+_PAUSES = (
+    Column("run", "int", "the run, from 0; these are not the runs of samples"),
+    Column("run_s", "float", "how long it ran, or the part of it that its rows cover"),
+    Column("start_s", "float", "when the pause began, from the runtime's start"),
+    Column("pause_s", "float", "its length"),
+    Column("kind", "text", "`minor` or `full`; `ocamlopt` has `major` for a slice of a cycle"),
+    Column("live_bytes", "int", "what is kept after it, which only a full one has proved live"),
+    Column("promoted_bytes", "int", "what survived its first collection in it"),
+    Column("fragmented_bytes", "int", "free space in holes that are too small to be used"),
+    Column("heap_bytes", "int", "the heap's size after it"),
+    Column("allocated_bytes", "int", "since the pause before; of `ocamlopt`, in its minor heap"),
+)
+
 TABLES: dict[str, _Columns] = {
     "samples": _SAMPLES,
     "turns": _TURNS,
@@ -184,6 +200,7 @@ TABLES: dict[str, _Columns] = {
     "symbols": _SYMBOLS,
     "profile": _PROFILE,
     "passes": _PASSES,
+    "pauses": _PAUSES,
 }
 
 METRICS = {name: row for name, row in FIGURES.items() if row.kind != "fact"}

@@ -53,6 +53,7 @@ def notes(study: Study) -> list[str]:
         _also_changed,
         compile_time,
         _scope,
+        _not_fitting,
         _changed,
         _identical,
         _method,
@@ -65,7 +66,9 @@ def notes(study: Study) -> list[str]:
 
 def for_terminal(study: Study) -> list[str]:
     """The headlines, and the notes that a reader may want to act on."""
-    about = (note(study) for note in (_flambda, compile_time, _training, _unsure_alone))
+    about = (
+        note(study) for note in (_flambda, _not_fitting, compile_time, _training, _unsure_alone)
+    )
     return list(filter(None, [*map(str, headlines(study)), *about]))
 
 
@@ -103,6 +106,11 @@ def _slow_runs(study: Study) -> str:
     found = (e for variant in study.others for e in study.by_program(TIME, variant))
     programs = [e.program for e in found if e.slow_runs and e.verdict == "worse"]
     return f"Slow runs made run time worse in {_named(study, programs)}." if programs else ""
+
+
+def _not_fitting(study: Study) -> str:
+    parts = [f"{study.label(v)} in {_named(study, ps)}" for v, ps in study.not_fitting.items()]
+    return f"Does not fit in its heap: {'; '.join(parts)}." if parts else ""
 
 
 def _changed(study: Study) -> str:

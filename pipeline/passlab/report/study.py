@@ -110,7 +110,17 @@ class Study:
     @cached_property
     def failures(self) -> pd.DataFrame:
         builds = self.table("builds")
-        return builds[builds["status"] != schema.OK]
+        return builds[~builds["status"].isin(schema.NO_FAILURE)]
+
+    @cached_property
+    def not_fitting(self) -> dict[str, list[str]]:
+        """By variant, the programs for which its heap was too small."""
+        builds, found = self.table("builds"), dict[str, list[str]]()
+        for variant, program in records(
+            builds[builds["status"] == schema.DOES_NOT_FIT], ["variant", "program"]
+        ):
+            found.setdefault(variant, []).append(program)
+        return found
 
     @cached_property
     def changed_programs(self) -> list[str]:

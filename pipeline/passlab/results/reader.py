@@ -40,6 +40,7 @@ _ROW_ORDER = {
     "symbols": ["experiment", "program", "variant", "symbol"],
     "profile": ["experiment", "program", "variant", "part", "function"],
     "passes": ["experiment", "program", "variant", "llvm_pass"],
+    "pauses": ["experiment", "program", "variant", "run", "start_s"],
 }
 _WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false"}
 _OTHER_SEPARATORS = {";": "semicolons", "\t": "tabs"}
@@ -59,6 +60,7 @@ class Results(Mapping[str, pd.DataFrame]):
     symbols: pd.DataFrame
     profile: pd.DataFrame
     passes: pd.DataFrame
+    pauses: pd.DataFrame
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         if name not in schema.TABLES:
@@ -119,7 +121,7 @@ def read_json(path: Path) -> Any:
 
 def read_table(folder: Path, name: str, manifest: schema.Manifest) -> pd.DataFrame:
     path = folder / schema.TABLES_DIR / f"{name}.csv"
-    if name in ("symbols", "turns", "rebuilds", "profile", "passes") and not path.exists():
+    if name not in ("samples", "builds", "functions", "effects") and not path.exists():
         return completed(pd.DataFrame(), name, manifest)
     table = _parse(path, schema.columns(name, manifest))
     if name in ("samples", "turns", "rebuilds"):

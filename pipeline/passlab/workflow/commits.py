@@ -24,7 +24,7 @@ MOST_COMMITS = 500
 _ANCHOR = schema.BASE
 _OF_A_FAILURE = ["experiment", "program", "variant", "status", "message"]
 # Nothing here is shown but the summaries.
-_ONLY_RUNS = {"profile_s": 0, "compile_time": "off"}
+_ONLY_RUNS = {"profile_s": 0, "pause_runs": 0, "compile_time": "off"}
 
 
 def record(
@@ -79,7 +79,7 @@ def record(
             (manifest.commit(Path.cwd(), c), list(p.experiments)) for c, (_, p) in planned.items()
         ]
         summaries.append_anchored(results, folder, manifest.commit(Path.cwd(), base), facts)
-        failed = results.builds[results.builds["status"] != schema.OK]
+        failed = results.builds[~results.builds["status"].isin(schema.NO_FAILURE)]
         for name, program, role, status, message in failed[_OF_A_FAILURE].itertuples(index=False):
             commit = base[:NAME_LENGTH] if role == _ANCHOR else name.rpartition("@")[2]
             problems.append(f"{commit}: {program}: {status}: {message}")

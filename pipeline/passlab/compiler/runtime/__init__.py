@@ -12,9 +12,10 @@ from pathlib import Path
 
 from passlab.compiler.cc import traced
 from passlab.compiler.gc import collectors
-from passlab.compiler.llvm.tools import Task
+from passlab.compiler.llvm.tools import Task, shown
 from passlab.compiler.target import runtime as target
 from passlab.model.axes import Settings
+from passlab.model.request import UserCollector
 from passlab.support import cache
 from passlab.support.cache import reads
 
@@ -28,6 +29,7 @@ _STACK_SCANNERS = {
     "statepoint": ("stacks/stack_maps.c", "stacks/return_barrier.S"),
 }
 _RUNTIME, _COLLECTOR = "runtime", "collector"
+USERS = f"{_COLLECTOR}-own-"  # starts the names of the objects of a user's collector
 _FLAGS = (
     *("-O2", "-std=gnu11", "-D_GNU_SOURCE", "-fno-strict-aliasing", "-Wall", "-Wextra"),
     *("-fno-pie", "-ffunction-sections", "-fdata-sections"),
@@ -38,8 +40,11 @@ def is_asked_for(symbols: Iterable[str]) -> bool:
     return any(name.startswith("passlab_") for name in symbols)
 
 
-def link_arguments(settings: Settings, language: Sequence[str] = ()) -> list[str]:
-    """The objects and linker flags of a program's runtime, with the sources of its `language`."""
+def link_arguments(
+    settings: Settings, language: Sequence[str] = (), users: UserCollector | None = None
+) -> list[str]:
+    """The objects and linker flags of a program's runtime, with the sources of its `language`.
+    `users` is the collector whose shape the settings have."""
     collector = collectors.target(settings)
     flags = [*_FLAGS, *(["-Werror"] if os.environ.get("CI") else [])]
     own = list(collector.sources)
@@ -55,12 +60,37 @@ def link_arguments(settings: Settings, language: Sequence[str] = ()) -> list[str
         reads.state(reads.compiler(compiler))  # once, and not in each thread
         headers = _sources(["**/*.h"])
         objects = list(pool.map(lambda job: _compile(compiler, job, headers), jobs))
-    return [*map(str, objects), *collector.link_flags(), "-lm", "-Wl,--gc-sections"]
+        if users:
+            general = [flag for flag in flags if not flag.startswith("-W")]
+            objects += (_compile_users(compiler, users, file, general) for file in users.sources)
+    libraries = _libraries(users) if users else collector.link_flags()
+    return [*map(str, objects), *libraries, "-lm", "-Wl,--gc-sections"]
 
 
 def part_of(file: Path) -> str:
     """Whether one of those objects is of the collector, with its scanning of roots, or the rest."""
     return file.name.partition("-")[0]
+
+
+def _libraries(users: UserCollector) -> list[str]:
+    words = ((word[:2], word[2:]) if word[:2] == "-L" else ("", word) for word in users.libraries)
+    return [
+        path if not flag and path[0] == "-" else f"{flag}{users.folder / path}"
+        for flag, path in words
+    ]
+
+
+def _compile_users(compiler: str, users: UserCollector, source: Path, flags: list[str]) -> Path:
+    command = [*shlex.split(compiler), *flags, traced.INCLUDE_RUNTIME, *users.flags, "-c"]
+    name, task = f"{USERS}{source.stem}.o", Task("collector", shown(source))
+    typed = os.path.relpath(source, users.folder)
+
+    def produce(out: Path) -> list[reads.Read]:
+        return traced.compile(command, typed, out / name, task, users.folder).reads()
+
+    tool = [reads.state(reads.compiler(compiler)), cache.code_digest(traced.__name__)]
+    key = [command, typed, str(users.folder), reads.content(source), tool]
+    return cache.traced("runtime", key, produce) / name
 
 
 def _sources(patterns: list[str]) -> list[Path]:

@@ -46,6 +46,8 @@ void passlab_scan_waiting_stack(struct passlab_stack *stack, enum passlab_collec
 }
 
 void passlab_start_collector(void *stack_top) {
+    if (passlab_options.nursery_bytes)
+        passlab_fail(EXIT_USAGE, "PASSLAB_GC: this collector has no nursery");
     GC_set_markers_count(1);
     GC_set_all_interior_pointers(1);
     GC_set_warn_proc(GC_ignore_warn_proc);
@@ -104,6 +106,11 @@ void passlab_forget_stack(void) {
 }
 
 void passlab_add_root(value *root) { GC_add_roots(root, root + 1); }
+
+/* It sweeps lazily, so just after a collection it knows neither. */
+struct passlab_census passlab_census(void) {
+    return (struct passlab_census){PASSLAB_UNCOUNTED, PASSLAB_UNCOUNTED};
+}
 
 struct passlab_counters passlab_counters(void) {
     return (struct passlab_counters){

@@ -1,12 +1,9 @@
-/* What the parts of the runtime share. A collector defines the functions of passlab.h that
- * allocate, write and collect, `passlab_start_collector`, and what keepers need; a rooting strategy
- * defines `passlab_scan_stack`, `passlab_swap_scanned` and `passlab_forget_scanned`. */
+/* What the parts of the runtime share. A rooting strategy defines `passlab_scan_stack`,
+ * `passlab_swap_scanned` and `passlab_forget_scanned`. */
 #ifndef PASSLAB_INTERNAL_H
 #define PASSLAB_INTERNAL_H
 
-#include "passlab.h"
-
-#include <stdbool.h>
+#include "passlab_collector.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -16,45 +13,11 @@
 #define EXIT_USAGE 2
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
-/* PASSLAB_GC. Zero or null means that an option was not given. */
-extern struct passlab_options {
-    uint64_t stress;
-    uint64_t heap_bytes;
-    const char *stats_file;
-} passlab_options;
 void passlab_read_options(void);
-
-void passlab_start_collector(void *stack_top);
-_Noreturn void passlab_out_of_heap(size_t words);
-
-/* Zeroed address space, which takes memory only where it is touched. Null if there is none. */
-void *passlab_reserve(size_t bytes);
-/* `wanted`, or less if the process's limits would leave too little for others. */
-size_t passlab_affordable(size_t wanted, unsigned share);
-
-/* A growing array of words. */
-struct passlab_list {
-    uintptr_t *items;
-    size_t count, capacity;
-};
-void passlab_grow_list(struct passlab_list *list);
-
-static inline void passlab_append(struct passlab_list *list, uintptr_t item) {
-    if (UNLIKELY(list->count == list->capacity)) passlab_grow_list(list);
-    list->items[list->count++] = item;
-}
-
-/* Statistics. A counter that a collector does not have is PASSLAB_UNCOUNTED. */
-#define PASSLAB_UNCOUNTED UINT64_MAX
-void passlab_begin_pause(void);
-void passlab_end_pause(void);
-void passlab_write_stats(void);
+void passlab_start_stats(void);
 
 /* Root scanning. A minor collection may skip roots that are unchanged since the last collection,
  * because all that they reach is old. */
-void passlab_visit_roots(const value *first, size_t count); /* defined by the collector */
-void passlab_finish_marking(void); /* a precise one's: visiting may leave work for this */
-void passlab_scan_roots(enum passlab_collection kind);
 void passlab_scan_stack(enum passlab_collection kind); /* roots that are not in passlab's frames */
 void passlab_forget_scanned(void);
 
@@ -109,14 +72,6 @@ void passlab_add_keeper(struct passlab_keeper *keeper); /* unless it is one alre
 #define EACH_KEEPER(keeper, step)                                                     \
     for (struct passlab_keeper *keeper = passlab_keepers; keeper; keeper = keeper->next) \
         if (keeper->step)
-
-bool passlab_is_marked(value v); /* for keepers; whatever is not in the heap counts as marked */
-/* A barrier for a store whose block is not known. The field need not be in the heap. */
-void passlab_wrote_field(value *field);
-
-/* If this is set, the marker lists here each block with WATCHED_TAG that it marks. */
-extern struct passlab_list *passlab_watched;
-#define WATCHED_TAG 245
 
 /* If set, generated code calls it at an allocation soon, and it may run any code. */
 extern void (*passlab_pending)(void);

@@ -33,9 +33,9 @@ static uint64_t number(const char *name, const char *text) {
 }
 
 /* The file's absolute path, so that the program is free to change its folder. */
-static const char *writable(const char *path) {
+static const char *writable(const char *name, const char *path) {
     FILE *file = fopen(path, "a");
-    if (!file) passlab_fail(EXIT_USAGE, "PASSLAB_GC: stats=%s: %s", path, strerror(errno));
+    if (!file) passlab_fail(EXIT_USAGE, "PASSLAB_GC: %s=%s: %s", name, path, strerror(errno));
     fclose(file);
     const char *absolute = realpath(path, NULL);
     return absolute ? absolute : path;
@@ -48,11 +48,16 @@ static void read_option(char *option) {
         passlab_options.stress = number(name, text);
     else if (!strcasecmp(name, "heap"))
         passlab_options.heap_bytes = number(name, text);
+    else if (!strcasecmp(name, "nursery"))
+        passlab_options.nursery_bytes = number(name, text);
     else if (!strcasecmp(name, "stats"))
-        passlab_options.stats_file = writable(text);
+        passlab_options.stats_file = writable(name, text);
+    else if (!strcasecmp(name, "pauses"))
+        passlab_options.pauses_file = writable(name, text);
     else if (*name || *text)
         passlab_fail(EXIT_USAGE,
-                     "PASSLAB_GC: '%s' is not an option (valid: stress=N, heap=BYTES, stats=FILE)",
+                     "PASSLAB_GC: '%s' is not an option "
+                     "(valid: stress=N, heap=BYTES, nursery=BYTES, stats=FILE, pauses=FILE)",
                      name);
 }
 

@@ -106,6 +106,6 @@ int passlab_run(int (*body)(void)) {
     char *top = make_stack();
     catch_overflow();
     passlab_start_collector(top);
-    if (passlab_options.stats_file) atexit(passlab_write_stats);
+    passlab_start_stats();
     return passlab_call_on_stack(body, top);
 }

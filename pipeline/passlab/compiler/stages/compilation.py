@@ -37,9 +37,7 @@ class Compilation:
 
     @cached_property
     def settings(self) -> Settings:
-        if self.request.runtime == "own":
-            return self.request.settings | {"collector": self.request.runtime}
-        return self.request.settings
+        return self.request.stage_settings
 
     @cached_property
     def backend(self) -> Backend:

@@ -40,7 +40,7 @@ from passlab.compiler.stages import (
 from passlab.compiler.stages.compilation import IR, Compilation
 from passlab.compiler.stages.planning import check_request, toolchains_needed
 from passlab.compiler.stages.result import Build, gather
-from passlab.model import axes
+from passlab.compiler.stages.runtime import line as runtime_line
 from passlab.model.rebuilds import Origin
 from passlab.model.request import BuildRequest
 from passlab.support import activity, cache
@@ -93,12 +93,10 @@ def _add_libraries(compilation: Compilation) -> None:
 
 
 def _add_runtime(compilation: Compilation) -> None:
-    """With `runtime: own` ours only gives the names that the program may define in its place."""
     wanted = compilation.libraries.undefined().union(*map(linked.undefined, compilation.objects))
     if compilation.facts.get("link", Facts()).runtime or runtime.is_asked_for(wanted):
-        ours = axes.resolve() if compilation.request.runtime == "own" else compilation.settings
-        arguments = runtime.link_arguments(ours, compilation.language.runtime)
-        compilation.runtime = libraries.of_arguments(arguments, compilation.task("executable"))
+        language, task = compilation.language.runtime, compilation.task("executable")
+        compilation.runtime = runtime_line(compilation.request, language, task)
 
 
 def _add_the_rest(compilation: Compilation) -> None:

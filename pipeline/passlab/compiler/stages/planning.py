@@ -48,12 +48,17 @@ def check_request(request: BuildRequest) -> None:
     axes.check_together(chosen)
     for name in sorted(chosen.keys() & {"flags", "lto", "pgo"} - applicable):
         raise PasslabError(f"`{name}` does not apply to a program in {build.language.title}")
+    if request.runtime == "own" and build.language.runtime:
+        raise PasslabError(
+            f"`runtime: own` is for programs in IR, and one in {build.language.title} needs "
+            "passlab's. Name your collector under `collectors:` in the config"
+        )
     optimiser.check(request.settings)
     languages.cc_flags(request)
     _user_code(build)  # reads each of its files
     if build.user_pass and build.user_pass.plugin:
         user_code.require_install(build.backend)
-    if axes.DIALECT in languages.features(request.sources):
+    if axes.OUR_COLLECTOR in languages.features(request.sources, request.runtime):
         collectors.check_settings(build.settings)
     for language, sources in languages.parts(request.sources).items():
         language.check(request, sources)
@@ -61,7 +66,12 @@ def check_request(request: BuildRequest) -> None:
 
 def _user_code(build: Compilation) -> object:
     policy, own = build.policy, build.user_pass
-    return [policy and user_code.identity(policy), own and user_code.identity(own)]
+    sources = build.request.collector.sources if build.request.collector else ()
+    for source in sources:
+        if not source.is_file():
+            raise PasslabError(f"{source}: no such file, which a collector names")
+    collector = list(map(reads.content, sources))
+    return [policy and user_code.identity(policy), own and user_code.identity(own), collector]
 
 
 def toolchains_needed(request: BuildRequest) -> list[str]:

@@ -10,6 +10,7 @@ from passlab.model.metrics import COMPILER, FRAMES, SIZES
 from passlab.report import headline, table
 from passlab.report.blocks import Answer, Block, Choice, Notice, Page, Section
 from passlab.report.pages import common, compile_time, factors, method
+from passlab.report.pages.collector import Collector
 from passlab.report.plots import forest, frames, times
 from passlab.report.study import JULIA, Study, records
 from passlab.report.table import Cell, Heading, Headings, Table
@@ -46,7 +47,7 @@ def page(study: Study, pictured: Container[tuple[str, str]]) -> Page:
         ),
         Section("Method", method.blocks(study), method.NOTE),
         Section("Frames", [*changed, *common.gallery(causes), *_beside_julia(study)]),
-        Section("Collector", common.gallery(collector)),
+        Section("Collector", [*Collector(study).blocks(), *common.gallery(collector)]),
         Section("Compile time", compile_time.blocks(study), compile_time.NOTE),
         Section(
             "Compiler",

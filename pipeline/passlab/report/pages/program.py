@@ -11,6 +11,7 @@ from passlab.model.metrics import COMPILER
 from passlab.report import table
 from passlab.report.blocks import Block, Listing, Page, Section
 from passlab.report.pages import common, profile
+from passlab.report.pages.collector import Collector
 from passlab.report.plots import times
 from passlab.report.profiles import Profiles
 from passlab.report.study import Study, records
@@ -38,6 +39,7 @@ def pages(
     results_dir: Path,
 ) -> Iterator[Page]:
     pictured, profiles = set(pictures), Profiles(study)
+    collector = Collector(study)
     paged = {*pictured, *explained}
     folders: dict[str, dict[str, str]] = {program: {} for program in study.programs}
     for (program, function), one in explained.items():
@@ -57,6 +59,7 @@ def pages(
             Section(
                 "Profile", profile.blocks(study, profiles, program, folders[program]), profile.NOTE
             ),
+            Section("Collector", collector.blocks(program)),
             Section("Frames", common.frames(study, most, changes[program], paged)),
             Section("Code", _code(study, functions[program], folders[program])),
             Section("Exact metrics", exact)

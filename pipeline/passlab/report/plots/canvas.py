@@ -14,6 +14,7 @@ from typing import Any, Literal
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -21,6 +22,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from numpy.typing import NDArray
 
 from passlab.model.axes import AXES
 from passlab.report.wording import distinct, short
@@ -267,6 +269,21 @@ def log_ticks(low: float, high: float, most: int = 5) -> Sequence[float]:
         if len(found) <= most:
             return found
     return found[:: math.ceil(len(found) / most)]
+
+
+def log_axis(
+    axes: Axes,
+    values: NDArray[np.float64],
+    which: str,
+    text: Callable[[float], str],
+    unit: float = 1,
+) -> None:
+    """One that holds the values, with ticks at round numbers of the unit."""
+    low, high = float(values[values > 0].min()), float(np.nanmax(values))
+    pad = max((high / low) ** 0.07, 1.02)
+    axes.set(**{f"{which}scale": "log", f"{which}lim": (low / pad, high * pad)})
+    places = [unit * tick for tick in log_ticks(low / pad / unit, high * pad / unit)]
+    ticks(axes.xaxis if which == "x" else axes.yaxis, text, places)
 
 
 def ratio_axis(axes: Axes, ratios: Sequence[float], which: str = "x", most: int = 4) -> None:

@@ -96,20 +96,12 @@ def pauses(study: Study) -> Plot | None:
         axes.hlines(ys, quantiles[0], quantiles[-1], color=canvas.MUTED, linewidth=0.8)
         for lengths, look in zip(quantiles, looks, strict=True):
             axes.plot(lengths, ys, linestyle="none", **look)
-        _time_axis(axes, np.concatenate(quantiles), "x")
+        canvas.log_axis(axes, np.concatenate(quantiles), "x", wording.seconds)
         axes.set_xlabel("length of a pause")
         return figure
 
     note = f"Each run's quantiles, as medians of the runs that collected.{scope}"
     return Plot("pauses", "Pauses", note, draw)
-
-
-def _time_axis(axes: Axes, times: "np.typing.NDArray[np.float64]", which: str) -> None:
-    low, high = float(times.min()), float(times.max())
-    pad = max((high / low) ** 0.07, 1.02)
-    axes.set(**{f"{which}scale": "log", f"{which}lim": (low / pad, high * pad)})
-    axis = axes.xaxis if which == "x" else axes.yaxis
-    canvas.ticks(axis, wording.seconds, canvas.log_ticks(low / pad, high * pad))
 
 
 def compile_time(study: Study) -> Plot | None:
@@ -146,7 +138,7 @@ def heap_curves(study: Study) -> list[Plot]:
     rest = [axis for axis in study.vary if axis != "heap"]
     if rest or len(study.programs) > 8:
         names = {
-            variant: ", ".join(f"{axis}={settings[axis]}" for axis in rest) or "all programs"
+            variant: ", ".join(f"{axis}={settings.get(axis)}" for axis in rest) or "all programs"
             for variant, settings in study.settings.items()
         }
         points["line"], scope = points["variant"].map(names), " Geometric means over programs."
@@ -158,10 +150,14 @@ def heap_curves(study: Study) -> list[Plot]:
 
 
 def _heap_curve(study: Study, points: pd.DataFrame, column: str, scope: str) -> Plot | None:
-    lines = {}
+    """Every point of a mean covers all programs, so a heap that one does not fit in has none."""
+    lines, programs = {}, points.loc[points[column] > 0, "program"].unique()
     for name, line in points[points[column] > 0].groupby("line", sort=False):
-        wide = line.pivot_table(column, index="program", columns="multiple").dropna()
-        if len(wide):
+        wide = line.pivot_table(column, index="program", columns="multiple")
+        wide = wide.reindex(line["program"].unique() if scope == "" else programs).dropna(
+            axis="columns"
+        )
+        if wide.size:
             lines[str(name)] = wide.map(np.log).mean().map(np.exp)
     if not lines:
         return None
@@ -173,9 +169,10 @@ def _heap_curve(study: Study, points: pd.DataFrame, column: str, scope: str) -> 
             axes.plot(line.index, line.to_numpy(), **canvas.series(index))
         axes.set_xscale("log")
         canvas.ticks(axes.xaxis, "{:g}×".format, sorted(set(points["multiple"])))
-        _time_axis(axes, np.concatenate([line.to_numpy() for line in lines.values()]), "y")
+        times = np.concatenate([line.to_numpy() for line in lines.values()])
+        canvas.log_axis(axes, times, "y", wording.seconds)
         axes.grid()
-        axes.set(xlabel="heap, as a multiple of the smallest that fits", ylabel=label)
+        axes.set(xlabel="heap, as a multiple of the baseline's smallest", ylabel=label)
         return figure
 
     title = f"{wording.sentence_case(label)} against heap size"

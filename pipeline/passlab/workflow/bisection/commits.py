@@ -140,7 +140,12 @@ class _Search:
 
     def _ends(self, attempt: int, last_budget_s: float) -> Probe:
         question, metric = self.question, (self.question.metric or "").lower()
-        timing: dict[str, Any] = {"seed": attempt, "profile_s": 0, **question.sampling}
+        timing: dict[str, Any] = {
+            "seed": attempt,
+            "profile_s": 0,
+            "pause_runs": 0,
+            **question.sampling,
+        }
         timing["compile_time"] = "all" if metric.startswith("rebuild_") else "off"
         timing |= {"budget_s": 2 * last_budget_s} if attempt else {}
         if metric not in ("", OUTPUT, TIME):  # so that sampling waits for it

@@ -167,7 +167,7 @@ class _Search:
         return open_one
 
     def _sampling(self, settings: Mapping[str, Any]) -> Sampling:
-        quick = {"profile_s": 0, **self.question.sampling}
+        quick = {"profile_s": 0, "pause_runs": 0, **self.question.sampling}
         return self.plan.project.config.sampling.overlaid(quick).overlaid(settings)
 
     def _recipe(self, cell: Cell, limits: dict[str, int]) -> Recipe:

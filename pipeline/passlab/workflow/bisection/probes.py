@@ -124,6 +124,7 @@ def sampling_for(
         "budget_s": whole.budget_s * 2**attempt,
         "compile_time": "all" if metric.startswith("rebuild_") else "off",
         "profile_s": 0,
+        "pause_runs": 0,
     }
     if not whole.effect or whole.effect.exact:
         return settings | {"rounds": 2, "turns": False}

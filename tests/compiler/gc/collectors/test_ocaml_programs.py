@@ -7,10 +7,11 @@ import pytest
 
 from passlab.compiler.gc import collectors
 from passlab.compiler.gc.lowering.final import lower
+from passlab.experiment import conformance
 from passlab.model import axes
 from tests.compiler.gc.collectors.support import PROGRAMS, build, finish, run, stats, without
 
-HAZARDS = [PROGRAMS / "hazards.ml"]
+HAZARDS = [conformance.PROGRAMS / "hazards.ml"]
 EXPECTED = "19900 4950 100 even 2475.\n"
 TYPED = {"llvm": "15", "pointers": "typed"}
 

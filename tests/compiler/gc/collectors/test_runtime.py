@@ -6,6 +6,7 @@ import resource
 import pytest
 
 from passlab.compiler.gc.collectors import COLLECTORS
+from passlab.experiment import conformance
 from tests.compiler.gc.collectors.support import PROGRAMS, compile_c, run, stats
 
 OUT_OF_HEAP = 86
@@ -16,7 +17,11 @@ def program(tmp_path_factory):
     @functools.cache
     def built(name, collector="generational"):
         executable = tmp_path_factory.mktemp(name) / name
-        return compile_c(PROGRAMS / f"{name}.c", executable, collector=collector)
+        return compile_c(
+            (conformance.PROGRAMS if name == "graph" else PROGRAMS) / f"{name}.c",
+            executable,
+            collector=collector,
+        )
 
     return built
 
@@ -27,7 +32,7 @@ def program(tmp_path_factory):
 )
 def test_a_random_graph_survives_collections(program, collector, gc, steps):
     for seed in (1, 2):
-        found = stats(program("mutator", collector), seed, steps, gc=gc)
+        found = stats(program("graph", collector), seed, steps, gc=gc)
         assert found["output"] == "ok\n"
         assert found["collections"] > 0
         assert (found["minor_collections"] > 0) == (collector == "generational")

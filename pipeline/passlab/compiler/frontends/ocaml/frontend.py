@@ -41,8 +41,8 @@ def translate(request: BuildRequest, sources: Sequence[Path]) -> Iterator[Transl
         given = for_stubs(languages.cc_flags(request))
         line = libraries.of_program(request, given, made.linking, task)
         needed = needs.of_stubs(needed, line, task) | needed
-        absent = (absent | needed.keys()) - needs.available(line, settings, task)
-    needs.check(needed, absent, settings)
+        absent = (absent | needed.keys()) - needs.available(line, task)
+    needs.check(needed, absent, request.stage_settings)
 
     main = program.main(made, settings, sorted(absent & stubs), has_stubs=has_stubs)
     facts = Facts(made.metrics, linking=made.linking)

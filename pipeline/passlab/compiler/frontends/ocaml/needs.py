@@ -8,7 +8,7 @@ from passlab.compiler.gc import collectors
 from passlab.compiler.linker import objects, probe
 from passlab.compiler.linker.link_line import LinkLine
 from passlab.compiler.llvm.tools import Task
-from passlab.model.axes import Settings
+from passlab.model.axes import Settings, resolve
 from passlab.support.errors import PasslabError
 
 RUNTIME = ("ocaml/**/*.c", "ocaml/*.S")
@@ -31,9 +31,9 @@ def is_never_supported(name: str) -> bool:
     return _feature(name, _NEVER) is not None
 
 
-def available(line: LinkLine, settings: Settings, task: Task) -> set[str]:
+def available(line: LinkLine, task: Task) -> set[str]:
     """The C functions that the libraries, the C library and the runtime define."""
-    ours = (word for word in runtime.link_arguments(settings, RUNTIME) if word.endswith(".o"))
+    ours = (word for word in runtime.link_arguments(resolve(), RUNTIME) if word.endswith(".o"))
     system = probe.opened(["-lm"], probe.ANYWHERE, task)
     return line.defined() | LinkLine([*map(probe.ANYWHERE.joinpath, ours)], system).defined()
 

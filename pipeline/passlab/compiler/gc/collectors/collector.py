@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from passlab.compiler.gc.lowering.final import Frame, Target
-from passlab.compiler.gc.lowering.replacement import Emitter, Lowering, arguments
+from passlab.compiler.gc.lowering.replacement import RARELY, Emitter, Lowering, arguments
 from passlab.compiler.ir import Instruction, Module, Operand, integer, parse_operand
 from passlab.compiler.target import WORD_BYTES
 
@@ -53,7 +53,10 @@ class Collector(Target):
     sources: tuple[str, ...] = ()  # files of runtime/, beside those that every collector uses
     conservative = False  # finds roots without being told of them
     toolchains: tuple[str, ...] = ()
+    has_nursery = False
     inline_bytes = 0  # the most that `reserve` takes
+    allocator = ""  # the variable that starts with its cursor and limit
+    alloc = "passlab_alloc"  # the function for other blocks, and the stem of that for raw ones
 
     def compile_flags(self) -> list[str]:
         return []
@@ -61,9 +64,38 @@ class Collector(Target):
     def link_flags(self) -> list[str]:
         return []
 
+    def refill(self, out: Emitter) -> tuple[str, str]:
+        """The calling convention and the name of inline allocation's slow path."""
+        raise NotImplementedError
+
     def reserve(self, out: Emitter, size: int) -> Operand:
         """Emit inline allocation of `size` bytes, and return their address plus one word."""
-        raise NotImplementedError
+        raw = out.pointer("i8")
+        allocator = out.external(self.allocator, fields := f"[2 x {raw}]", ", align 8")
+        cursor_address, limit_address = (
+            Operand(out.pointer(raw), f"getelementptr ({fields}, {allocator}, i64 0, i64 {index})")
+            for index in (0, 1)
+        )
+        cursor = out.value(raw, f"load {raw}, {cursor_address}")
+        bumped = out.element(cursor, "i8", size)
+        limit = out.value(raw, f"load {raw}, {limit_address}")
+        exhausted = out.value("i1", f"icmp ugt {bumped}, {limit.value}")
+        slow, fast, done = out.fresh(), out.fresh(), out.fresh()
+        out.emit(f"br {exhausted}, label {slow}, label {fast}, {RARELY}")
+
+        out.start(slow)
+        convention, name = self.refill(out)
+        callee = f"{convention} {raw} @{name}"
+        out.module.declare(name, f"declare {callee}(i64) cold nounwind")
+        refilled = out.value(raw, f"call {callee}(i64 {size})")
+        out.emit(f"br label {done}")
+
+        out.start(fast)
+        out.emit(f"store {bumped}, {cursor_address}")
+        out.emit(f"br label {done}")
+
+        out.start(done)
+        return out.value(raw, f"phi {raw} [ {cursor.value}, {fast} ], [ {refilled.value}, {slow} ]")
 
     def write_barrier(self, out: Emitter, call: Instruction) -> None:
         pass
@@ -89,7 +121,7 @@ class Collector(Target):
             words = out.value("i64", f"udiv {padded}, {WORD_BYTES}")
         byte = out.value("i8", f"trunc {out.word(allocation.header)} to i8")
         tag = out.value("i32", f"zext {byte} to i32")
-        entry = "passlab_alloc_raw" if allocation.filled else "passlab_alloc"
+        entry = self.alloc + "_raw" * allocation.filled
         out.module.declare(entry, f"declare {out.tracked} @{entry}(i64, i32) nounwind")
         out.value(out.tracked, f"call {out.tracked} @{entry}({words}, {tag})", allocation.name)
 

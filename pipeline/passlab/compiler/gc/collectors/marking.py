@@ -2,7 +2,7 @@
 
 from passlab.compiler.gc.collectors.collector import Collector, header_byte
 from passlab.compiler.gc.dialect import LEAF
-from passlab.compiler.gc.lowering.replacement import RARELY, Emitter, arguments
+from passlab.compiler.gc.lowering.replacement import Emitter, arguments
 from passlab.compiler.ir import Instruction, Operand
 from passlab.compiler.target import WIDE_VECTORS
 
@@ -10,38 +10,19 @@ from passlab.compiler.target import WIDE_VECTORS
 class MarkingCollector(Collector):
     sources = ("marking/*.c", "marking/*.S")
     inline_bytes = 512  # SMALL_BYTES
+    allocator = "passlab_allocator"
 
     def __init__(self, *, generational: bool) -> None:
-        self.generational = generational
+        self.generational = self.has_nursery = generational
 
     def compile_flags(self) -> list[str]:
         return [f"-DGENERATIONAL={self.generational:d}"]
 
-    def reserve(self, out: Emitter, size: int) -> Operand:
-        raw = out.pointer("i8")
-        cursor_address, limit_address = (_allocator_field(out, index) for index in (0, 1))
-        cursor = out.value(raw, f"load {raw}, {cursor_address}")
-        bumped = out.element(cursor, "i8", size)
-        limit = out.value(raw, f"load {raw}, {limit_address}")
-        exhausted = out.value("i1", f"icmp ugt {bumped}, {limit.value}")
-        slow, fast, done = out.fresh(), out.fresh(), out.fresh()
-        out.emit(f"br {exhausted}, label {slow}, label {fast}, {RARELY}")
-
-        out.start(slow)
+    def refill(self, out: Emitter) -> tuple[str, str]:
         attributes = out.module.attributes(out.function.signature.attributes)
-        wide = any(WIDE_VECTORS in attribute for attribute in attributes)
-        entry = "preserve_mostcc" if wide else "preserve_allcc"
-        callee = f"{entry} {raw} @passlab_refill" + "_wide" * wide
-        out.module.declare(callee.partition("@")[2], f"declare {callee}(i64) cold nounwind")
-        refilled = out.value(raw, f"call {callee}(i64 {size})")
-        out.emit(f"br label {done}")
-
-        out.start(fast)
-        out.emit(f"store {bumped}, {cursor_address}")
-        out.emit(f"br label {done}")
-
-        out.start(done)
-        return out.value(raw, f"phi {raw} [ {cursor.value}, {fast} ], [ {refilled.value}, {slow} ]")
+        if any(WIDE_VECTORS in attribute for attribute in attributes):
+            return "preserve_mostcc", "passlab_refill_wide"
+        return "preserve_allcc", "passlab_refill"
 
     def write_barrier(self, out: Emitter, call: Instruction) -> None:
         """An old parent is remembered whatever the child is: it then passes this one test until
@@ -63,13 +44,6 @@ class MarkingCollector(Collector):
             out.when(_is_young(out, child), rarely=True),
         ):
             _call_slow_path(out, "passlab_remember_field", parent, index)
-
-
-def _allocator_field(out: Emitter, index: int) -> Operand:
-    raw = out.pointer("i8")
-    fields = f"[2 x {raw}]"
-    allocator = out.external("passlab_allocator", fields, ", align 8")
-    return Operand(out.pointer(raw), f"getelementptr ({fields}, {allocator}, i64 0, i64 {index})")
 
 
 def _is_old(out: Emitter, block: Operand) -> Operand:

@@ -10,7 +10,6 @@
 
 #define NURSERY_WORDS ((size_t)256 << 10)
 #define MAX_NURSERY_WORDS ((size_t)2 << 20)
-#define MIN_HOLE_WORDS 8 /* when the heap is free to grow */
 #define MAX_HOLES (PAGE_WORDS / 2 + 1)
 #define PAGES_TO_TRY 8 /* for a medium block, before it gets an empty page */
 
@@ -23,9 +22,12 @@ static struct passlab_allocator other_allocator = {.next = other_holes};
 static struct passlab_counters counters;
 static size_t live_words; /* after the last full collection */
 static uint64_t allocated_when_recycled;
+static size_t skipped_words; /* in holes too small for what came next, before the last collection */
 
 void passlab_start_collector(void *stack_top) {
     (void)stack_top;
+    if (!GENERATIONAL && passlab_options.nursery_bytes)
+        passlab_fail(EXIT_USAGE, "PASSLAB_GC: this collector has no nursery");
     passlab_reserve_heap();
 }
 
@@ -46,30 +48,21 @@ struct passlab_counters passlab_counters(void) {
     return counters;
 }
 
+struct passlab_census passlab_census(void) {
+    size_t fragmented = passlab_heap.unusable_words + skipped_words;
+    return (struct passlab_census){passlab_marked_words * sizeof(value), fragmented * sizeof(value)};
+}
+
 /* Collecting */
 
 /* If the stack is to overflow, let it do so before the heap is half changed. */
 static void probe_stack(void) { (void)((volatile char *)__builtin_frame_address(0))[-(32 << 10)]; }
 
-static void follow_keepers(enum passlab_collection kind) {
-    for (bool more = true; more;) {
-        passlab_finish_marking();
-        more = false;
-        EACH_KEEPER(keeper, follow) more |= keeper->follow(kind);
-    }
-}
-
 static void mark(enum passlab_collection kind) {
     if (kind == PASSLAB_FULL && passlab_options.stress) passlab_note_old_marks();
     passlab_empty_remembered_set(kind == PASSLAB_MINOR);
     if (kind == PASSLAB_FULL) passlab_unmark_heap();
-    passlab_scan_roots(kind);
-    follow_keepers(kind);
-    EACH_KEEPER(keeper, rescue) {
-        keeper->rescue(kind);
-        follow_keepers(kind);
-    }
-    EACH_KEEPER(keeper, forget_dead) keeper->forget_dead(kind);
+    passlab_trace(kind);
     if (kind == PASSLAB_FULL) {
         counters.full_collections++;
         live_words = passlab_marked_words;
@@ -87,6 +80,10 @@ static void move_to(struct passlab_allocator *allocator, struct passlab_hole hol
 
 static void give_up_holes(struct passlab_allocator *allocator) {
     static const struct passlab_hole none;
+    size_t unused = allocator->limit - allocator->cursor;
+    for (const struct passlab_hole *hole = allocator->next; hole->start; hole++)
+        unused += hole->end - hole->start;
+    passlab_heap.offered_words -= unused / sizeof(value);
     move_to(allocator, none);
     allocator->next = &none;
 }
@@ -98,6 +95,8 @@ void passlab_collect(enum passlab_collection kind) {
     mark(kind);
     give_up_holes(&passlab_allocator);
     give_up_holes(&other_allocator);
+    skipped_words = passlab_heap.offered_words - young_words();
+    passlab_heap.offered_words = 0;
     allocated_when_recycled = allocated_words();
     if (kind == PASSLAB_FULL)
         passlab_sort_pages();
@@ -122,6 +121,7 @@ static void stress(void) {
 /* The policy */
 
 static size_t nursery_words(void) {
+    if (passlab_options.nursery_bytes) return passlab_options.nursery_bytes / sizeof(value);
     size_t words = MIN(MAX(NURSERY_WORDS, live_words / 4), MAX_NURSERY_WORDS);
     return MIN(words, passlab_heap.max_pages * PAGE_WORDS / 4);
 }

@@ -37,14 +37,6 @@ static __attribute__((noinline)) void set_many_marks(size_t first, size_t count)
     set_few_marks(passlab_heap.marks, first, count);
 }
 
-/* The index of a block's first field that holds a value. */
-static inline size_t first_value(value block, header_t header) {
-    if (LIKELY(Tag_hd(header) < WATCHED_TAG)) return 0;
-    if (Tag_hd(header) == WATCHED_TAG && passlab_watched) passlab_append(passlab_watched, block);
-    if (Tag_hd(header) >= No_scan_tag) return Wosize_hd(header);
-    return Tag_hd(header) == Closure_tag ? Start_env_closinfo(Field(block, 1)) : 0;
-}
-
 /* Takes at most SLICE_WORDS + 2 entries. The last field is visited last, so that a list needs no
  * more stack than one of its elements. */
 static inline uintptr_t *push_fields(uintptr_t *top, const value *first, const value *end) {
@@ -113,7 +105,8 @@ static void mark_pending(void) {
             set_many_marks(index, words + 1);
         marked += words + 1;
         promoted += header & PASSLAB_COLOUR ? 0 : words + 1;
-        top = push_fields(top, &Field(block, first_value(block, header)), &Field(block, words));
+        const value *first = &Field(block, passlab_first_value(block, header));
+        top = push_fields(top, first, &Field(block, words));
     }
     pending.count = (size_t)(top - bottom);
     while (oldest < newest) passlab_append(&pending, (uintptr_t)fetching[oldest++ % FETCHES]);
@@ -136,7 +129,7 @@ void passlab_mark_fields(const value *first, size_t count) {
 }
 
 void passlab_mark_children(value block) {
-    size_t first = first_value(block, Hd_val(block)), words = Wosize_val(block);
+    size_t first = passlab_first_value(block, Hd_val(block)), words = Wosize_val(block);
     if (first < words) passlab_mark_fields(&Field(block, first), words - first);
 }
 

@@ -17,6 +17,7 @@
 
 /* The heap is an array of pages, which are handed to allocators whole. */
 #define PAGE_WORDS 4096
+#define MIN_HOLE_WORDS 8 /* that is worth allocating in, when the heap is free to grow */
 #define PAGE_BYTES (PAGE_WORDS * sizeof(value))
 
 extern struct passlab_heap {
@@ -24,7 +25,9 @@ extern struct passlab_heap {
     uint64_t *marks;      /* a bit for each word */
     uint64_t *remembered; /* a bit for each word: the field is in the remembered set */
     size_t pages, max_pages;
-    size_t holes; /* handed out since the last full collection */
+    size_t holes;          /* handed out since the last full collection */
+    size_t offered_words;  /* in those handed out since the last collection */
+    size_t unusable_words; /* free, in pages whose mean hole is under MIN_HOLE_WORDS */
 } passlab_heap;
 
 static inline bool passlab_in_heap(const value *word) {

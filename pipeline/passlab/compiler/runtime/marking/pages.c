@@ -18,7 +18,8 @@ struct passlab_heap passlab_heap;
 
 static uint64_t *in_use;   /* a bit for each page that is not empty */
 static size_t first_empty; /* no page before it is empty */
-static struct passlab_list ranks[TOP_RANK + 1], taken;
+static struct passlab_list ranks[TOP_RANK + 1]; /* each page's first word, plus its free words */
+static struct passlab_list taken;
 
 static bool reserve(size_t pages) {
     size_t bytes = pages * PAGE_BYTES, bitmap_bytes = bytes / 64 + sizeof(uint64_t);
@@ -77,6 +78,7 @@ static bool take_run(struct passlab_hole *hole, size_t count, size_t max_pages) 
     }
     hole[0] = (struct passlab_hole){address_in(start, 0), address_in(end, 0)};
     hole[1].start = 0;
+    passlab_heap.offered_words += count * PAGE_WORDS;
     return true;
 }
 
@@ -102,7 +104,10 @@ static void list_holes(struct passlab_hole *holes, size_t page) {
 
 static bool take_ranked(struct passlab_hole *holes, unsigned rank) {
     if (!ranks[rank].count) return false;
-    size_t page = ranks[rank].items[--ranks[rank].count];
+    size_t entry = ranks[rank].items[--ranks[rank].count];
+    size_t page = entry / PAGE_WORDS, free_words = entry % PAGE_WORDS;
+    passlab_heap.offered_words += free_words;
+    if ((size_t)1 << rank < MIN_HOLE_WORDS) passlab_heap.unusable_words -= free_words;
     passlab_append(&taken, page);
     list_holes(holes, page);
     return true;
@@ -133,9 +138,12 @@ static void sort_page(size_t page) {
     if (free_words == PAGE_WORDS) {
         in_use[page / 64] &= ~((uint64_t)1 << page % 64);
         first_empty = MIN(first_empty, page);
-    } else if (free_words >= 2 * holes) {
+        return;
+    }
+    if (free_words < MIN_HOLE_WORDS * holes) passlab_heap.unusable_words += free_words;
+    if (free_words >= 2 * holes) {
         size_t rank = 63 - (size_t)__builtin_clzll(free_words / holes);
-        passlab_append(&ranks[MIN(rank, TOP_RANK)], page);
+        passlab_append(&ranks[MIN(rank, TOP_RANK)], page * PAGE_WORDS + free_words);
     }
 }
 
@@ -145,6 +153,7 @@ void passlab_return_pages(void) {
 
 void passlab_sort_pages(void) {
     for (unsigned rank = 0; rank <= TOP_RANK; rank++) ranks[rank].count = 0;
+    passlab_heap.unusable_words = 0;
     for (size_t page = passlab_heap.pages; page--;) sort_page(page);
     taken.count = passlab_heap.holes = 0;
 }

@@ -21,7 +21,7 @@
 #define Val_true Val_long(1)
 #define Val_none Val_long(0)
 #define Val_emptylist Val_long(0)
-#define Cont_tag WATCHED_TAG
+#define Cont_tag PASSLAB_WATCHED_TAG
 #define Max_wosize (((size_t)1 << 54) - 1)
 /* A terabyte. Asking for more raises Out_of_memory, where the allocator would end the process. */
 #define Max_allocated_words ((size_t)1 << 37)

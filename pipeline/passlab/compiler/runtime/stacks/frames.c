@@ -47,7 +47,7 @@ static void scan_frames(enum passlab_collection kind) {
     passlab_scan_exposed(&passlab_stack->exposed_frames, frame, scan_frame);
 }
 
-void passlab_scan_roots(enum passlab_collection kind) {
+static void scan_roots(enum passlab_collection kind) {
     passlab_visit_roots(&passlab_exception, 1);
     passlab_visit_roots(__start_passlab_roots,
                         (size_t)(__stop_passlab_roots - __start_passlab_roots));
@@ -56,6 +56,24 @@ void passlab_scan_roots(enum passlab_collection kind) {
     scan_frames(kind);
     passlab_scan_stack(kind);
     EACH_KEEPER(keeper, visit_roots) keeper->visit_roots(kind);
+}
+
+static void follow_keepers(enum passlab_collection kind) {
+    for (bool more = true; more;) {
+        passlab_finish_marking();
+        more = false;
+        EACH_KEEPER(keeper, follow) more |= keeper->follow(kind);
+    }
+}
+
+void passlab_trace(enum passlab_collection kind) {
+    scan_roots(kind);
+    follow_keepers(kind);
+    EACH_KEEPER(keeper, rescue) {
+        keeper->rescue(kind);
+        follow_keepers(kind);
+    }
+    EACH_KEEPER(keeper, forget_dead) keeper->forget_dead(kind);
 }
 
 void passlab_enter_stack(struct passlab_stack *next) {

@@ -1,5 +1,5 @@
 /* Builds and rewires a random graph through the C interface, and keeps a copy of it outside the
- * heap. Prints "ok" if the two agree after every round. Usage: mutator SEED STEPS */
+ * heap. Prints "ok" if the two agree after every round. Usage: graph SEED STEPS */
 #include "passlab.h"
 
 #include <stdio.h>
@@ -104,7 +104,8 @@ static int body(void) {
         if (step % 100 == 0)
             for (size_t i = 0; i < ROOTS; i++) compare(root_nodes[i], step);
     }
-    if (passlab_counters().allocated_words != words_allocated) passlab_fail(1, "miscounted");
+    if (passlab_counters().allocated_words != words_allocated)
+        passlab_fail(1, "allocated_words is wrong");
     puts("ok");
     return 0;
 }
