@@ -84,7 +84,7 @@ def test_run_time_is_followed_into_a_merged_branch(tmp_path, cli):
     git(tmp_path, "merge", "--no-ff", "topic", "--message=merge")
     done = cli("bisect", good, "main", cwd=tmp_path)
     assert f"The first bad commit is {culprit[:10]} (change)." in done.stdout, done.stderr
-    assert "Functions that explain most: (waiting) (kernel) +" in done.stdout
+    assert "Functions that explain most: (waiting) +" in done.stdout
 
 
 @pytest.mark.parametrize(
@@ -93,6 +93,8 @@ def test_run_time_is_followed_into_a_merged_branch(tmp_path, cli):
         ("bisect main main~", "GOOD must lead to BAD"),
         ("bisect main~ .", "uncommitted work"),
         ("bisect main~ main --threshold fast", "not a fraction"),
+        ("bisect opt=O2 opt=O1", "add --passes"),
+        ("bisect main~ main --metric text_size", "text_bytes"),
         ("bisect --passes default other", "'other' is not a variant"),
         ("run --commits main", "takes a range"),
         ("run --commits main..main~", "the older end comes first"),
@@ -158,6 +160,14 @@ def test_the_pass_and_function_behind_a_size_are_found(tmp_path, cli, shared):
     answer = passes(cli, tmp_path, variants, "--metric", "text_bytes")
     assert (answer["function"], list(answer["runs"])) == ("fill", ["a"])
     assert answer["pass"].lower().replace("-", "").startswith("loopvectorize")
+
+
+def test_a_first_difference_that_is_little_of_the_whole_says_so(tmp_path, cli):
+    variants = "{a: {opt: O0}, b: {opt: O2}}"
+    first = passes(cli, tmp_path, variants, "--metric", "text_bytes")
+    own, whole = (first[key]["ratio"] - 1 for key in ("own", "whole"))
+    assert own / whole < 0.5
+    assert "not most of the change" in first["message"]
 
 
 def test_the_pass_behind_a_wrong_output_is_found(tmp_path, cli):

@@ -104,6 +104,8 @@ def _shares(profile: pd.DataFrame, by_part: bool) -> dict[tuple[str, str], _Shar
 
 
 def _waiting(cpu: Effect, wall: Effect) -> list[Cause]:
+    if wall.judged_by == schema.TURNS:
+        return []  # a program that waits takes no turns, so other work took that time
     first = max(0, wall.baseline_value - cpu.baseline_value)
     second = max(0, wall.implied_value - cpu.implied_value)
     if not max(first, second) > _LEAST_WAITING * wall.baseline_value:

@@ -76,9 +76,11 @@ def _as_text(answer: "Answer", *, passes: bool) -> str:
     ]
     lines.append(answer.message)
     if own:
-        lines.append(f"{'After that run' if passes else 'Against its parent'}: {own}")
+        there = "After that run" if answer.status == "found" else "Before any pass"
+        lines.append(f"{there if passes else 'Against its parent'}: {own}")
     if own and own.effect and own.effect.causes and answer.status == "found":
-        lines.append(f"Functions that explain most: {gate_output.explained(own.effect, str)}")
+        lead = "Functions that differ there" if passes else "Functions that explain most"
+        lines.append(f"{lead}: {gate_output.explained(own.effect, str)}")
     return "\n".join(map(gate_output.plain, lines))
 
 

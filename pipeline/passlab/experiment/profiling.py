@@ -26,6 +26,7 @@ from passlab.support.errors import ToolError
 # How many times `profile_s` a change in run time gets, since that is what there is to explain.
 _FOR_A_CHANGE, _FOR_A_COMPARISON = 4, 8
 _COLLECTORS = ("libgc.",)
+_STUBS = "(code without a symbol)"  # such as the stubs that call shared libraries
 
 _K = TypeVar("_K")
 
@@ -140,7 +141,9 @@ def _in_binary(
     found = {}
     for place in places:
         if not (key := place.function):
-            found[place] = _Source(usual, f"({binary.name or 'generated code'})")
+            found[place] = _Source(
+                usual, f"({binary.name or 'generated code'})" if is_library else _STUBS
+            )
             continue
         part = built.parts.get(key, usual)
         symbol = key if key in rows or (part != usual and bare[key] in rows) else bare[key]

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 
-from passlab.analysis.causes import Cause
+from passlab.analysis.causes import WAITING, Cause
 from passlab.analysis.gate import Grown, Judgement, Ruling, judge
 from passlab.model import schema
 from passlab.model.effect import Effect
@@ -184,7 +184,9 @@ def _is_timing(effect: Effect) -> bool:
 def _tally(judgement: Judgement) -> str:
     verdicts = [e.verdict for e in judgement.effects if not e.is_mean]
     counts = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in schema.VERDICTS)
-    if (floor := judgement.floor) is None:
+    # Beside a change that was found, it would be read as the width of that one's interval.
+    has_moved = any(effect.metric == TIME and effect.moved for effect in judgement.effects)
+    if has_moved or (floor := judgement.floor) is None:
         return f"Over all metrics: {counts}."
     return (
         f"Over all metrics: {counts}. A change of about {floor:.1%} in one program's run time "
@@ -245,7 +247,7 @@ def _to_explain(judgement: Judgement) -> list[Ruling]:
 
 def explained(effect: Ruling, quote: Quote) -> str:
     def one(cause: Cause) -> str:
-        part = f" ({cause.part})" * (cause.part != schema.PROGRAM)
+        part = f" ({cause.part})" * (cause.part != schema.PROGRAM and cause.function != WAITING)
         amount = wording.difference(cause.change, cause.low, cause.high, effect.metric)
         return f"{quote(cause.function)}{part} {' '.join(filter(None, amount))}"
 

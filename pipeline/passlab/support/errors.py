@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-_CLOSE, _MOST_LISTED = 0.65, 30
+_CLOSE, _MOST_LISTED = 0.65, 60
 
 
 class PasslabError(Exception):

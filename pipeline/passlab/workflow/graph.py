@@ -96,7 +96,7 @@ class Graph:
             )
             limits = [c.subject.spec.limits for c in together if c.subject.spec]
             node = Node(
-                label=f"verify and time {program}",
+                label=f"verify and time {program} in {', '.join(_experiments(together))}",
                 inputs=_unique(job.builds),
                 mem_mb=(max(limit.memory_bytes for limit in limits) >> 20) + 500,
                 runtime=_minutes(sampling, len(together), max(limit.time_s for limit in limits)),

@@ -9,6 +9,15 @@ from passlab.model import axes
 from passlab.model.request import BuildRequest
 from tests.perf import several_functions as program
 
+PIECES = """
+volatile unsigned in, out;
+static unsigned turn(unsigned x) {
+    unsigned y = x * in;
+    if (__builtin_expect(y == 7, 0)) out = in;
+    return y;
+}
+int main(int count, char **words) { for (int i = 0; i < count; i++) out = turn(i); return 0; }
+"""
 THROWS = """
 #include <stdexcept>
 int pick(int n) {
@@ -50,6 +59,17 @@ def test_the_executable_is_the_same_and_inlined_code_has_its_source(tmp_path, su
     names = set(inlined.sources(binary, addresses).values())
     found = {program.plain(name) for name in names | set(symbols.demangled(names).values())}
     assert found >= set(program.INLINED)
+
+
+@pytest.mark.parametrize("flags", ["", "-g"])
+def test_code_that_was_inlined_in_pieces_has_its_source(tmp_path, flags):
+    _, marked = builds(
+        tmp_path, "pieces.c", PIECES, lto="none", **{"flags": flags} if flags else {}
+    )
+    binary = marked.twin or marked.executable
+    (main,) = (f for f in symbols.functions(binary) if f.name == "main")
+    addresses = range(main.place[1], main.place[1] + main.size)
+    assert set(inlined.sources(binary, addresses).values()) == {"turn"}
 
 
 def test_instructions_of_several_lines_are_marked_once(tmp_path):

@@ -15,7 +15,7 @@ CLANG_FLAGS = (
     *(f"-Rpass=^({_DONE})$", f"-Rpass-missed=^({_MISSED})$", "-fno-caret-diagnostics"),
     *("-ftime-report", "-mllvm", "-print-before=pre-isel-intrinsic-lowering"),
 )
-CLANG_MARKS = ("-gline-tables-only", "-fdebug-info-for-profiling")
+CLANG_MARKS = ("-gdwarf-4", "-gline-tables-only", "-fdebug-info-for-profiling")
 
 _REMARK = re.compile(
     r"^(?:remark: (.*?):(\d+):(\d+): |(.*?):(\d+):(\d+): remark: )(.*?)"

@@ -58,7 +58,8 @@ def page(names: Names, history: Sequence[Commit], trail: Sequence[tuple[str, str
         ),
     ]
     title = f"{names.label(experiment)} over time"
-    counts = f"{wording.count(len(commits), 'commit')}, {wording.count(len(steps.rows), 'step')}"
+    places = {row[0].text for row in steps.rows}
+    counts = f"{wording.count(len(commits), 'commit')}, {len(places) or 'none'} with a step"
     return Page(f"{names.folder}/history", "history", title, sections, trail, counts)
 
 

@@ -22,11 +22,16 @@ from passlab.workflow.comparison import Judging, Request
 from passlab.workflow.side import Unplanned
 
 _SHORT = 10
+_QUIET = ("--quiet", "all")  # or the verdict of each step is lost among the lines of its workflow
 
 
 def search(question: Question, options: Sequence[str]) -> Answer:
     workshop.check(options)
+    options = options or _QUIET
     repository = Repository.holding(Path.cwd(), "GOOD and BAD are commits, unless with --passes")
+    for ref in (question.good, question.bad):
+        if not repository.find(ref) and "=" in ref:
+            raise PasslabError(f"'{ref}' is not a commit. If it is a variant, add --passes")
     good, bad = map(repository.existing, (question.good, question.bad))
     if good == bad or repository.merge_base(good, bad) != good:
         problem = "are one commit" if good == bad else "are not in that order along one history"

@@ -110,6 +110,8 @@ class _Search:
             message = "They differ before any pass has run, so the cause is outside the optimiser."
             return Answer("unresolved", message, whole, own=own, steps=self.steps)
         message, culprit = self._named(runs, points[bad - 1])
+        if own.effect and not own.shift.estimate / whole.shift.estimate >= 0.5:
+            message += " That is not most of the change; --threshold looks past small differences."
         return Answer("found", message, whole, culprit, own, self.steps)
 
     def _named(
