@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#define NURSERY_WORDS ((size_t)256 << 10)
+#define NURSERY_WORDS ((size_t)224 << 10) /* leaves room for some old blocks in one huge page */
 #define MAX_NURSERY_WORDS ((size_t)2 << 20)
 #define MAX_HOLES (PAGE_WORDS / 2 + 1)
 #define PAGES_TO_TRY 8 /* for a medium block, before it gets an empty page */
@@ -21,7 +21,7 @@ static struct passlab_allocator other_allocator = {.next = other_holes};
 
 static struct passlab_counters counters;
 static size_t live_words; /* after the last full collection */
-static uint64_t allocated_when_recycled;
+static uint64_t allocated_when_recycled, allocated_when_full;
 static size_t skipped_words; /* in holes too small for what came next, before the last collection */
 
 void passlab_start_collector(void *stack_top) {
@@ -66,6 +66,7 @@ static void mark(enum passlab_collection kind) {
     if (kind == PASSLAB_FULL) {
         counters.full_collections++;
         live_words = passlab_marked_words;
+        allocated_when_full = allocated_words();
     } else {
         counters.minor_collections++;
     }
@@ -126,9 +127,11 @@ static size_t nursery_words(void) {
     return MIN(words, passlab_heap.max_pages * PAGE_WORDS / 4);
 }
 
+/* Old blocks can die without any being promoted, so enough allocation pays for one too. */
 static bool full_collection_would_pay(void) {
     if (!GENERATIONAL) return young_words() > live_words + NURSERY_WORDS;
-    return passlab_marked_words > live_words + live_words / 2 + NURSERY_WORDS / 4;
+    return passlab_marked_words > live_words + live_words / 2 + NURSERY_WORDS / 4 ||
+           allocated_words() - allocated_when_full > 16 * live_words + 2 * NURSERY_WORDS;
 }
 
 /* Dead old blocks break up the nursery. Once stepping round them has cost more than a full
@@ -150,15 +153,17 @@ static struct passlab_budget fixed_budget(size_t words) {
     };
 }
 
+/* Empty pages are preferred only as far as the live data calls for. Were they preferred up to the
+ * size of the heap, small blocks would spoil each one, and every large block would grow it. */
 static struct passlab_budget budget(size_t words) {
     if (passlab_options.heap_bytes || passlab_heap.pages == passlab_heap.max_pages)
         return fixed_budget(words);
-    size_t wanted = (2 * live_words + nursery_words() + NURSERY_WORDS / 2) / PAGE_WORDS;
-    size_t target = MAX(wanted, passlab_heap.pages);
+    size_t wanted = (live_words * 7 / 4 + nursery_words() + NURSERY_WORDS / 8) / PAGE_WORDS;
+    size_t target = passlab_pages_paid_for(MAX(wanted, passlab_heap.pages));
     return (struct passlab_budget){
-        .free_pages = target,
+        .free_pages = passlab_pages_paid_for(wanted),
         .max_pages = full_collection_would_pay() ? target : passlab_heap.max_pages,
-        .min_hole_words = MAX(MIN_HOLE_WORDS, words),
+        .min_hole_words = MAX(MIN_HOLE_WORDS, words / 2 + 1),
     };
 }
 

@@ -55,6 +55,8 @@ struct passlab_budget {
 
 /* pages.c */
 void passlab_reserve_heap(void);
+/* `pages`, and the rest of the huge page that the last of them makes resident. */
+size_t passlab_pages_paid_for(size_t pages);
 bool passlab_take_holes(struct passlab_hole *holes, struct passlab_budget budget);
 bool passlab_take_empty(struct passlab_hole *hole, size_t pages, struct passlab_budget budget);
 void passlab_return_pages(void); /* those taken, after a minor collection */

@@ -35,6 +35,11 @@ static bool reserve(size_t pages) {
     return true;
 }
 
+size_t passlab_pages_paid_for(size_t pages) {
+    size_t small = SMALL_HEAP_BYTES / PAGE_BYTES, huge = HUGE_PAGE_BYTES / PAGE_BYTES;
+    return small + (pages + huge - small - 1) / huge * huge;
+}
+
 void passlab_reserve_heap(void) {
     size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     size_t bytes = passlab_affordable(memory, 2);
