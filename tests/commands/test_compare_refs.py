@@ -20,6 +20,7 @@ from tests.measure.test_launcher import eventually
 from tests.workflow.projects import REPOSITORY
 
 CONFIG = "experiments: {e: {corpus: own}}\nsampling: {rounds: 8, threshold: 50%%, thresholds: {%s}}"
+UNPROFILED = CONFIG.replace("rounds", "profile_s: 0, pause_runs: 0, rounds")
 UNTIMED = "wall_s: off, cpu_s: off, max_rss_bytes: off"
 BENCH = "build: sh {folder}/../../../compiler > program\nrun: sh program\nmetrics: m.json\n"
 BENCH += "tools: [../../../compiler]\n"
@@ -103,6 +104,7 @@ def test_the_merge_base_leaves_out_what_the_base_gained(project, cli):
 def test_after_kill_9_the_same_command_finishes_the_work(project, cli, tmp_path):
     log, stall = tmp_path / "log", tmp_path / "stall"
     stalling = f"echo $$ >> {log}; if [ $(wc -l < {log}) = 13 ]; then touch {stall}; sleep 300; fi"
+    commit(project, {"config.yaml": UNPROFILED % f"{UNTIMED}, spills: 10%"})
     commit(project, {"compiler": compiler(10, also=stalling)})
     argv = [sys.executable, "-m", "passlab", "compare", "HEAD~", "HEAD"]
     with subprocess.Popen(argv, cwd=project) as first:
@@ -217,7 +219,7 @@ def test_an_exception_in_a_branchs_pass_fails_only_its_program(tmp_path, cli):
     copy_passlab(repository)
     ir = REPOSITORY / "bench/ir"
     sources = f"sources: [{ir / 'leftist/leftist.ll'}, {ir / 'start.ll'}]\nargs: 30"
-    files = {"config.yaml": CONFIG % UNTIMED, "bench/own/p/p.c": PROGRAM, ".gitignore": "*.pyc"}
+    files = {"config.yaml": UNPROFILED % UNTIMED, "bench/own/p/p.c": PROGRAM, ".gitignore": "*.pyc"}
     commit(repository, files | {"bench/own/gc/bench.yaml": sources})
     package = repository / "pipeline/passlab/compiler"
     edits = {

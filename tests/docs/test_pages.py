@@ -81,7 +81,7 @@ def test_yaml_examples_are_valid(path, tmp_path):
 
 @pytest.mark.parametrize(
     "example",
-    ["args: [1]\ntag: a", "sampling: {budget: 1}", "experiments: {e: {corpus: c, set: {o: 2}}}"],
+    ["args: [1]\ntag: a", "sampling: {budget: 1}", "experiments: {e: {corpus: c, set: {opts: 2}}}"],
 )
 def test_a_planted_mistake_in_an_example_is_caught(example, tmp_path):
     with pytest.raises(PasslabError, match="did you mean"):

@@ -17,7 +17,7 @@ from tests.workflow.projects import (
     write,
 )
 
-CONFIG = "experiments: {e: {corpus: mine}}\nsampling: {rounds: 6}\n"
+CONFIG = "experiments: {e: {corpus: mine}}\nsampling: {rounds: 6, profile_s: 0, pause_runs: 0}\n"
 UNTIL_TIMED = ("--", "--until", "measure")
 
 

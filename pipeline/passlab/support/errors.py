@@ -57,6 +57,7 @@ def suggest(given: str, valid: Iterable[str]) -> str:
     word, listed = given.strip().lower(), ", ".join(names.values())
     close = difflib.get_close_matches(word, names, n=1, cutoff=_CLOSE)
     close += [name for name in names if len(word) > 2 and name.startswith(word)]
+    close += [name for name in names if name.endswith(f"={word}") or name == word.replace("0", "o")]
     if not close:
         return f"valid: {listed}" if len(names) <= _MOST_LISTED else "no known name is like it"
     choices = f" (valid: {listed})" if 1 < len(names) <= _MOST_LISTED else ""

@@ -13,6 +13,7 @@ from pathlib import Path
 from passlab.compiler import target
 from passlab.compiler.llvm import optimiser
 from passlab.compiler.llvm.backend import SIZE_LEVELS
+from passlab.model import axes
 from passlab.model.request import BuildRequest
 from passlab.support.cache import reads
 from passlab.support.errors import PasslabError
@@ -109,8 +110,13 @@ def in_language(flags: Iterable[Flag], *, cxx: bool) -> list[Flag]:
     return [f for f in flags if not f[0].startswith("-std=") or ("++" in f[0]) == cxx]
 
 
-def of(request: BuildRequest, is_source: Callable[[Path], bool], *, has_c: bool) -> Flags:
-    """Both kinds, with every refusal."""
+def of(
+    request: BuildRequest, is_source: Callable[[Path], bool], *, has_c: bool, are_own: bool = False
+) -> Flags:
+    """Both kinds, with every refusal. With `are_own`, the program's `flags` are its language's."""
+    if are_own:
+        settings = request.settings | {"flags": axes.NONE}
+        request = request.model_copy(update={"flags": (), "settings": settings})
     given = read("flags", request.all_flags, request.home)
     linking = [_checked_link("flags", flag) for flag in given if links(flag)]
     compiling, in_clang = for_compiling(request), optimiser.is_clangs(request.settings)

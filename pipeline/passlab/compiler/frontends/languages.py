@@ -159,7 +159,4 @@ def applicable_axes(sources: Sequence[Path], runtime: str = "passlab") -> frozen
 def cc_flags(request: BuildRequest) -> flags.Flags:
     """The request's flags for a C compiler and for the linker."""
     takers = {language.flags for language in parts(request.sources)}
-    if "own" in takers:
-        settings = request.settings | {"flags": axes.NONE}
-        request = request.model_copy(update={"flags": (), "settings": settings})
-    return flags.of(request, is_source, has_c="c" in takers)
+    return flags.of(request, is_source, has_c="c" in takers, are_own="own" in takers)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from passlab.compiler import ir
 from passlab.compiler.facts import Facts
+from passlab.compiler.ir import marks
 from passlab.compiler.ir.heads import add_attribute
-from passlab.compiler.llvm import commentary, inputs, marks, optimiser
+from passlab.compiler.llvm import commentary, inputs, optimiser
 from passlab.compiler.llvm import internalize as linkage
 from passlab.compiler.stages.compilation import COMMENTARY, IR, Compilation
 

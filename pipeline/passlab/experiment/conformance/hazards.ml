@@ -10,7 +10,7 @@ let stored_in_an_old_array =
   sum (Array.to_list table)
 
 let stored_in_an_old_record =
-  let stack = Stack.create () in
+  let stack = Sys.opaque_identity (Stack.create ()) in
   for i = 1 to 100 do Stack.push (ref i) stack done;
   Stack.fold (fun count box -> if !box > 0 then count + 1 else count) 0 stack
 

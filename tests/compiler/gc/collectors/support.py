@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passlab.compiler import ir, runtime
+from passlab.compiler.frontends.ocaml import needs
 from passlab.compiler.gc.lowering.final import find_frames
 from passlab.compiler.llvm import backend
 from passlab.compiler.llvm.tools import Task
@@ -56,7 +57,7 @@ def finish(text, folder, *, ocaml=False):
     source, code, executable = (folder / name for name in ("final.ll", "final.o", "program"))
     source.write_text(text)
     backend.select(settings).codegen(source, code, Task("codegen", str(source)))
-    linked = runtime.link_arguments(settings, ["ocaml/*.c"] * ocaml)
+    linked = runtime.link_arguments(settings, needs.RUNTIME * ocaml)
     subprocess.run(["cc", "-no-pie", code, *linked, "-o", executable], check=True)
     return executable
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from passlab.compiler.cc import flags as cc_flags
 from passlab.compiler.cc.flags import Flags
 from passlab.compiler.facts import Facts
 from passlab.compiler.frontends.ocaml import dune, install, needs
@@ -23,7 +24,6 @@ def for_stubs(given: Flags) -> Flags:
 
 
 def translate(request: BuildRequest, sources: Sequence[Path]) -> Iterator[Translation]:
-    from passlab.compiler.frontends import languages
     from passlab.compiler.frontends.ocaml import exporter, program, support, typed_trees
     from passlab.compiler.frontends.ocaml import sources as files
 
@@ -38,7 +38,7 @@ def translate(request: BuildRequest, sources: Sequence[Path]) -> Iterator[Transl
     needed, stubs = made.needed, made.externals - support.primitives()
     absent, task = stubs | set(made.absent_units), Task("frontend", shown(*sources))
     if has_stubs := not all(map(needs.is_never_supported, stubs)):
-        given = for_stubs(languages.cc_flags(request))
+        given = for_stubs(cc_flags.of(request, lambda _: False, has_c=False, are_own=True))
         line = libraries.of_program(request, given, made.linking, task)
         needed = needs.of_stubs(needed, line, task) | needed
         absent = (absent | needed.keys()) - needs.available(line, task)

@@ -19,4 +19,4 @@ let run () =
   both (float (opaque 3) /. 2.) weak floats;
   Gc.full_major ();
   show (Shared.count table, List.for_all (fun n -> shared (Int64.add n 0L) == n) kept);
-  show (Weak.get weak 0, !floats)
+  show (Weak.get weak 0, !floats, List.length (opaque kept))

@@ -21,7 +21,7 @@ from passlab.compiler.frontends.ocaml.emit.module import (
     double,
     header,
 )
-from passlab.compiler.llvm import marks
+from passlab.compiler.ir import marks
 
 
 class Value(NamedTuple):
