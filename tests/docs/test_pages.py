@@ -18,6 +18,7 @@ each_page = pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 
 # All that the examples refer to. Planning runs none of it.
 NAMED_FILES = {
+    "sweep.c": "",
     "config.yaml": "experiments: {plain: {corpus: c}}",
     "bench/ocaml/one/main.ml": HELLO_ML,
     "bench/c/two/main.c": HELLO_C,

@@ -1,7 +1,8 @@
 """Time the default run in a new project, then again unchanged, then after editing one program.
 
 Toolchains are fetched first. The cache starts with OCaml's library and the runtime, and nothing of
-the programs; with --cold it starts empty. --once ends after the first run.
+the programs; with --cold it starts empty. --once ends after the first run, and
+--profiling then measures what profiles and pauses added to it.
 """
 
 import os
@@ -11,7 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 from passlab.compiler.frontends.ocaml.exporter import library_source
 from passlab.results.reader import load
@@ -51,21 +54,38 @@ def in_library(module):
     return library_source(f"Stdlib__{module}") is not None
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
+@contextmanager
+def new_project():
+    toolchains = (cache.root() / "toolchains").resolve()
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ):
         folder = Path(scratch)
         passlab(folder, "init", ".")
         passlab(folder, "fetch")
         (folder / "cache").mkdir()
-        (folder / "cache/toolchains").symlink_to(cache.root() / "toolchains")
+        (folder / "cache/toolchains").symlink_to(toolchains)
         os.environ["PASSLAB_CACHE"] = str(folder / "cache")
         if "--cold" not in sys.argv:
             warm_library(folder)
+        yield folder
+
+
+def with_few_rounds(sampling):
+    """A fixed count, or the luck of when sampling stops would hide the difference."""
+    with new_project() as folder:
+        return passlab(folder, "run", "--rounds", "4", "--", "--config", f"sampling={sampling}")
+
+
+def main():
+    with new_project() as folder:
         first = passlab(folder, "run")
         times = run_times(folder)
         unsure = (times["verdict"] == "unsure").sum()
         print(times.to_string(index=False))
         print(f"{unsure} of {len(times)} run times are unsure (target 2), after {first:.1f} s")
+        if "--profiling" in sys.argv:
+            added = with_few_rounds("{seed: 0}") - with_few_rounds("{profile_s: 0, pause_runs: 0}")
+            print(f"profiles and pauses add {added:.1f} s, or {added / (first - added):.1%}")
+            return added > 0.1 * (first - added)
         if "--once" in sys.argv:
             return unsure > 2
         second = passlab(folder, "run")

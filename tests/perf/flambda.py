@@ -36,7 +36,7 @@ def write_project(folder, install, rounds):
     }
     config = {
         "toolchains": {"flambda": str(install.absolute())},
-        "sampling": {"rounds": rounds, "turns": False},
+        "sampling": {"rounds": rounds, "turns": False, "profile_s": 0, "pause_runs": 0},
         "experiments": {"flambda": experiment},
     }
     (folder / "config.yaml").write_text(json.dumps(config))

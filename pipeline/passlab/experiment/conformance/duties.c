@@ -1,5 +1,5 @@
 /* One duty of a collector at a time. Prints "ok", or fails and says why. Usage: duties NAME */
-#include "passlab_collector.h"
+#include "internal.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -71,14 +71,24 @@ static void outside(void) {
     CHECK(passlab_is_marked(whole) && passlab_is_marked(Val_unit), "what is not in the heap is unmarked");
 }
 
+/* Marks need not outlast a collection, so they are read where weak pointers read them. */
+static value dead;
+static void expect_dead(enum passlab_collection kind) {
+    (void)kind;
+    CHECK(!dead || !passlab_is_marked(dead), "a block that only a string pointed to was kept");
+    dead = 0;
+}
+
 static void opaque(void) {
+    static struct passlab_keeper watcher = {.forget_dead = expect_dead};
     value text = passlab_alloc(2, String_tag), closure = Val_unit;
     PASSLAB_ROOTS(&text, &closure);
     Field(text, 0) = NO_ADDRESS;
-    value dead = lonely(1);
+    dead = lonely(1);
     Field(text, 1) = dead;
+    passlab_add_keeper(&watcher);
     passlab_collect(PASSLAB_FULL);
-    CHECK(!passlab_is_marked(dead), "a block that only a string pointed to was kept");
+    CHECK(!dead, "a full collection did not call passlab_trace");
     closure = passlab_alloc(6, Closure_tag);
     Field(closure, 0) = Field(closure, 3) = NO_ADDRESS;
     Field(closure, 1) = Val_long(5);
