@@ -188,7 +188,19 @@ def _choose_experiments(document: Document, names: Sequence[str]) -> None:
     document.data["experiments"] = chosen
 
 
+def _check_collectors(project: Project) -> None:
+    for name, own in project.config.collectors.items():
+        if not own.folder.is_dir():
+            place = ("collectors", name, "folder")
+            raise project.document.error(place, f"{own.folder}: no such folder")
+        for source in (source for source in own.sources if not source.is_file()):
+            hint = suggest(source.name, (file.name for file in source.parent.glob("*.[cS]")))
+            place = ("collectors", name, "sources")
+            raise project.document.error(place, f"{source}: no such file: {hint}")
+
+
 def _check(project: Project) -> None:
+    _check_collectors(project)
     config, document = project.config, project.document
     if not config.experiments:
         raise document.error(("experiments",), "no experiment is defined under `experiments:`")

@@ -69,7 +69,9 @@ def for_terminal(study: Study) -> list[str]:
     about = (
         note(study) for note in (_flambda, _not_fitting, compile_time, _training, _unsure_alone)
     )
-    return list(filter(None, [*map(str, headlines(study)), *about]))
+    extremes = f"Those are the extremes of {len(study.others)} variants; the report has all."
+    extremes *= len(study.others) > _MOST_SENTENCES
+    return list(filter(None, [*map(str, headlines(study)), extremes, *about]))
 
 
 def _flambda(study: Study) -> str:
@@ -244,7 +246,8 @@ def _detectable(effects: Iterable[Effect | None]) -> list[float]:
 def _spoken_of(study: Study) -> list[str]:
     if len(study.others) <= _MOST_SENTENCES or not study.main_metrics:
         return study.others[:_MOST_SENTENCES]
-    found = (study.overall(study.main_metrics[0], variant) for variant in study.others)
+    ours = [variant for variant in study.others if study.settings.get(variant)] or study.others
+    found = (study.overall(study.main_metrics[0], variant) for variant in ours)
     ranked = sorted((e for e in found if e and math.isfinite(e.ratio)), key=lambda e: e.ratio)
     return list(dict.fromkeys(e.variant for e in ranked[:1] + ranked[-1:])) or study.others[:1]
 

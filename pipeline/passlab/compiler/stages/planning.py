@@ -67,9 +67,6 @@ def check_request(request: BuildRequest) -> None:
 def _user_code(build: Compilation) -> object:
     policy, own = build.policy, build.user_pass
     sources = build.request.collector.sources if build.request.collector else ()
-    for source in sources:
-        if not source.is_file():
-            raise PasslabError(f"{source}: no such file, which a collector names")
     collector = list(map(reads.content, sources))
     return [policy and user_code.identity(policy), own and user_code.identity(own), collector]
 

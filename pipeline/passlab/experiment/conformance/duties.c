@@ -142,6 +142,12 @@ static void counters(void) {
     CHECK(collections >= 1000 / passlab_options.stress, "it does not collect as often as stress= asks");
     passlab_collect(PASSLAB_FULL);
     CHECK(passlab_counters().full_collections == before.full_collections + 1, "a full collection is not counted");
+    value kept = passlab_alloc(10, 0);
+    PASSLAB_ROOTS(&kept);
+    passlab_write(kept, 0, box(1));
+    passlab_collect(PASSLAB_FULL);
+    uint64_t live = passlab_counters().live_words;
+    CHECK(live == 14 || live == PASSLAB_UNCOUNTED, "live_words is not the words kept, with headers");
 }
 
 static void nursery(void) {

@@ -33,7 +33,10 @@ _OF_A_COLLECTOR = re.compile(r"OCAMLRUNPARAM|PASSLAB_GC|GC_\w+")  # variables
 _MOST_CURVES = 6
 _SHARES = (0, 0.25, 0.5, 0.75, 0.9, 0.99, 1)
 _WINDOWS_A_DECADE = 4
-_INTERVALS = f"Each interval holds at {CONFIDENCE:.0%} by itself."
+_INTERVALS = (
+    f"Each interval holds at {CONFIDENCE:.0%} by itself. Those of verdicts are wider: they hold "
+    "together, and allow for what few rounds can miss."
+)
 _RANGES = "The median of the runs, and their range."
 
 _T = TypeVar("_T")
@@ -148,10 +151,11 @@ class Collector:
                 v: o for one in alike.values() for v, o in collection.overheads(one).items()
             }
         means = collection.over_programs(each)
+        wholes = {v: Estimate.of_log(means[v]) for v in study.variants if v in means}
+        # The two are estimated apart, and pauses are only a part.
         found = {
-            study.label(v): (Estimate.of_log(means[v]), self._paused(programs, v))
-            for v in study.variants
-            if v in means
+            study.label(v): (whole, min(self._paused(programs, v), whole.value))
+            for v, whole in wholes.items()
         }
         if not found:
             return []
@@ -191,9 +195,12 @@ class Collector:
         }
         if not own:
             return []
-        drawn = [label for label in map(study.label, study.notable(_MOST_CURVES)) if label in own]
-        drawn = list(own) if len(own) <= _MOST_CURVES or not drawn else drawn
-        some = f" Shown: {len(drawn)} of {len(own)} variants." * (len(drawn) < len(own))
+        ours = [variant for variant in study.variants if study.settings[variant]]
+        ranked = [study.baseline, *ours[:1], *study.notable(_MOST_CURVES), *study.variants]
+        first = [label for label in dict.fromkeys(map(study.label, ranked)) if label in own]
+        drawn = [label for label in own if label in first[:_MOST_CURVES]]
+        left = "; ".join(first[_MOST_CURVES:])
+        some = f" Only in the table: {left}." * bool(left)
         windows = _windows(list(own.values()))
         least = {label: collection.utilisations(rows, windows) for label, rows in own.items()}
         lengths = {label: collection.percentiles(rows, _SHARES) for label, rows in own.items()}

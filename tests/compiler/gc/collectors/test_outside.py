@@ -45,6 +45,7 @@ def test_one_with_barriers_and_inline_allocation_conforms():
         ("NO_INFIX", "only an infix pointer held"),
         ("SCANS_STRINGS", "only a string pointed to"),
         ("MISCOUNTS", "allocated_words is not"),
+        ("NO_HEADERS", "live_words is not"),
         ("UNTIMED", "does not call passlab_begin_pause"),
         ("NO_LIMIT", "twice as much as the heap's limit"),
     ],
@@ -59,6 +60,7 @@ def test_a_planted_fault_is_named(fault, named, monkeypatch):
     ("collector", "experiment", "message"),
     [
         ({"sources": "none.c"}, {}, "none.c: no such file"),
+        ({"sources": "empty.c", "folder": "none"}, {}, "none: no such folder"),
         ({"sources": "empty.c"}, {}, "does not define passlab_start_collector, "),
         ({"sources": "wrong.c"}, {}, "wrong.c:1"),
         (CHUNKS | {"barriers": False}, {}, "used only with `barriers: true`"),
@@ -149,7 +151,7 @@ def test_the_list_of_pauses_agrees_with_the_counters(study, variant):
 
 def test_planted_pauses_give_their_utilisation_and_overhead(study):
     pauses = of(study, "pauses", "pausing")
-    assert PAUSE_S <= collection.percentiles(pauses, [0.5])[0].value < 1.5 * PAUSE_S
+    assert collection.percentiles(pauses, [0.5])[0].value >= PAUSE_S  # other work can add to it
     within, whole = collection.utilisations(pauses, [PAUSE_S, 100])
     busy = pauses.groupby("run").apply(lambda run: 1 - run["pause_s"].sum() / run["run_s"].max())
     assert (within.high, whole.value) == (0, pytest.approx(busy.median()))

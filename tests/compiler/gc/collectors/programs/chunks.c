@@ -9,7 +9,7 @@
 #ifndef FAULT
 #define FAULT NONE
 #endif
-enum { NONE, DEAF_BARRIER, NO_INFIX, SCANS_STRINGS, MISCOUNTS, UNTIMED, NO_LIMIT };
+enum { NONE, DEAF_BARRIER, NO_INFIX, SCANS_STRINGS, MISCOUNTS, NO_HEADERS, UNTIMED, NO_LIMIT };
 #define CHUNK 1024
 
 struct passlab_bump passlab_bump;
@@ -43,7 +43,7 @@ void passlab_visit_roots(const value *first, size_t count) {
         size_t bytes = (Wosize_val(block) + 1) * sizeof(value), at = (char *)&Hd_val(block) - heap;
         if (!(Hd_val(block) & PASSLAB_COLOUR)) counters.promoted_words += Wosize_val(block) + 1;
         Hd_val(block) = (Hd_val(block) & ~PASSLAB_COLOUR) | old;
-        counters.live_words += Wosize_val(block) + 1;
+        counters.live_words += Wosize_val(block) + (FAULT != NO_HEADERS);
         for (size_t chunk = at / CHUNK; chunk <= (at + bytes - 1) / CHUNK; chunk++)
             kept_bytes += CHUNK * !is_kept[chunk], is_kept[chunk] = 1;
         passlab_append(&grey, block);
