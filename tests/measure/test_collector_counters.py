@@ -1,12 +1,13 @@
 """GC counters, ours and ocamlopt's, and the search for the smallest heap, on a real program."""
 
+import subprocess
 from dataclasses import replace
 
 import pytest
 
 from passlab.compiler.stages import pipeline
 from passlab.experiment.peers import ocamlopt
-from passlab.measure import counters
+from passlab.measure import counters, runtime_events
 from passlab.measure.runner import OUT_OF_HEAP
 from passlab.model import axes
 from passlab.model.runs import RunSpec, Subject
@@ -59,6 +60,18 @@ def test_ocamlopts_counters_fill_the_same_columns(source, ours):
         rows["ours"][name] for name in ("pause_median_s", "pause_p99_s", "pause_max_s", "gc_s")
     ]
     assert 0 < pauses[0] <= pauses[1] <= pauses[2] <= pauses[3]
+
+
+def test_megabytes_of_ocamlopts_events_are_all_kept(tmp_path):
+    (source := tmp_path / "many.ml").write_text(
+        "let () = for _ = 1 to 20_000 do ignore (Sys.opaque_identity (ref 0)); Gc.minor () done"
+    )
+    asking = {f"OCAML_RUNTIME_EVENTS_{name}": "1" for name in ("START", "PRESERVE")}
+    asking["OCAMLRUNPARAM"] = runtime_events.OPTIONS
+    executable = ocamlopt.build_with_ocamlopt([source], []).executable
+    subprocess.run([executable], env=asking, cwd=tmp_path, check=True)
+    (ring,) = tmp_path.glob("*.events")
+    assert sum(row["kind"] == "minor" for row in runtime_events.pauses(ring, 0)) >= 20_000
 
 
 @pytest.mark.parametrize(

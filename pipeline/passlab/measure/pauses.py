@@ -12,7 +12,7 @@ from passlab.model.runs import Row
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text
 
-_RINGS_BYTES = 1 << 44  # one for each possible domain, in a sparse file
+_RINGS_BYTES = 1 << 31  # one for each possible domain, in a sparse file
 
 
 def of_run(runner: Runner, cores: Cores, padding: int = 0) -> list[Row] | None:
@@ -23,7 +23,7 @@ def of_run(runner: Runner, cores: Cores, padding: int = 0) -> list[Row] | None:
         text = read_text(file) if (file := runner.folder / "pauses").exists() else ""
         return list(map(_typed, csv.DictReader(io.StringIO(text)))) if text else None
     asking = {
-        "OCAMLRUNPARAM": f"e={runtime_events.RING_WORDS_LOG}",
+        "OCAMLRUNPARAM": runtime_events.OPTIONS,
         "OCAML_RUNTIME_EVENTS_START": "1",
         "OCAML_RUNTIME_EVENTS_PRESERVE": "1",
         "OCAML_RUNTIME_EVENTS_DIR": str(runner.stage),

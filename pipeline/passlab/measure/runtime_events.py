@@ -13,7 +13,9 @@ from passlab.compiler import target
 from passlab.model.runs import Row
 from passlab.support.errors import PasslabError
 
-RING_WORDS_LOG = 23
+# Rings of 64 MiB, one for each possible domain. OCaml adds up their sizes in an `int`, and with its
+# usual 128 domains would map too little.
+OPTIONS = "e=23,d=16"
 
 _METADATA = struct.Struct("<8Q")
 _BEGIN, _EXIT, _COUNTER = 2, 3, 4
