@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+import passlab
 from passlab.model import axes
 from tests.workflow.projects import HELLO_C, REPOSITORY, records, snakemake, table, write
 
@@ -129,6 +130,13 @@ def test_a_static_run_elsewhere_leaves_the_results_alone(project, cli):
     assert {row["program"] for row in table(project / "other results", "builds")} == {"hello"}
     assert not table(project / "other results", "samples")
     assert records(project / "results", "tables") == before
+
+
+def test_an_option_joins_the_sampling_that_snakemake_is_given(project, cli):
+    words = ["opt", "--rounds", "3", "-o", "joined", "--", "--config", "sampling={seed: 7}"]
+    assert cli("run", *words, cwd=project).returncode == 0
+    sampling = passlab.load(project / "joined").manifest["config"]["sampling"]
+    assert (sampling["rounds"], sampling["seed"]) == (3, 7)
 
 
 def test_a_mistake_stops_the_run_before_any_work(project, cli):

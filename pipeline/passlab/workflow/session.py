@@ -25,6 +25,7 @@ from passlab.support import toolchains
 from passlab.support.cache import space
 from passlab.support.errors import PasslabError
 from passlab.support.files import read_text, write_atomic
+from passlab.support.yamlfile import Document
 from passlab.workflow import earlier, launch, layout, progress
 from passlab.workflow.graph import Graph, of_run
 
@@ -68,8 +69,10 @@ class Session:
         with _plain_errors():
             toolchains.require_supported()
             settings = workflow.config_settings
-            given = dict(settings.config)
-            given = dict(given.pop(launch.COMMAND_LINE, {})) | given
+            typed = dict(settings.config)
+            ours = Document(Path(), dict(typed.pop(launch.COMMAND_LINE, {})))
+            ours.overlay(Document(Path(), typed))
+            given = ours.data
             if launch.COMPARISON in given:
                 results, graph = Path(given[launch.COMPARISON]), cls.comparison
             else:
