@@ -2,7 +2,7 @@
 
 Toolchains are fetched first. The cache starts with OCaml's library and the runtime, and nothing of
 the programs; with --cold it starts empty. --once ends after the first run, and
---profiling then measures what profiles and pauses added to it.
+--profiling then repeats it in another project, without profiles and pauses.
 """
 
 import os
@@ -69,10 +69,9 @@ def new_project():
         yield folder
 
 
-def with_few_rounds(sampling):
-    """A fixed count, or the luck of when sampling stops would hide the difference."""
+def unprofiled():
     with new_project() as folder:
-        return passlab(folder, "run", "--rounds", "4", "--", "--config", f"sampling={sampling}")
+        return passlab(folder, "run", "--", "--config", "sampling={profile_s: 0, pause_runs: 0}")
 
 
 def main():
@@ -83,9 +82,9 @@ def main():
         print(times.to_string(index=False))
         print(f"{unsure} of {len(times)} run times are unsure (target 2), after {first:.1f} s")
         if "--profiling" in sys.argv:
-            added = with_few_rounds("{seed: 0}") - with_few_rounds("{profile_s: 0, pause_runs: 0}")
-            print(f"profiles and pauses add {added:.1f} s, or {added / (first - added):.1%}")
-            return added > 0.1 * (first - added)
+            ratio = first / unprofiled()
+            print(f"with profiles and pauses it takes {ratio:.2f} times as long (target 1.10)")
+            return ratio > 1.1
         if "--once" in sys.argv:
             return unsure > 2
         second = passlab(folder, "run")
