@@ -1,6 +1,7 @@
 """A failing gate names the function that was slowed, in every language, and its page shows why."""
 
 import json
+import os
 
 import pytest
 
@@ -57,3 +58,42 @@ def test_the_ranking_leads_to_the_functions_own_code(compared, name, tab, follow
         assert section.locator(".diff .added").count()
         assert (" udiv " in section.text_content()) == (name == "cpp" and title != "Assembly")
     assert "only its own lines" in tab.locator("main").inner_text()
+
+
+# Only while it is sampled does it need a lock to itself. It notes each time that it cannot get it.
+JEALOUS = r"""
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+int main(void) {
+    char line[200];
+    int tracer = 0, lock = open(LOCK, O_WRONLY | O_APPEND);
+    FILE *status = fopen("/proc/self/status", "r");
+    while (fgets(line, sizeof line, status)) sscanf(line, "TracerPid: %d", &tracer);
+    if (tracer && flock(lock, LOCK_EX | LOCK_NB)) return write(lock, "!", 1);
+    if (tracer) usleep(300000);
+    for (volatile int i = 0; i < 10000000; i++) continue;
+}
+"""
+
+
+@pytest.mark.parametrize("turns", [True, False])
+def test_only_variants_that_took_turns_are_sampled_together(tmp_path, cli, turns):
+    folder, clashes = tmp_path / "project", tmp_path / "clashes"
+    clashes.touch()
+    config = {
+        "experiments": {"e": {"corpus": "mine", "vary": {"opt": ["O2", "O0"]}}},
+        "sampling": {"rounds": 8, "turns": turns, "profile_s": 0.01},
+    }
+    files = {
+        "config.yaml": json.dumps(config),
+        "bench/mine/jealous/main.c": JEALOUS.replace("LOCK,", f'"{clashes}",'),
+        "bench/mine/jealous/bench.yaml": "sizes: {small: {args: []}}",
+    }
+    commit(folder, files)
+    done = cli("run", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    results = passlab.load(folder / "results")
+    assert bool(clashes.read_text()) == (turns and len(os.sched_getaffinity(0)) > 1)
+    assert set(results.profile["variant"]) == {"opt=O2", "opt=O0"}

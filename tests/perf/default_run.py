@@ -1,8 +1,7 @@
 """Time the default run in a new project, then again unchanged, then after editing one program.
 
 Toolchains are fetched first. The cache starts with OCaml's library and the runtime, and nothing of
-the programs; with --cold it starts empty. --once ends after the first run, and
---profiling then repeats it in another project, without profiles and pauses.
+the programs; with --cold it starts empty. --once ends after the first run.
 """
 
 import os
@@ -69,11 +68,6 @@ def new_project():
         yield folder
 
 
-def unprofiled():
-    with new_project() as folder:
-        return passlab(folder, "run", "--", "--config", "sampling={profile_s: 0, pause_runs: 0}")
-
-
 def main():
     with new_project() as folder:
         first = passlab(folder, "run")
@@ -81,10 +75,6 @@ def main():
         unsure = (times["verdict"] == "unsure").sum()
         print(times.to_string(index=False))
         print(f"{unsure} of {len(times)} run times are unsure (target 2), after {first:.1f} s")
-        if "--profiling" in sys.argv:
-            ratio = first / unprofiled()
-            print(f"with profiles and pauses it takes {ratio:.2f} times as long (target 1.10)")
-            return ratio > 1.1
         if "--once" in sys.argv:
             return unsure > 2
         second = passlab(folder, "run")

@@ -4,9 +4,12 @@ A profile only gives shares. Its runs are slowed by sampling, so seconds come fr
 """
 
 import math
+import os
 import statistics
+import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -56,13 +59,27 @@ def add(
     # Inlined code is told apart in all of an experiment's builds or in none, peers aside.
     ours = (one for one in entrants if one.subject.counters == "passlab")
     unmarked = {one.key[0] for one in ours if not one.built.marked}
+    distinct = {one.identity: one for one in reversed(entrants)}
+    interrupted = threading.Event()
+
+    def take(identity: str) -> _Attributed | str:
+        seconds = sampling.profile_s * (more if identity in changed else 1)
+        return _taken(distinct[identity], sampling, seconds, interrupted)
+
     taken: dict[str, _Attributed | str] = {}
+    if _can_share(done, entrants):
+        longest_first = sorted(distinct, key=lambda identity: identity not in changed)
+        with ThreadPoolExecutor(2) as pool:
+            try:
+                taken = dict(zip(longest_first, pool.map(take, longest_first), strict=True))
+            finally:
+                interrupted.set()
+        interrupted.clear()
+    # One that failed in company may only have met the other, as over a port.
+    taken |= {key: take(key) for key in distinct if not isinstance(taken.get(key), _Attributed)}
     builds = {(row["experiment"], row["variant"]): row for row in done.builds}
     for one in entrants:
-        if (identity := one.identity) not in taken:
-            seconds = sampling.profile_s * (more if identity in changed else 1)
-            taken[identity] = _taken(one, sampling, seconds)
-        if isinstance(found := taken[identity], str):
+        if isinstance(found := taken[one.identity], str):
             builds[one.key]["why_unprofiled"] = found
             continue
         cpu_s = statistics.median(float(row[CPU_TIME] or 0) for row in one.runs)
@@ -72,6 +89,12 @@ def add(
             one.place | {"function": symbol, "sampled_s": cpu_s * statistics.fmean(shares)}
             for symbol, shares in _shares(found.runs, lambda source: source.symbol).items()
         )
+
+
+def _can_share(done: Measurement, entrants: Sequence[Entrant]) -> bool:
+    """Variants that took turns have shown that each needs one core, and that two fit in memory."""
+    paired = {(row["experiment"], row[k]) for row in done.turns for k in ("variant", "baseline")}
+    return len(os.sched_getaffinity(0)) > 1 and paired >= {one.key for one in entrants}
 
 
 def _changed(
@@ -91,10 +114,12 @@ def _changed(
             yield from (base, one)
 
 
-def _taken(one: Entrant, sampling: Sampling, seconds: float) -> _Attributed | str:
+def _taken(
+    one: Entrant, sampling: Sampling, seconds: float, interrupted: threading.Event
+) -> _Attributed | str:
     with one.runner() as runner:
         try:
-            return _attributed(profiles.take(runner, sampling, seconds), one, runner)
+            return _attributed(profiles.take(runner, sampling, seconds, interrupted), one, runner)
         except (RunFailed, ToolError) as failed:
             if isinstance(failed, ToolError) and failed.transient:
                 raise

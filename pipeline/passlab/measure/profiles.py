@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from threading import Event
 from typing import NamedTuple
 
 from passlab.compiler.linker import elf, symbols
@@ -44,14 +45,17 @@ class Profile:
     samples: int = 0
 
 
-def take(runner: Runner, sampling: Sampling, seconds: float) -> Profile:
+def take(
+    runner: Runner, sampling: Sampling, seconds: float, interrupted: Event | None = None
+) -> Profile:
     """The binaries that the places name are there until the runner runs again."""
     profile, deadline = Profile(), time.monotonic() + seconds
     limits = replace(runner.spec.limits, time_s=runner.spec.limits.time_s * _SLOWDOWN)
     listing = runner.stage.with_name("samples")
     wrapper = [str(_sampler()), str(listing)]
     for number in range(max(FEWEST_RUNS, min(sampling.rounds or _MOST_RUNS, _MOST_RUNS))):
-        if number >= FEWEST_RUNS and time.monotonic() > deadline:
+        is_due = number >= FEWEST_RUNS and time.monotonic() > deadline
+        if is_due or (interrupted and interrupted.is_set()):
             break
         # Not the program's name alone, or the variants' layouts would have their luck in common.
         (draw,) = schedule.draws(sampling.seed, runner.digest, ["profile", number], [""])
