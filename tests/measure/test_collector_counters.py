@@ -55,7 +55,7 @@ def test_ocamlopts_counters_fill_the_same_columns(source, ours):
         assert row["collections"] == row["minor_collections"] + row["full_collections"] > 0
         assert row["promoted_words"] >= 0.9 * LIVE_CELLS * CELL_WORDS
         assert row["peak_heap_bytes"] > LIVE_CELLS * CELL_WORDS * 8
-    assert "gc_s" not in rows["peer"]
+        assert 0 < row["pause_max_s"] <= row["gc_s"]
     pauses = [
         rows["ours"][name] for name in ("pause_median_s", "pause_p99_s", "pause_max_s", "gc_s")
     ]
