@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from passlab.experiment.workloads import _without_shell
-from passlab.measure import launcher
+from passlab.measure import launcher, pages
 from passlab.measure.sequence import TURN_S, Course
 from passlab.model.runs import Limits, RunSpec, Standing, Subject
 from passlab.model.sampling import Sampling
@@ -133,6 +134,22 @@ def test_a_program_that_cannot_take_turns_runs_alone(tmp_path, body, why):
     result = measure(RunSpec("p"), {"e": [a, b]}, EIGHT)
     assert why_alone(result).startswith(why)
     assert result.turns == []
+
+
+def test_each_begins_half_of_the_rounds_and_each_round_has_other_pages(tmp_path, monkeypatch):
+    events, in_turns = [], launcher.in_turns
+
+    def noted(first, second, stage):
+        events.append((first.folder, second.folder))
+        return in_turns(first, second, stage)
+
+    monkeypatch.setattr(launcher, "in_turns", noted)
+    monkeypatch.setattr(pages, "shuffle", lambda cores: events.append("shuffle"))
+    variants = [program(tmp_path, name, f"work((void *){ms})") for name, ms in (("a", 4), ("b", 5))]
+    measure(RunSpec("p"), {"e": variants}, EIGHT)
+    counts = Counter(events)
+    assert counts.pop("shuffle") == 8
+    assert list(counts.values()) == [4] * 4  # the variant and the control, each in both orders
 
 
 def test_only_builds_of_one_shape_share_a_layout(tmp_path):

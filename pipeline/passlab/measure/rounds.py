@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from passlab.measure import launcher, pauses, schedule
+from passlab.measure import launcher, pages, pauses, schedule
 from passlab.measure.cores import Cores
 from passlab.measure.journal import Round
 from passlab.measure.runner import RunFailed, Runner
@@ -56,12 +56,16 @@ class Field:
         alone = self._alone(self._draws(number, step.alone))
         names = {key: place for place, key in enumerate(self.runners)}
         turns = []
+        if step.turns:
+            pages.shuffle(self.cores)
         for pair in step.turns:
             drawn = self._draws([number, *map(names.get, pair)], pair)
             if pair[1] == control_of(pair[0]):  # in one layout, it shows the machine's own noise
                 drawn[1] = replace(drawn[0], key=drawn[1].key)
             elif self._fit_one_layout(pair):
                 drawn[1] = replace(drawn[1], layout_seed=drawn[0].layout_seed)
+            if drawn[0].key != course.beginner(pair):
+                drawn.reverse()
             turns.append(self._in_turns(pair, drawn, course.turn_lengths(pair)))
         return Round(
             alone=alone,

@@ -109,6 +109,11 @@ class Course:
         shorter_s = max(TURN_S / 2, TURN_S * min(root, 1 / root))
         return {pair[0]: shorter_s / min(1, root**2), pair[1]: shorter_s * max(1, root**2)}
 
+    def beginner(self, pair: Pair) -> str:
+        """Each begins half of the rounds, so that an advantage of beginning cannot pass for a
+        change. The order is Thue and Morse's, which keeps in step with no cycle."""
+        return pair[len(self._evidence[pair].turns).bit_count() % 2]
+
     def _look(self, pair: Pair) -> None:
         so_far = self._evidence[pair]
         may_take_turns = pair not in self.why_alone and not so_far.is_control
