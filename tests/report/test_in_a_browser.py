@@ -4,12 +4,13 @@ import csv
 import io
 import re
 import shutil
+import subprocess
 
 import pytest
 
 import passlab
 from passlab import report
-from passlab.report import latex, wording
+from passlab.report import wording
 from passlab.support import cache
 from passlab.support.errors import suggest
 from tests.perf import several_functions
@@ -95,20 +96,24 @@ def test_downloads_hold_what_is_shown_under_the_experiments_name(tab, visit):
     assert '"format": 1' in saved(tab, tab, "manifest.json")[1]
 
 
-def test_every_latex_table_fits_a_page(project):
-    def width(cell):
-        boxed = re.match(r"\\parbox\[t\]\{(\d+)pt\}", cell)
-        return (
-            int(boxed[1]) - 0.5
-            if boxed
-            else latex.width(re.sub(r"\$.*?\$|\\\w+\{\}|[\\{}]", "", cell))
-        )
+def overflows(folder, tables):
+    """What pdflatex says of tables that leave an article's page."""
+    pages = "\\par\\clearpage\n".join(tables)
+    start = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
+    (folder / "all.tex").write_text(f"{start}\n{pages}\\end{{document}}")
+    argv = ["pdflatex", "-draftmode", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]
+    return set(re.findall(r"Overfull \\(.)box", done.stdout))
 
-    files = list((project / "results/report").rglob("*.tex"))
-    assert any(file.read_text().count(r"\begin{tabular}") > 1 for file in files)
-    for table in (part for file in files for part in file.read_text().split(r"\begin")[1:]):
-        rows = [line[:-3].split(" & ") for line in table.splitlines() if line.endswith(r" \\")]
-        assert sum(max(map(width, cells)) + 12 for cells in zip(*rows, strict=True)) <= latex.PAGE
+
+def test_every_latex_table_fits_a_page(project, tmp_path, tool):
+    tool("pdflatex")
+    tables = [file.read_text() for file in (project / "results/report").rglob("*.tex")]
+    assert any(table.count(r"\begin{") > 1 for table in tables)
+    assert not overflows(tmp_path, tables)
+    longest = max(tables, key=len).replace("longtable", "tabular").replace(r"\endhead", "")
+    assert overflows(tmp_path, [longest.replace(" & ", r" & \hspace{400pt} ")]) == {"h", "v"}
 
 
 def test_a_column_without_changes_sorts_by_its_values(tab, visit):

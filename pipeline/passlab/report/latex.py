@@ -1,15 +1,17 @@
-"""A table as LaTeX that fits the width of a page, with no package but booktabs.
+"""A table as LaTeX that fits the page, with booktabs, and longtable if it is taller than one.
 
 Long text is wrapped. Columns that still do not fit go into further tables below, each of which
 repeats the first column.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 # In points, for the 10-point article class, whose text is the narrowest in common use.
 PAGE = 345
+_LINES_OF_A_PAGE = 36  # leaving room for rules, and for lines that break early
 _BETWEEN = 12
 _WIDEST_TEXT, _WIDEST_FIRST = 150, 120
 _UNBROKEN = 10  # characters
@@ -44,7 +46,7 @@ _ANY_OTHER = 8.4
 
 
 class Part(NamedTuple):
-    """One tabular, as what comes before its rows, a line for each, and what comes after."""
+    """One table, as what comes before its rows, a line for each, and what comes after."""
 
     before: str
     rows: list[str]
@@ -72,16 +74,23 @@ def parts(
     def line(texts: Sequence[str], columns: list[int]) -> str:
         return " & ".join(_cell(texts[n], widths[n], to_the_right[n]) for n in columns) + " \\\\\n"
 
+    def height(texts: Sequence[str]) -> int:
+        return max(
+            1, *(math.ceil(width(t) / max(1, w)) for t, w in zip(texts, widths, strict=True))
+        )
+
+    is_long = sum(map(height, [titles, *rows, *footer])) > _LINES_OF_A_PAGE
+    kind, packages = ("longtable", "booktabs,longtable") if is_long else ("tabular", "booktabs")
     found: list[Part] = []
     for columns in _groups(widths):
         alignment = "".join("r" if to_the_right[n] else "l" for n in columns)
-        opening = "\n\\medskip\n" if found else "% Needs \\usepackage{booktabs}.\n"
-        opening += "\\noindent" * bool(found or len(columns) < len(widths))
-        before = f"{opening}\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{line(titles, columns)}"
+        opening = "\n\\medskip\n" if found else f"% Needs \\usepackage{{{packages}}}.\n"
+        opening += "\\noindent" * (not is_long)
+        before = f"{opening}\\begin{{{kind}}}{{{alignment}}}\n\\toprule\n{line(titles, columns)}"
+        before += "\\midrule\n" * bool(rows) + "\\endhead\n" * is_long
         after = "\\midrule\n" * bool(footer) + "".join(line(row, columns) for row in footer)
-        after += "\\bottomrule\n\\end{tabular}\n"
-        lines = [line(row, columns) for row in rows]
-        found.append(Part(before + "\\midrule\n" * bool(rows), lines, after))
+        after += f"\\bottomrule\n\\end{{{kind}}}\n"
+        found.append(Part(before, [line(row, columns) for row in rows], after))
     return found
 
 
