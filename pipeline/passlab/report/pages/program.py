@@ -55,7 +55,7 @@ def pages(
         most = _most_changed(changes[program], pictured)
         sections = [
             Section("Failures", list(common.failures(study, failures[program], results_dir))),
-            Section("Samples", common.beside(study, plot, *measured)),
+            Section("Samples", [*measured, *common.beside(study, plot)]),
             Section(
                 "Profile", profile.blocks(study, profiles, program, folders[program]), profile.NOTE
             ),
