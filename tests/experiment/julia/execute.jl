@@ -42,7 +42,7 @@ include(joinpath(ARGS[2], "entry.jl"))() do folder, _, command...
     end
     log = joinpath(folder, "log")
     success(pipeline(Cmd(collect(String, command)); stderr=log)) || error(read(log, String))
-    machine = target_machine(Sys.CPU_NAME)
+    machine = target_machine(unsafe_string(Base.JLOptions().cpu_target))
     files = filter(endswith(".ll"), readdir(joinpath(folder, "final")))
     # A subject that lost its roots may corrupt the heap, so it goes last.
     for file in sort(files; by=contains("unrooted"))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from passlab.compiler import target
 from passlab.compiler.gc.placement.module import place
 from passlab.experiment.peers.julia import host
 from passlab.model import axes
@@ -17,7 +18,9 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("subjects")
     command = [sys.executable, HERE / "lower_subjects.py", folder]
     package = Path(host.__file__).parent
-    host.find().run(HERE / "execute.jl", folder, [package, *command], llvm_options=host.DUMPS)
+    # Julia can name a processor that is newer than its LLVM.
+    options = {"llvm_options": host.DUMPS, "cpu": target.FIXED_CPU}
+    host.find().run(HERE / "execute.jl", folder, [package, *command], **options)
     return folder
 
 
