@@ -29,8 +29,9 @@ def compared(tmp_path_factory, cli):
 @pytest.mark.parametrize("name", SLOWED)
 def test_json_and_markdown_name_the_inlined_function(compared, name):
     folder, document = compared
-    (time,) = (e for e in document["effects"] if (e["program"], e["metric"]) == (name, "wall_s"))
-    first, whole = time["causes"][0], time["baseline_value"] * (time["ratio"] - 1)
+    effects = {e["metric"]: e for e in document["effects"] if e["program"] == name}
+    time, cpu = effects["wall_s"], effects["cpu_s"]
+    first, whole = time["causes"][0], cpu["baseline_value"] * (cpu["ratio"] - 1)
     assert (program.plain(first["function"]), len(time["causes"]) <= 3) == (SLOWED[name], True)
     assert 0 < first["low"] < first["change"] == pytest.approx(whole, rel=0.5)
     markdown = gate_output.as_markdown(gate.judge(passlab.load(folder)))

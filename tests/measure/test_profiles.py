@@ -1,5 +1,7 @@
 """The sampler finds where time goes, and leaves the program's behaviour as it was."""
 
+import os
+import statistics
 import subprocess
 from collections import Counter
 
@@ -59,10 +61,14 @@ def program(tmp_path_factory):
     return file
 
 
-def shares(program, folder, mode, **spec):
+def sampled(program, folder, mode, **spec):
     subject = Subject("s", program, counters="none", spec=RunSpec("p", (mode,), **spec))
+    return profiles.take(Runner(subject, folder / "0"), Sampling(), 0.3)
+
+
+def shares(program, folder, mode, **spec):
     found = Counter()
-    for run in profiles.take(Runner(subject, folder / "0"), Sampling(), 0.3).runs:
+    for run in sampled(program, folder, mode, **spec).runs:
         for place, nanoseconds in run.items():
             found[place.function] += nanoseconds
     return {name: nanoseconds / found.total() for name, nanoseconds in found.items()}
@@ -82,6 +88,23 @@ def test_the_kernels_time_is_told_apart(program, tmp_path, mode, name):
 
 def test_signals_waits_and_the_status_pass_through(program, tmp_path):
     assert shares(program, tmp_path, "waits", expected_status=7)
+
+
+@pytest.fixture
+def crowded_core():
+    every = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(every)})
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as crowd:
+        yield
+        crowd.kill()
+    os.sched_setaffinity(0, every)
+
+
+@pytest.mark.parametrize("mode", ["plain", "thread", "child", "waits"])
+def test_waiting_for_a_core_or_a_busy_child_is_no_sleep(program, tmp_path, crowded_core, mode):
+    sleeps = mode == "waits"
+    asleep_s = sampled(program, tmp_path, mode, expected_status=7 * sleeps).asleep_s
+    assert statistics.median(asleep_s) > 0.015 if sleeps else statistics.median(asleep_s) == 0
 
 
 def test_a_crash_is_still_a_crash(program, tmp_path):

@@ -44,8 +44,8 @@ class _Share:
 
 def of_time(base: pd.DataFrame, head: pd.DataFrame, cpu: Effect, wall: Effect) -> list[Cause]:
     """From two sides' rows of the profile, the largest change first. `cpu` and `wall` are the
-    effects on those times; what lies between the two is waiting."""
-    return _ranked([*_changes(base, head, cpu, by_part=False), *_waiting(cpu, wall)])
+    effects on those times."""
+    return _ranked([*_changes(base, head, cpu, by_part=False), *_waiting(base, head, cpu, wall)])
 
 
 def of_parts(base: pd.DataFrame, head: pd.DataFrame, cpu: Effect, wall: Effect) -> list[Cause]:
@@ -53,7 +53,7 @@ def of_parts(base: pd.DataFrame, head: pd.DataFrame, cpu: Effect, wall: Effect) 
     found = sorted(
         _changes(base, head, cpu, by_part=True), key=lambda c: schema.PARTS.index(c.part)
     )
-    return [*found, *_waiting(cpu, wall)]
+    return [*found, *_waiting(base, head, cpu, wall)]
 
 
 def of_figure(base: pd.DataFrame, head: pd.DataFrame, column: str) -> list[Cause]:
@@ -103,11 +103,10 @@ def _shares(profile: pd.DataFrame, by_part: bool) -> dict[tuple[str, str], _Shar
     return shares
 
 
-def _waiting(cpu: Effect, wall: Effect) -> list[Cause]:
-    if wall.judged_by == schema.TURNS:
-        return []  # a program that waits takes no turns, so other work took that time
-    first = max(0, wall.baseline_value - cpu.baseline_value)
-    second = max(0, wall.implied_value - cpu.implied_value)
+def _waiting(base: pd.DataFrame, head: pd.DataFrame, cpu: Effect, wall: Effect) -> list[Cause]:
+    """Run time less CPU time, as far as the program was seen asleep. Other work took the rest."""
+    first = max(0, min(wall.baseline_value - cpu.baseline_value, base["asleep_s"].max()))
+    second = max(0, min(wall.implied_value - cpu.implied_value, head["asleep_s"].max()))
     if not max(first, second) > _LEAST_WAITING * wall.baseline_value:
         return []
     reach = math.hypot(*(e.baseline_value * (e.high - e.low) / 2 for e in (cpu, wall)))

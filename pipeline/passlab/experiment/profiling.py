@@ -47,6 +47,7 @@ class _Source(NamedTuple):
 class _Attributed:
     runs: list[Counter[_Source]]
     samples: int
+    asleep_s: float
     sizes: Mapping[str, int]  # by symbol
 
 
@@ -141,7 +142,7 @@ def _attributed(profile: Profile, one: Entrant, runner: Runner) -> _Attributed:
     for places_of_run, run in zip(profile.runs, runs, strict=True):
         for place, nanoseconds in places_of_run.items():
             run[sources[place]] += nanoseconds
-    return _Attributed(runs, profile.samples, sizes)
+    return _Attributed(runs, profile.samples, statistics.fmean(profile.asleep_s), sizes)
 
 
 def _in_binary(
@@ -211,5 +212,6 @@ def _rows(found: _Attributed, cpu_s: float, *, whole: bool) -> Iterator[Row]:
             "share": share,
             "share_error": max(least, statistics.stdev(shares) / math.sqrt(len(shares))),
             "runs": len(shares),
+            "asleep_s": found.asleep_s,
             "code_bytes": sum(found.sizes.get(symbol, 0) for symbol in own) or None,
         }

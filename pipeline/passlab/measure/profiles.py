@@ -39,9 +39,10 @@ class Place(NamedTuple):
 
 @dataclass
 class Profile:
-    """For each run, the nanoseconds at each place."""
+    """For each run, the nanoseconds at each place, and the seconds in which all its tasks slept."""
 
     runs: list[Counter[Place]] = field(default_factory=list)
+    asleep_s: list[float] = field(default_factory=list)
     samples: int = 0
 
 
@@ -65,7 +66,8 @@ def take(
             said = (runner.folder / "stderr").read_text(errors="replace").strip()
             raise RunFailed("crashed", said.rpartition("\n")[2])
         runner.check(outcome)
-        lines = os.fsdecode(listing.read_bytes()).split("\n")[:-1]
+        *lines, asleep_ns = os.fsdecode(listing.read_bytes()).split("\n")[:-1]
+        profile.asleep_s.append(int(asleep_ns) / 1e9)
         profile.runs.append(_places(lines, runner))
         profile.samples += len(lines) - 1
     return profile

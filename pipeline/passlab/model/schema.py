@@ -169,6 +169,7 @@ _PROFILE = (
     Column("share", "float", "that share, without what it calls or has inlined"),
     Column("share_error", "float", "the standard error of the share"),
     Column("runs", "int", "the runs that were sampled"),
+    Column("asleep_s", "float", "the mean time of such a run in which the whole program slept"),
     Column("code_bytes", "int", "the size of its own machine code, unless it only ran inlined"),
 )
 

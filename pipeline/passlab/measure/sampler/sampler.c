@@ -2,8 +2,8 @@
  *
  * It stops them with ptrace, which needs no privilege, counter or change to the program. Each line
  * of OUTPUT has the CPU nanoseconds since that task's last sample, its whereabouts, and an offset in
- * a file. The last line, of the kind 'r', has the time that no sample covers. It ends as the
- * program did.
+ * a file. A line of the kind 'r' has the time that no sample covers. The last has only the elapsed
+ * nanoseconds in which every task slept. It ends as the program did.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -41,7 +41,8 @@ static struct task {
 } *tasks;
 
 static FILE *output;
-static long long sampled_ns;
+static long long sampled_ns, asleep_ns;
+static int unseen = 1; /* tasks that were made, and have not yet had a core */
 
 static void fail(const char *what) {
     fprintf(stderr, "passlab's sampler: %s: %s\n", what, strerror(errno));
@@ -82,6 +83,7 @@ static struct task *task_of(pid_t id) {
     *task = (struct task){.id = id, .next = tasks};
     task->state_file = open_of(id, "stat");
     task->time_file = open_of(id, "schedstat");
+    unseen--;
     return tasks = task;
 }
 
@@ -147,6 +149,8 @@ static void sample(struct task *task) {
 static void resume(struct task *task, int status) {
     int event = status >> 16, number = WSTOPSIG(status);
     if (event == PTRACE_EVENT_STOP && number == SIGTRAP && task->is_asked) sample(task);
+    if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE)
+        unseen++;
     if (event == PTRACE_EVENT_EXEC) {
         forget_mappings(task);
         spent_ns(task);
@@ -158,19 +162,23 @@ static void resume(struct task *task, int status) {
         ptrace(PTRACE_CONT, task->id, 0, (long)(event ? 0 : number));
 }
 
-/* One that sleeps is left alone, since its system call might fail if it were interrupted. */
-static void ask_to_stop(void) {
+/* One that sleeps is left alone, since its system call might fail if it were interrupted.
+ * Tells whether all do. One that waits for a core does not. */
+static bool ask_to_stop(void) {
+    bool all_sleep = tasks && unseen <= 0;
     for (struct task *task = tasks; task; task = task->next) {
         const char *after_name = task->is_asked ? NULL : strrchr(contents(task->state_file), ')');
         if (after_name && after_name[2] == 'R')
             task->is_asked = !ptrace(PTRACE_INTERRUPT, task->id, 0, 0);
+        all_sleep &= after_name && strchr("SDZ", after_name[2]);
     }
+    return all_sleep;
 }
 
 /* Gives the program's status. The periods vary, so that no loop keeps in step with them. */
 static int follow(pid_t program, const sigset_t *changes) {
     int ended = 0, status;
-    for (long long due = 0;;) {
+    for (long long due = 0, looked = now_ns();;) {
         pid_t id;
         while ((id = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
             if (WIFSTOPPED(status)) resume(task_of(id), status);
@@ -182,7 +190,9 @@ static int follow(pid_t program, const sigset_t *changes) {
         if (left > 0) {
             sigtimedwait(changes, NULL, &(struct timespec){0, left});
         } else {
-            ask_to_stop();
+            long long before = looked;
+            looked = now_ns();
+            if (ask_to_stop()) asleep_ns += looked - before;
             due = now_ns() + MEAN_PERIOD_NS / 2 + rand() % MEAN_PERIOD_NS;
         }
     }
@@ -235,7 +245,7 @@ int main(int argc, char **argv) {
     getrusage(RUSAGE_CHILDREN, &used);
     long long used_ns = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000000LL +
                         (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000LL;
-    fprintf(output, "%lld r 0 \n", used_ns > sampled_ns ? used_ns - sampled_ns : 0);
+    fprintf(output, "%lld r 0 \n%lld\n", used_ns > sampled_ns ? used_ns - sampled_ns : 0, asleep_ns);
     if (fclose(output)) fail(argv[1]);
     if (WIFSIGNALED(status)) raise(WTERMSIG(status));
     return WEXITSTATUS(status);
