@@ -79,6 +79,19 @@ def test_other_work_on_the_core_does_not_end_the_turns():
     assert (effect.verdict, effect.judged_by) == ("worse", "turns")
 
 
+def test_a_machine_that_speeds_up_as_the_turns_begin_does_not_end_them():
+    def draw(keys, in_turns):
+        begun.append(in_turns)
+        speed = 1 if any(begun) else 1.7
+        return [
+            row | {t: row[t] * speed for t in ("wall_s", "cpu_s")} for row in times(keys, in_turns)
+        ]
+
+    begun, times = [], noise(slower={HEAD: 1.03})
+    effect, _ = outcome(draw)
+    assert (effect.verdict, effect.judged_by) == ("worse", "turns")
+
+
 def test_one_stall_does_not_end_the_sampling():
     def draw(keys, in_turns):
         return [row | {"wall_s": 2} if next(runs) == 29 else row for row in times(keys, in_turns)]

@@ -25,6 +25,9 @@ from passlab.model.sampling import FEWEST_TURNS, Sampling
 _SHARE_FOR_CHANGE, _SHARE_FOR_SAME = 0.015, 0.1
 # Runs alone that disagree with the turns at this rate buy more of them.
 _SUSPICIOUS = 0.02
+# The machine's speed may have changed since the first rounds alone. Before turns are blamed, those
+# grow by this factor, amid the turns.
+_RETRIED = 1.25
 # A change is known well enough within this much, or within this share of itself.
 _USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 0.5
 _FREQUENT, _RULED_OUT = 0.2, 0.01
@@ -45,6 +48,8 @@ class Referee:
         alone, turned = _runs(evidence.alone), _runs(evidence.turns)
         rate = (1 - self.sampling.confidence) / self.family
         why = turns.objection(alone, turned, rate * turns.CHECK_SHARE) if may_take_turns else ""
+        if why == turns.OTHER_SPEED and len(evidence.alone) < self.sampling.min_rounds * _RETRIED:
+            return Standing(alone=True, turns=True)
         by_turns = may_take_turns and not why
         if by_turns and len(evidence.turns) < FEWEST_TURNS:
             return Standing(turns=True)

@@ -23,6 +23,7 @@ STRETCH = 0.15
 # A pair that fails the check by chance is judged by runs alone that happen to lie far out, so the
 # check's own error rate adds to that of false alarms.
 CHECK_SHARE = 0.1
+OTHER_SPEED = "it takes a much different time in turns"
 _MEMORY_FACTOR, _MEMORY_BYTES = 1.2, 1 << 20
 _FASTEST, _SLOWEST = 0.75, 2
 _ENDS = (0.1, 0.9)
@@ -41,7 +42,7 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
         # The two kinds of run meet different speeds of the machine, so only a clear gap counts.
         (low, high), (least, most) = (np.quantile(runs, _ENDS) for runs in (together, apart))
         if high < _FASTEST * least or low > _SLOWEST * most:
-            return "it takes a much different time in turns"
+            return OTHER_SPEED
     if disagree(alone, turns, alpha):
         return "its runs in turns and alone disagree"
     apart_, together_ = _shift(alone[TIME], alpha), _shift(turns[TIME], alpha)
