@@ -1,5 +1,6 @@
 """Checking a large module while a tool works on it, which changes no result and no error."""
 
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,9 @@ from passlab.compiler.llvm.tools import Task
 from passlab.support import process
 from passlab.support.errors import PasslabError, ToolError
 
+# After each system call on its way to the tool, the block waits this long for Python's lock.
+_SWITCH_S, _USUAL_SWITCH_S = 1e-4, sys.getswitchinterval()
+
 
 @contextmanager
 def beside(check: Callable[[], object], task: Task) -> Iterator[None]:
@@ -15,10 +19,13 @@ def beside(check: Callable[[], object], task: Task) -> Iterator[None]:
     failures: list[Exception] = []
 
     def work() -> None:
+        sys.setswitchinterval(_SWITCH_S)
         try:
             check()
         except Exception as error:
             failures.append(error)
+        finally:
+            sys.setswitchinterval(_USUAL_SWITCH_S)
 
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
