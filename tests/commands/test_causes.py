@@ -98,3 +98,17 @@ def test_only_variants_that_took_turns_are_sampled_together(tmp_path, cli, turns
     results = passlab.load(folder / "results")
     assert bool(clashes.read_text()) == (turns and len(os.sched_getaffinity(0)) > 1)
     assert set(results.profile["variant"]) == {"opt=O2", "opt=O0"}
+
+
+def test_the_variants_are_sampled_alternately(tmp_path, cli):
+    folder, order = tmp_path / "project", tmp_path / "order"
+    config = {
+        "experiments": {"e": {"corpus": "mine", "vary": {"env": ["SIDE=a", "SIDE=b"]}}},
+        "sampling": {"rounds": 3, "turns": False, "profile_s": 0.01},
+    }
+    script = f"grep -q '^TracerPid:.0$' /proc/$$/status || printf $SIDE >> '{order}'"
+    files = {"bench/mine/p/note": script, "bench/mine/p/bench.yaml": "run: sh note"}
+    commit(folder, {"config.yaml": json.dumps(config)} | files)
+    done = cli("run", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert order.read_text() in ("abbaab", "baabba")

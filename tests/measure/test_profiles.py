@@ -63,7 +63,10 @@ def program(tmp_path_factory):
 
 def sampled(program, folder, mode, **spec):
     subject = Subject("s", program, counters="none", spec=RunSpec("p", (mode,), **spec))
-    return profiles.take(Runner(subject, folder / "0"), Sampling(), 0.3)
+    profile = profiles.Profile(Runner(subject, folder / "0"), Sampling(), 0.3)
+    while not profile.is_done:
+        profile.add_run()
+    return profile
 
 
 def shares(program, folder, mode, **spec):

@@ -6,19 +6,18 @@ A profile only gives shares. Its runs are slowed by sampling, so seconds come fr
 import math
 import os
 import statistics
-import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from passlab.compiler.linker import inlined, objects, symbols
 from passlab.experiment.untimed import Entrant
-from passlab.measure import profiles
 from passlab.measure.profiles import Place, Profile
-from passlab.measure.runner import RunFailed, Runner
+from passlab.measure.runner import RunFailed
 from passlab.model import schema
 from passlab.model.cells import TWIN, Built
 from passlab.model.metrics import CPU_TIME, TIME
@@ -61,23 +60,15 @@ def add(
     ours = (one for one in entrants if one.subject.counters == "passlab")
     unmarked = {one.key[0] for one in ours if not one.built.marked}
     distinct = {one.identity: one for one in reversed(entrants)}
-    interrupted = threading.Event()
 
-    def take(identity: str) -> _Attributed | str:
-        seconds = sampling.profile_s * (more if identity in changed else 1)
-        return _taken(distinct[identity], sampling, seconds, interrupted)
+    def take(identities: Iterable[str], *, together: bool) -> dict[str, _Attributed | str]:
+        seconds = {key: sampling.profile_s * (more if key in changed else 1) for key in identities}
+        return _taken(distinct, seconds, sampling, together=together)
 
-    taken: dict[str, _Attributed | str] = {}
-    if _can_share(done, entrants):
-        longest_first = sorted(distinct, key=lambda identity: identity not in changed)
-        with ThreadPoolExecutor(2) as pool:
-            try:
-                taken = dict(zip(longest_first, pool.map(take, longest_first), strict=True))
-            finally:
-                interrupted.set()
-        interrupted.clear()
-    # One that failed in company may only have met the other, as over a port.
-    taken |= {key: take(key) for key in distinct if not isinstance(taken.get(key), _Attributed)}
+    together = not comparing and _can_share(done, entrants)
+    taken = take(distinct, together=together)
+    if together:  # one that failed in company may only have met the other, as over a port
+        taken |= take((key for key in taken if isinstance(taken[key], str)), together=False)
     builds = {(row["experiment"], row["variant"]): row for row in done.builds}
     for one in entrants:
         if isinstance(found := taken[one.identity], str):
@@ -116,18 +107,39 @@ def _changed(
 
 
 def _taken(
-    one: Entrant, sampling: Sampling, seconds: float, interrupted: threading.Event
-) -> _Attributed | str:
-    with one.runner() as runner:
+    entrants: Mapping[str, Entrant],
+    seconds: Mapping[str, float],
+    sampling: Sampling,
+    *,
+    together: bool,
+) -> dict[str, _Attributed | str]:
+    """A run of each, round by round. A busy neighbour slows some functions more than others, so all
+    variants must meet the same spells of it."""
+    taken: dict[str, _Attributed | str] = {}
+
+    def advance(key: str) -> None:
         try:
-            return _attributed(profiles.take(runner, sampling, seconds, interrupted), one, runner)
+            profiles[key].add_run()
+            if profiles[key].is_done:
+                taken[key] = _attributed(profiles[key], entrants[key])
         except (RunFailed, ToolError) as failed:
             if isinstance(failed, ToolError) and failed.transient:
                 raise
-            return f"while it was sampled: {str(failed).splitlines()[0]}"
+            taken[key] = f"while it was sampled: {str(failed).splitlines()[0]}"
+
+    with ExitStack() as stack:
+        profiles = {
+            key: Profile(stack.enter_context(entrants[key].runner()), sampling, seconds[key])
+            for key in seconds
+        }
+        each = stack.enter_context(ThreadPoolExecutor(2)).map if together else map
+        left = list(profiles)
+        while left := [key for key in reversed(left) if key not in taken]:
+            list(each(advance, left))
+    return taken
 
 
-def _attributed(profile: Profile, one: Entrant, runner: Runner) -> _Attributed:
+def _attributed(profile: Profile, one: Entrant) -> _Attributed:
     by_binary: dict[Path | None, set[Place]] = defaultdict(set)
     for place in set().union(*profile.runs):
         by_binary[place.binary].add(place)
@@ -135,7 +147,7 @@ def _attributed(profile: Profile, one: Entrant, runner: Runner) -> _Attributed:
     sizes: dict[str, int] = {}
     for binary, places in by_binary.items():
         assert binary
-        is_ours = binary == runner.folder / "program"
+        is_ours = binary == profile.runner.folder / "program"
         twin = is_ours and one.subject.executable and one.subject.executable.with_name(TWIN)
         sources |= _in_binary(twin if twin and twin.exists() else binary, places, one.built, sizes)
     runs: list[Counter[_Source]] = [Counter() for _ in profile.runs]

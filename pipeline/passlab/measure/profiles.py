@@ -10,7 +10,6 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Event
 from typing import NamedTuple
 
 from passlab.compiler.linker import elf, symbols
@@ -39,38 +38,43 @@ class Place(NamedTuple):
 
 @dataclass
 class Profile:
-    """For each run, the nanoseconds at each place, and the seconds in which all its tasks slept."""
+    """For each run, the nanoseconds at each place, and the seconds in which all its tasks slept.
 
+    The binaries that the places name are there until the runner runs again.
+    """
+
+    runner: Runner
+    sampling: Sampling
+    left_s: float
     runs: list[Counter[Place]] = field(default_factory=list)
     asleep_s: list[float] = field(default_factory=list)
     samples: int = 0
 
+    @property
+    def is_done(self) -> bool:
+        most = min(self.sampling.rounds or _MOST_RUNS, _MOST_RUNS) if self.left_s > 0 else 0
+        return len(self.runs) >= max(FEWEST_RUNS, most)
 
-def take(
-    runner: Runner, sampling: Sampling, seconds: float, interrupted: Event | None = None
-) -> Profile:
-    """The binaries that the places name are there until the runner runs again."""
-    profile, deadline = Profile(), time.monotonic() + seconds
-    limits = replace(runner.spec.limits, time_s=runner.spec.limits.time_s * _SLOWDOWN)
-    listing = runner.stage.with_name("samples")
-    wrapper = [str(_sampler()), str(listing)]
-    for number in range(max(FEWEST_RUNS, min(sampling.rounds or _MOST_RUNS, _MOST_RUNS))):
-        is_due = number >= FEWEST_RUNS and time.monotonic() > deadline
-        if is_due or (interrupted and interrupted.is_set()):
-            break
+    def add_run(self) -> None:
+        runner, start = self.runner, time.monotonic()
+        limits = replace(runner.spec.limits, time_s=runner.spec.limits.time_s * _SLOWDOWN)
+        listing = runner.stage.with_name("samples")
+        wrapper = [str(_sampler()), str(listing)]
         # Not the program's name alone, or the variants' layouts would have their luck in common.
-        (draw,) = schedule.draws(sampling.seed, runner.digest, ["profile", number], [""])
-        runner.link(draw.layout_seed if sampling.relink else None)
+        (draw,) = schedule.draws(
+            self.sampling.seed, runner.digest, ["profile", len(self.runs)], [""]
+        )
+        runner.link(draw.layout_seed if self.sampling.relink else None)
         outcome = runner.launch(cores=(), padding=draw.padding, wrapper=wrapper, limits=limits)
         if outcome.status == _CANNOT_SAMPLE != runner.spec.expected_status:
             said = (runner.folder / "stderr").read_text(errors="replace").strip()
             raise RunFailed("crashed", said.rpartition("\n")[2])
         runner.check(outcome)
         *lines, asleep_ns = os.fsdecode(listing.read_bytes()).split("\n")[:-1]
-        profile.asleep_s.append(int(asleep_ns) / 1e9)
-        profile.runs.append(_places(lines, runner))
-        profile.samples += len(lines) - 1
-    return profile
+        self.asleep_s.append(int(asleep_ns) / 1e9)
+        self.runs.append(_places(lines, runner))
+        self.samples += len(lines) - 1
+        self.left_s -= time.monotonic() - start
 
 
 @functools.cache
