@@ -7,7 +7,7 @@ import math
 import os
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -60,15 +60,12 @@ def add(
     ours = (one for one in entrants if one.subject.counters == "passlab")
     unmarked = {one.key[0] for one in ours if not one.built.marked}
     distinct = {one.identity: one for one in reversed(entrants)}
-
-    def take(identities: Iterable[str], *, together: bool) -> dict[str, _Attributed | str]:
-        seconds = {key: sampling.profile_s * (more if key in changed else 1) for key in identities}
-        return _taken(distinct, seconds, sampling, together=together)
-
+    seconds = {key: sampling.profile_s * (more if key in changed else 1) for key in distinct}
     together = not comparing and _can_share(done, entrants)
-    taken = take(distinct, together=together)
+    taken = _taken(distinct, seconds, sampling, together=together)
     if together:  # one that failed in company may only have met the other, as over a port
-        taken |= take((key for key in taken if isinstance(taken[key], str)), together=False)
+        again = {key: seconds[key] for key in taken if isinstance(taken[key], str)}
+        taken |= _taken(distinct, again, sampling, together=False)
     builds = {(row["experiment"], row["variant"]): row for row in done.builds}
     for one in entrants:
         if isinstance(found := taken[one.identity], str):
