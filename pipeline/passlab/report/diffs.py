@@ -1,6 +1,7 @@
 """How two versions of a function's IR or assembly differ."""
 
 import difflib
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +21,7 @@ class DiffLine(NamedTuple):
 
 def diff(before: Sequence[str], after: Sequence[str]) -> list[DiffLine]:
     """Lines that differ only in addresses or in the numbers of values count as the same."""
-    first, second = ([_INCIDENTAL.sub("", line) for line in side] for side in (before, after))
+    first, second = (list(map(_essential, side)) for side in (before, after))
     lines = []
     for group in difflib.SequenceMatcher(None, first, second).get_grouped_opcodes(_CONTEXT):
         lines.append(DiffLine("gap", f"@@ -{group[0][1] + 1} +{group[0][3] + 1} @@"))
@@ -31,3 +32,8 @@ def diff(before: Sequence[str], after: Sequence[str]) -> list[DiffLine]:
                 lines += (DiffLine("removed", f"-{line}") for line in before[old:old_end])
                 lines += (DiffLine("added", f"+{line}") for line in after[new:new_end])
     return lines
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _essential(line: str) -> str:
+    return _INCIDENTAL.sub("", line)

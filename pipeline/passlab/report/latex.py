@@ -4,6 +4,7 @@ Long text is wrapped. Columns that still do not fit go into further tables below
 repeats the first column.
 """
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -53,6 +54,7 @@ class Part(NamedTuple):
     after: str
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def width(text: str) -> float:
     """No less than the text's, in Computer Modern."""
     return sum(_POINTS.get(character, _ANY_OTHER) for character in text)

@@ -1,7 +1,7 @@
 """An experiment's profiles and code sizes, as the changes that pages show and explain."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
@@ -14,12 +14,14 @@ from passlab.model.metrics import CPU_TIME, TIME
 from passlab.report.study import Study, records
 
 _FOR_TIME, _FOR_SIZE = 3, 2
+_BUILDS_KEPT = 64
 
 
 class Profiles:
     def __init__(self, study: Study) -> None:
         self._study = study
         self._tables = {name: study.table(name) for name in ("profile", "functions")}
+        self._sources = lru_cache(_BUILDS_KEPT)(self._read_sources)
 
     def rows(self, table: str, program: str, variant: str) -> pd.DataFrame:
         return self._tables[table].take(self._places[table].get((program, variant), []))
@@ -59,20 +61,21 @@ class Profiles:
 
     def home(self, program: str, variant: str, name: str) -> Wanted | None:
         """Where a source function runs most, or else its largest copy."""
-        ran = self.rows("profile", program, variant)
-        ran = ran[(ran["function"] == name) & (ran["part"] == schema.PROGRAM)]
-        found = [*ran["symbol"].dropna(), *self.symbols(program, variant, name)]
+        ran = records(self.rows("profile", program, variant), ["function", "part", "symbol"])
+        found = [one for *what, one in ran if one and what == [name, schema.PROGRAM]]
+        found += self.symbols(program, variant, name)
         return Wanted(variant=variant, name=name, symbol=found[0]) if found else None
 
     def symbols(self, program: str, variant: str, name: str) -> list[str]:
-        rows = self.rows("functions", program, variant)
-        rows = rows[rows["source_name"].fillna(rows["function"]) == name]
-        return list(rows.sort_values("code_bytes", ascending=False)["function"])
+        return [one for one, source in self._sources(program, variant).items() if source == name]
 
     def source_name(self, program: str, variant: str, symbol: str) -> str | None:
-        rows = self.rows("functions", program, variant)
-        found = records(rows[rows["function"] == symbol], ["source_name"])
-        return (found[0][0] or symbol) if found else None
+        return self._sources(program, variant).get(symbol)
+
+    def _read_sources(self, program: str, variant: str) -> dict[str, str]:
+        """Each symbol's name in the source, from the largest down."""
+        rows = self.rows("functions", program, variant).sort_values("code_bytes", ascending=False)
+        return {one: name or one for one, name in records(rows, ["function", "source_name"])}
 
     @cached_property
     def _places(self) -> dict[str, dict[Any, Any]]:

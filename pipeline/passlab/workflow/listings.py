@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 from passlab.experiment.listings import Reader
@@ -27,14 +29,9 @@ def store(results: Path, cells: Sequence[Cell]) -> None:
             if build := builds.get((experiment, page.program, side.variant)):
                 asked[build].add(side)
 
-    def read(build: str) -> dict[Wanted, Listing]:
-        reader = Reader(
-            (results / build).parent, Built.model_validate_json(read_text(results / build))
-        )
-        return {side: reader.listing(side) for side in asked[build]}
-
-    with ThreadPoolExecutor(_READERS) as pool:
-        found = dict(zip(asked, pool.map(read, asked), strict=True))
+    with ProcessPoolExecutor(_READERS, get_context("fork")) as pool:
+        read = pool.map(partial(_read, results), asked, asked.values())
+        found = dict(zip(asked, read, strict=True))
     trees.remove(results / schema.CODE_DIR)
     for experiment, own in pages.items():
         functions = []
@@ -46,3 +43,8 @@ def store(results: Path, cells: Sequence[Cell]) -> None:
                     Explained(program=program, function=function, name=name, listings=listings)
                 )
         write_atomic(code.path(results, experiment), Stored(functions=functions).model_dump_json())
+
+
+def _read(results: Path, build: str, sides: set[Wanted]) -> dict[Wanted, Listing]:
+    reader = Reader((results / build).parent, Built.model_validate_json(read_text(results / build)))
+    return {side: reader.listing(side) for side in sides}
