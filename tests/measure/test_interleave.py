@@ -215,7 +215,7 @@ def interrupted_at(tmp_path, link_number):
 
 @pytest.mark.parametrize("rebuilt", [False, True])
 def test_a_rerun_keeps_completed_rounds_of_the_same_build_only(tmp_path, rebuilt):
-    variant = interrupted_at(tmp_path, 5)
+    variant = interrupted_at(tmp_path, 6)
     journal = tmp_path / "journal"
     with pytest.raises(ToolError):
         measure(SPEC, {"e": [variant]}, THREE, journal)

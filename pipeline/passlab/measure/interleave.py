@@ -8,6 +8,8 @@ import os
 import shutil
 import socket
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -51,7 +53,8 @@ def measure(
         session = _Session(spec, sampling, scratch)
         for name, subjects in experiments.items():
             session.enrol(name, subjects, control=name in controls)
-        session.verify()
+        with session.learning_layouts() if controls and sampling.relink else nullcontext():
+            session.verify()
         rounds = session.sample(journal, referee) if controls else []
     return Measurement(
         program=spec.program,
@@ -98,6 +101,19 @@ class _Session:
                 self._alike.setdefault((experiment, version), []).append(key)
             if key not in self._runners:
                 self._runners[key] = Runner(subject, self._scratch / f"{len(self._runners):05}")
+
+    @contextmanager
+    def learning_layouts(self) -> Iterator[None]:
+        """A build's first layout takes several links, which go on beside a block that is not timed.
+        One that fails will fail again in its round."""
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                relinks = dict.fromkeys(runner.subject.relink for runner in self._runners.values())
+                for relink in filter(None, relinks):
+                    pool.submit(relink, 0, self._scratch / "layout")
+                yield
+            finally:
+                pool.shutdown(cancel_futures=True)
 
     def verify(self) -> None:
         """Run everything once, which is also the first warm-up, and settle heap sizes."""
