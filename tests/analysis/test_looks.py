@@ -79,17 +79,26 @@ def test_other_work_on_the_core_does_not_end_the_turns():
     assert (effect.verdict, effect.judged_by) == ("worse", "turns")
 
 
-def test_a_machine_that_speeds_up_as_the_turns_begin_does_not_end_them():
-    def draw(keys, in_turns):
-        begun.append(in_turns)
-        speed = 1 if any(begun) else 1.7
-        return [
-            row | {t: row[t] * speed for t in ("wall_s", "cpu_s")} for row in times(keys, in_turns)
-        ]
+def drifting(times, factor, after):
+    """After so many rounds of turns have begun, the machine's runs take `factor` times as long."""
+    begun = []
 
-    begun, times = [], noise(slower={HEAD: 1.03})
-    effect, _ = outcome(draw)
-    assert (effect.verdict, effect.judged_by) == ("worse", "turns")
+    def draw(keys, in_turns):
+        begun.append(in_turns and HEAD in keys)
+        speed = factor if sum(begun) >= after else 1
+        rows = times(keys, in_turns)
+        return [row | {t: row[t] * speed for t in ("wall_s", "cpu_s")} for row in rows]
+
+    return draw
+
+
+@pytest.mark.parametrize("factor", [0.5, 2.5])
+@pytest.mark.parametrize("after", [1, 5, 8])
+def test_the_machines_drift_is_not_blamed_on_the_turns(factor, after):
+    steady, _ = outcome(noise(layout=0.005))
+    effect, _ = outcome(drifting(noise(layout=0.005), factor, after))
+    assert (effect.verdict, effect.judged_by) == ("same", "turns")
+    assert (effect.low, effect.high) == pytest.approx((steady.low, steady.high))
 
 
 def test_one_stall_does_not_end_the_sampling():
@@ -114,9 +123,15 @@ def test_fixed_rounds_are_taken_of_each_kind_and_max_rounds_is_a_cap():
         assert effect.samples == rounds(measured.samples)[HEAD] == 12
 
 
-def test_same_waits_until_frequent_slow_runs_are_ruled_out(monkeypatch):
+def test_noisy_runs_alone_help_to_rule_out_slow_runs():
+    taken = (rounds(outcome(noise(seed, alone=0.07))[1].turns)[HEAD] for seed in range(9))
+    assert np.median(list(taken)) == 13
+
+
+@pytest.mark.parametrize("alone", [0.001, 0.2])
+def test_same_waits_until_frequent_slow_runs_are_ruled_out(monkeypatch, alone):
     def early_stops():
-        draws = (noise(seed, alone=0.001, machine=0.001, slow_runs=0.2) for seed in range(80))
+        draws = (noise(seed, alone=alone, machine=0.001, slow_runs=0.2) for seed in range(80))
         measured = (courses.simulated("p", draw, Sampling(max_rounds=24)) for draw in draws)
         early = [one for one in measured if rounds(one.turns)[HEAD] < 24]
         effects = (courses.run_time(courses.judged([one], AMPLE), "p") for one in early)
@@ -129,7 +144,7 @@ def test_same_waits_until_frequent_slow_runs_are_ruled_out(monkeypatch):
 
 
 def test_looking_again_and_again_keeps_the_error_rate(monkeypatch):
-    sampling = Sampling(budget_s=14, threshold=0, confidence=0.7)
+    sampling = Sampling(budget_s=20, threshold=0, confidence=0.7)
 
     def alarms():
         return sum(outcome(noise(seed), sampling)[0].moved for seed in range(40)) / 40
@@ -161,11 +176,12 @@ def test_the_interval_allows_for_turns_that_shrink_a_change():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_time_that_turns_add_to_both_sides_cannot_hide_a_change(seed):
+@pytest.mark.parametrize("factor", [1, 0.6])
+def test_time_that_turns_add_to_both_sides_cannot_hide_a_change(seed, factor):
     """Alone it is 2.4% slower, and beside 70% more time on both sides only 1.4%."""
     diluted = (1.024 + 0.7) / 1.7 / 1.024
     draw = noise(seed, slower={HEAD: 1.024}, shared=1.7, bias=diluted, machine=0.002, alone=0.08)
-    effect, _ = outcome(draw)
+    effect, _ = outcome(drifting(draw, factor, 1))
     assert (effect.verdict, effect.judged_by) == ("worse", "turns")
     assert effect.ratio < 1.018 and effect.high > 1.022
 

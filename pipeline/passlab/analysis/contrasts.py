@@ -4,7 +4,7 @@ A contrast is taken within a round, and then judged just as a variant's effect i
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from passlab.analysis import effects
 from passlab.analysis.intervals import Vector
+from passlab.analysis.turns import slowing
 from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
 from passlab.model.effect import Effect
@@ -72,26 +73,30 @@ def judged(results: Results, experiment: str, metric: str) -> list[Effect]:
     terms, baseline = list(_contrasts(declared)), declared["variants"][0]["name"]
     if all(len(weights) == 2 and baseline in weights for _, weights in terms):
         return []  # each is one variant's own effect, which has its verdict already
-    slowing = _slowing(results, experiment, metric) if row.in_turns else {}
+    slowed = _slowing(results, experiment, metric) if row.in_turns else {}
     for name, weights in terms:
         in_turns = _shifts(turned, weights)
         for program, shift in _shifts(logs, weights).items():
             alone = np.ones(len(shift)), np.exp(shift)
             found = Comparison(program, name, row, *alone, True, experiment)
             if len(shift := in_turns.get(program, shift[:0])) >= FEWEST_TURNS:
-                base = np.full(len(shift), slowing.get(program, 1))
-                found = replace(found, base=base, head=base * np.exp(shift), alone=alone)
+                found = replace(found, base=np.ones(len(shift)), head=np.exp(shift), alone=alone)
+                found = replace(found, slowing=max(slowed.get((program, v), 1) for v in weights))
             comparisons.append(found)
     return [effect for effect in effects.judged(comparisons, results.manifest) if effect.is_mean]
 
 
-def _slowing(results: Results, experiment: str, metric: str) -> dict[str, float]:
-    """By program, how many times its figure alone a run in turns has."""
+def _slowing(results: Results, experiment: str, metric: str) -> dict[Hashable, float]:
+    """By program and variant, how many times its figure alone a run in turns has."""
     together, apart = (
-        results.of(experiment, table).groupby("program")[metric].median().astype("float64")
-        for table in ("turns", "samples")
+        {
+            key: rows.to_numpy(np.float64)
+            for key, rows in table.dropna(subset=metric).groupby(["program", "variant"])[metric]
+        }
+        for table in (results.of(experiment, name) for name in ("turns", "samples"))
     )
-    return {str(program): ratio for program, ratio in (together / apart).dropna().items()}
+    enough = (key for key in together.keys() & apart.keys() if len(together[key]) >= FEWEST_TURNS)
+    return {key: slowing([apart[key]], [together[key]]) for key in enough}
 
 
 def _shifts(logs: pd.DataFrame, weights: Mapping[str, float]) -> dict[str, Vector]:

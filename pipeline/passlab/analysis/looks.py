@@ -7,7 +7,7 @@ the full rate, is as narrow as if the number of rounds had been fixed.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -22,12 +22,9 @@ from passlab.model.runs import Evidence, Row, Standing
 from passlab.model.sampling import FEWEST_TURNS, Sampling
 
 # Of the final error rate. A wrong `same` needs a miss on one particular side, and raises no alarm.
-_SHARE_FOR_CHANGE, _SHARE_FOR_SAME = 0.015, 0.1
+_SHARE_FOR_CHANGE, _SHARE_FOR_SAME = 0.015, 0.2
 # Runs alone that disagree with the turns at this rate buy more of them.
 _SUSPICIOUS = 0.02
-# The machine's speed may have changed since the first rounds alone. Before turns are blamed, those
-# grow by this factor, amid the turns.
-_RETRIED = 1.25
 # A change is known well enough within this much, or within this share of itself.
 _USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 0.5
 _FREQUENT, _RULED_OUT = 0.2, 0.01
@@ -48,17 +45,14 @@ class Referee:
         alone, turned = _runs(evidence.alone), _runs(evidence.turns)
         rate = (1 - self.sampling.confidence) / self.family
         why = turns.objection(alone, turned, rate * turns.CHECK_SHARE) if may_take_turns else ""
-        if why == turns.OTHER_SPEED and len(evidence.alone) < self.sampling.min_rounds * _RETRIED:
-            return Standing(alone=True, turns=True)
         by_turns = may_take_turns and not why
         if by_turns and len(evidence.turns) < FEWEST_TURNS:
             return Standing(turns=True)
         undecided = set()
         for metric in self._awaited(alone):
             in_turns = by_turns and metric.in_turns and metric.name in turned
-            sides, apart = (turned if in_turns else alone)[metric.name], alone[metric.name]
-            found = Comparison("", "", metric, *sides, True, alone=apart if in_turns else None)
-            found = replace(found, sharing=evidence.sharing)
+            found = Comparison("", "", metric, *alone[metric.name], True, sharing=evidence.sharing)
+            found = found.in_turns(*turned[metric.name]) if in_turns else found
             final = self._effect(found, rate)
             share = _SHARE_FOR_CHANGE if final.moved else _SHARE_FOR_SAME
             strict = self._effect(found, rate * share)
@@ -94,18 +88,18 @@ class Referee:
     def _slow_runs_ruled_out(self, kinds: Sequence[Runs]) -> bool:
         """Whether the variant is known to have fewer than FREQUENT runs slow enough to matter."""
         threshold = self.sampling.threshold_of(TIME, self.sampling.threshold)
-        counted = []
-        for base, head in (runs[TIME] for runs in kinds):
-            shifts = np.log(head / base)
-            shifts -= np.median(shifts)
-            edge = max(slow_runs.edge(shifts), math.log1p(threshold / _FREQUENT))
-            counted.append((edge, int((shifts > edge).sum()), len(shifts)))
-        # Noisy runs alone would hide slow runs that the turns could show, or add the machine's.
-        sharpest = min(counted)
-        sharp = [one for one in counted if one[0] <= max(_CLEARLY_SLOW, sharpest[0])]
-        pooled = [sum(one[place] for one in sharp) for place in (1, 2)]
-        chances = (special.bdtr(slow, every, _FREQUENT) for slow, every in (pooled, sharpest[1:]))
-        return bool(min(chances) <= _RULED_OUT)
+        shifts = [np.log(head / base) for base, head in (runs[TIME] for runs in kinds)]
+        distances = [values - np.median(values) for values in shifts]
+        steadiest = min(distances, key=slow_runs.edge)
+        nearest = max(slow_runs.edge(steadiest), math.log1p(threshold / _FREQUENT))
+        # Noisier runs must not hide a clearly slow one in their noise. That counts some of the
+        # machine's slow runs as the variant's, so the steadiest kind may also decide by itself.
+        edges = (max(nearest, min(slow_runs.edge(one), _CLEARLY_SLOW)) for one in distances)
+        pooled = np.concatenate([one > edge for one, edge in zip(distances, edges, strict=True)])
+        return any(
+            special.bdtr(slow.sum(), len(slow), _FREQUENT) <= _RULED_OUT
+            for slow in (pooled, steadiest > nearest)
+        )
 
 
 def _runs(rounds: Sequence[tuple[Row, Row]]) -> Runs:

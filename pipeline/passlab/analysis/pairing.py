@@ -117,10 +117,8 @@ class Observations(dict[Key, Observed]):
         turned, why = self._in_turns((experiment, program), baseline, variant)
         for name, alone in found.items():
             if name in turned and alone.paired:
-                first, second = turned[name]
                 machine = math.nan if variant == schema.CONTROL else self._machine(program, name)
-                apart = alone.base, alone.head
-                yield replace(alone, base=first, head=second, alone=apart, machine_spread=machine)
+                yield replace(alone.in_turns(*turned[name]), machine_spread=machine)
             else:
                 yield replace(alone, why_alone=why) if why and alone.metric.in_turns else alone
         yield from self._rebuilds.comparisons(experiment, program, baseline, variant)

@@ -5,7 +5,7 @@ cannot make a change out of none; but they can stretch or shrink one that is the
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from passlab.analysis import intervals, slow_runs
 from passlab.analysis.intervals import Interval, Vector
 from passlab.model.metrics import CPU_TIME, MEMORY, TIME
-from passlab.model.sampling import FEWEST_TURNS
+from passlab.model.sampling import FEWEST_TURNS, LEADING_ROUNDS
 
 Runs = Mapping[str, tuple[Vector, Vector]]
 """By metric, the baseline's values and the variant's, round by round."""
@@ -23,10 +23,10 @@ STRETCH = 0.15
 # A pair that fails the check by chance is judged by runs alone that happen to lie far out, so the
 # check's own error rate adds to that of false alarms.
 CHECK_SHARE = 0.1
-OTHER_SPEED = "it takes a much different time in turns"
 _MEMORY_FACTOR, _MEMORY_BYTES = 1.2, 1 << 20
 _FASTEST, _SLOWEST = 0.75, 2
 _ENDS = (0.1, 0.9)
+_ADJACENT = FEWEST_TURNS - LEADING_ROUNDS
 
 
 def objection(alone: Runs, turns: Runs, alpha: float) -> str:
@@ -42,7 +42,7 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
         # The two kinds of run meet different speeds of the machine, so only a clear gap counts.
         (low, high), (least, most) = (np.quantile(runs, _ENDS) for runs in (together, apart))
         if high < _FASTEST * least or low > _SLOWEST * most:
-            return OTHER_SPEED
+            return "it takes a much different time in turns"
     if disagree(alone, turns, alpha):
         return "its runs in turns and alone disagree"
     apart_, together_ = _shift(alone[TIME], alpha), _shift(turns[TIME], alpha)
@@ -62,10 +62,12 @@ def disagree(alone: Runs, turns: Runs, alpha: float) -> bool:
     return gap > math.hypot(lower.high - lower.estimate, upper.estimate - upper.low)
 
 
-def slowing(alone: tuple[Vector, Vector], turns: tuple[Vector, Vector]) -> float:
-    """How many times its figure alone a pair has in turns."""
-    apart, together = (float(np.median(np.concatenate(sides))) for sides in (alone, turns))
-    return together / apart if apart > 0 else 1
+def slowing(alone: Sequence[Vector], turns: Sequence[Vector]) -> float:
+    """How many times its figure alone a pair has in turns. The machine's own speed drifts, so each
+    of the first rounds of turns is held against the round alone just before it."""
+    apart = np.array(alone)[:, :FEWEST_TURNS][:, -_ADJACENT:]
+    together = np.array(turns)[:, : apart.shape[1]]
+    return float(np.median(together / apart)) if apart.size and apart.min() > 0 else 1
 
 
 def stretched(interval: Interval, slowed: float) -> Interval:

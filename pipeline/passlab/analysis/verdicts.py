@@ -45,8 +45,9 @@ _Group = tuple[str, str, str]  # the experiment, variant and metric that share a
 class Comparison:
     """One metric of one program on two sides. If `paired`, equal indices are the same round.
 
-    If the values are of runs in turns, `alone` has those of the runs alone, and `machine_spread`
-    is that of a build against itself in one layout. Up to `sharing` rounds come from one process.
+    If the values are of runs in turns, `alone` has those of the runs alone, `slowing` is how many
+    times larger turns make them, and `machine_spread` is that of a build against itself in one
+    layout. Up to `sharing` rounds come from one process.
     """
 
     program: str
@@ -57,9 +58,16 @@ class Comparison:
     paired: bool
     experiment: str = ""
     alone: tuple[Vector, Vector] | None = None
+    slowing: float = 1
     why_alone: str = ""
     machine_spread: float = math.nan
     sharing: int = 1
+
+    def in_turns(self, base: Vector, head: Vector) -> "Comparison":
+        """This one of runs alone, to be judged by these values in turns."""
+        alone = self.base, self.head
+        slowing = turns.slowing(alone, (base, head))
+        return replace(self, base=base, head=head, alone=alone, slowing=slowing)
 
     @property
     def judged_by(self) -> str:
@@ -71,10 +79,6 @@ class Comparison:
     def exact(self) -> bool:
         """A counter that varies from run to run is treated as noisy, whatever it claims."""
         return self.metric.exact and not np.ptp(self.base) and not np.ptp(self.head)
-
-    @property
-    def slowing(self) -> float:
-        return turns.slowing(self.alone, (self.base, self.head)) if self.alone else 1
 
     @property
     def samples(self) -> int:

@@ -1,9 +1,10 @@
 """Which runs come next, and when sampling is over. It runs nothing, and judges nothing itself.
 
-First every subject runs alone for the fewest rounds. Then each variant takes turns with its
-baseline, or goes on alone where turns would be unsound, until the referee needs no more of it. The
-referee is asked only at the looks for which its error rate allows. All of this follows from the
-rounds so far, so a resumed measurement goes on as it would have.
+Every subject runs alone for the fewest rounds. Each variant takes turns with its baseline, or goes
+on alone where turns would be unsound, until the referee needs no more of it. The two kinds of round
+alternate, so that they meet the same speed of the machine. The referee is asked only at the looks
+for which its error rate allows. All of this follows from the rounds so far, so a resumed
+measurement goes on as it would have.
 """
 
 import math
@@ -15,14 +16,14 @@ from dataclasses import dataclass
 from passlab.measure.journal import Round
 from passlab.model.metrics import TIME
 from passlab.model.runs import Evidence, Pair, Referee, Row, Standing
-from passlab.model.sampling import FEWEST_TURNS, Sampling, is_look
+from passlab.model.sampling import FEWEST_TURNS, LEADING_ROUNDS, Sampling, is_look
 
 TURN_S = 0.001
 # Turns of unequal length cost the two unequally, so a ratio nearer to 1 than this gets equal ones.
 _UNEQUAL = math.log(1.05)
 _TURNS_FOR_ONE_ALONE = 5
-_TURNS_BEFORE_CONTROLS = 11
-_USUAL_TURNS = 23  # the first look at which turns by themselves can give `same`
+_TURNS_BEFORE_CONTROLS = 13
+_USUAL_TURNS = 21  # the first look at which turns by themselves can give `same`
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Course:
     ) -> None:
         self._sampling, self._referee, self._controls = sampling, referee, controls
         self._fewest = sampling.rounds or sampling.min_rounds
+        self._leading = min(LEADING_ROUNDS, self._fewest)
+        self._everyone: Collection[str] = ()
         self._needs = dict.fromkeys(pairs, Standing(turns=True))
         self._evidence = {pair: Evidence(is_control=True) for pair in controls.items()}
         self._evidence |= {pair: Evidence() for pair in self._needs if pair not in self._evidence}
@@ -58,8 +61,9 @@ class Course:
         self.why_alone: dict[Pair, str] = {}
 
     def next(self, working: Collection[str]) -> Step | None:
-        if working and self._rounds_alone < self._fewest:
-            return Step(alone=list(working))
+        owed = list(working) if self._rounds_alone < self._fewest else []
+        if owed and self._rounds_alone < self._leading:
+            return Step(alone=owed)
         most = self._sampling.rounds or self._sampling.max_rounds
         alone: list[str] = []
         turns: list[Pair] = []
@@ -74,14 +78,16 @@ class Course:
             if (needs.alone or is_due) and len(so_far.alone) < most:
                 alone += [*pair, self._controls.get(pair[0], pair[0])]
         turns += self._control_pair(turns)
-        step = Step(list(dict.fromkeys(alone)), turns)
-        affordable = self._affords([*step.alone, *(key for pair in turns for key in pair)])
-        return step if (alone or turns) and affordable else None
+        further = [] if owed else list(dict.fromkeys(alone))
+        if not self._affords([*further, *(key for pair in turns for key in pair)]):
+            further, turns = [], []
+        return Step(owed or further, turns) if owed or further or turns else None
 
     def add(self, done: Round) -> None:
         self._spent_s += done["seconds"]
         self._rounds_alone += bool(done["alone"])
         self._rounds_in_turns += bool(done["turns"])
+        self._everyone = list(done["alone"])
         runs = [*done["alone"].items(), *(run for both in done["turns"] for run in both.items())]
         overhead_s = (done["seconds"] - sum(_time(row) for _, row in runs)) / max(1, len(runs))
         for key, row in runs:
@@ -91,13 +97,13 @@ class Course:
             news = [self._keep_alone(pair, done["unfit"].get(key, "")) for key in pair]
             if all(key in done["alone"] for key in pair):
                 so_far.alone.append((done["alone"][pair[0]], done["alone"][pair[1]]))
-                news.append(len(so_far.alone) == self._fewest or is_look(len(so_far.alone)))
+                news.append(self._is_look_alone(len(so_far.alone)))
             if both := in_turns.get(frozenset(pair)):
                 so_far.turns.append((both[pair[0]], both[pair[1]]))
                 news.append(is_look(len(so_far.turns)))
-            if any(news) and pair in self._needs and len(so_far.alone) >= self._fewest:
+            if any(news) and pair in self._needs and len(so_far.alone) >= self._leading:
                 self._look(pair)
-        if done["alone"] and self._rounds_alone == self._fewest:
+        if done["alone"] and self._rounds_alone == self._leading:
             self._open_turns()
 
     def turn_lengths(self, pair: Pair) -> dict[str, float]:
@@ -113,6 +119,10 @@ class Course:
         """Each begins half of the rounds, so that an advantage of beginning cannot pass for a
         change. The order is Thue and Morse's, which keeps in step with no cycle."""
         return pair[len(self._evidence[pair].turns).bit_count() % 2]
+
+    def _is_look_alone(self, rounds: int) -> bool:
+        is_further = rounds > self._fewest and is_look(rounds)
+        return is_further or rounds in (self._leading, self._fewest)
 
     def _look(self, pair: Pair) -> None:
         so_far = self._evidence[pair]
@@ -137,7 +147,7 @@ class Course:
             why = f"turns need {FEWEST_TURNS} rounds"
         elif not self._affords(key for pair in pairs * FEWEST_TURNS for key in pair):
             cost_s = self._cost_s(key for pair in pairs for key in pair)
-            enough = math.ceil(self._spent_s + _USUAL_TURNS * cost_s)
+            enough = math.ceil(self._committed_s() + _USUAL_TURNS * cost_s)
             why = f"budget_s leaves no time for turns; about {enough} would"
         else:
             return
@@ -156,9 +166,14 @@ class Course:
     def _cost_s(self, keys: Iterable[str]) -> float:
         return sum(statistics.median(self._costs_s[key] or [0]) for key in keys)
 
+    def _committed_s(self) -> float:
+        """What is spent, and what the rest of the fewest rounds alone will take."""
+        owed = max(0, self._fewest - self._rounds_alone)
+        return self._spent_s + owed * self._cost_s(self._everyone)
+
     def _affords(self, keys: Iterable[str]) -> bool:
-        cost_s = self._cost_s(keys)
-        return bool(self._sampling.rounds) or self._spent_s + cost_s <= self._sampling.budget_s
+        total_s = self._committed_s() + self._cost_s(keys)
+        return bool(self._sampling.rounds) or total_s <= self._sampling.budget_s
 
 
 def _time(row: Row) -> float:

@@ -1,6 +1,5 @@
 """How long to measure, and how to judge."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -11,16 +10,18 @@ from passlab.support.yamlfile import Section
 
 FEWEST_TURNS = 8
 """Fewer rounds of turns give no robust interval, so none are taken."""
+LEADING_ROUNDS = 3
+"""So many rounds alone come before any turn. Each of the others comes with a round of turns."""
 _LOOKS_APART = 1.27
 _JUDGING = {"confidence", "threshold", "thresholds"}
 
 
 def is_look(rounds: int) -> bool:
-    """Whether sampling may stop after so many rounds: 8, 11, 14, 18, 23, and so on."""
-    look = FEWEST_TURNS
-    while look < rounds:
-        look = math.ceil(look * _LOOKS_APART)
-    return look == rounds
+    """Whether sampling may stop after so many rounds: 8, 10, 13, 16, 21, and so on."""
+    look = float(FEWEST_TURNS)
+    while round(look) < rounds:
+        look *= _LOOKS_APART
+    return round(look) == rounds
 
 
 def _fraction(value: object) -> float:
