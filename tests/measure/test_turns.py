@@ -67,6 +67,12 @@ def test_they_alternate_in_proportion_and_each_is_at_the_stage(tmp_path):
     assert (short.status, short.company, long.status, long.company) == (0, False, 0, False)
 
 
+def test_only_in_turns_does_a_program_give_way_to_its_launcher(tmp_path):
+    policy = [sys.executable, "-c", "import os, sys; sys.exit(os.sched_getscheduler(0))"]
+    assert {one.status for one in take_turns(tmp_path, policy, policy)} == {os.SCHED_BATCH}
+    assert launcher.alone(launcher.Launch(policy, tmp_path, os.environ)).status == os.SCHED_OTHER
+
+
 def test_caps_hold_in_turns_and_the_partner_finishes(tmp_path):
     endless = ["sh", "-c", "sleep 300 & echo $!; while :; do /bin/true; done"]
     stopped, fine = take_turns(tmp_path, endless, ["echo", "done"], limits=Limits(time_s=0.3))

@@ -50,6 +50,7 @@ static void become_program(const struct run *run, char **argv) {
     sigprocmask(SIG_SETMASK, &none, NULL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0);
+    if (run->turns.seconds) never_preempt();
     setrlimit(RLIMIT_FSIZE, &output);
     setrlimit(RLIMIT_CORE, &no_core);
     for (int stream = 0; stream < 3; stream++) dup2(run->streams[stream], stream);
@@ -133,12 +134,7 @@ static enum state advance(struct run *run, double seconds, const sigset_t *signa
     struct turns *turns = &run->turns;
     if (!turns->seconds) return await_child(run->child, seconds, false, signals);
     for (double until = turns->own_s + seconds;;) {
-        if (turns->taken) {
-            pass_turn(turns);
-            take_turn(turns);
-            turns->began = now();
-            kill(-run->child, SIGCONT);
-        }
+        if (turns->taken) next_turn(turns, run->child);
         enum state state = finish_turn(turns, run->child, signals);
         if (state == ENDED || state == INTERRUPTED || turns->own_s >= until) return state;
     }

@@ -57,8 +57,9 @@ struct turns {
     long taken;
 };
 
+void never_preempt(void);
 void take_turn(struct turns *turns);
-void pass_turn(struct turns *turns);
+void next_turn(struct turns *turns, pid_t child);
 void leave_turns(struct turns *turns);
 enum state { RUNNING, STOPPED, ENDED, INTERRUPTED };
 enum state await_child(pid_t child, double seconds, bool or_stop, const sigset_t *signals);
