@@ -66,6 +66,12 @@ def test_a_decided_variant_stops_and_the_others_go_on():
     assert taken["far"] <= 14 and taken["near"] > 100
 
 
+def test_a_change_does_not_wait_for_the_allowance_for_turns_to_shrink():
+    effect, _ = outcome(noise(slower={HEAD: 1.03}, shared=1.9, alone=0.1))
+    assert (effect.verdict, effect.judged_by, effect.samples) == ("worse", "turns", 8)
+    assert 1.01 < effect.low < 1.03 < effect.high < 1.07
+
+
 @pytest.mark.parametrize("budget_s", [1, 4, 8, 20])
 def test_the_budget_holds_but_for_the_fewest_rounds(budget_s):
     effect, measured = outcome(noise(layout=0.05), Sampling(budget_s=budget_s, threshold=0.001))

@@ -7,7 +7,7 @@ the full rate, is as narrow as if the number of rounds had been fixed.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -54,9 +54,7 @@ class Referee:
             found = Comparison("", "", metric, *alone[metric.name], True, sharing=evidence.sharing)
             found = found.in_turns(*turned[metric.name]) if in_turns else found
             final = self._effect(found, rate)
-            share = _SHARE_FOR_CHANGE if final.moved else _SHARE_FOR_SAME
-            strict = self._effect(found, rate * share)
-            done = self._is_decided(final, strict, is_control=evidence.is_control)
+            done = self._is_decided(found, final, rate, is_control=evidence.is_control)
             if done and metric.name == TIME and final.verdict == "same":
                 done = self._slow_runs_ruled_out([alone, turned] if by_turns else [alone])
             if not done:
@@ -76,14 +74,17 @@ class Referee:
         sampling = self.sampling.model_copy(update={"confidence": 1 - rate})
         return verdicts.judge([comparison], sampling, {"": []})[0]
 
-    def _is_decided(self, final: Effect, strict: Effect, *, is_control: bool) -> bool:
+    def _is_decided(self, of: Comparison, final: Effect, rate: float, *, is_control: bool) -> bool:
+        strict = self._effect(of, rate * (_SHARE_FOR_CHANGE if final.moved else _SHARE_FOR_SAME))
         if final.exact or not (final.ratio > 0 and final.low > 0):
             return strict.verdict != "unsure"
-        reach = math.log(final.high / final.low) / 2
         if precision := self.sampling.precision or _USUAL_PRECISION * is_control:
-            return reach <= precision
+            return _reach(final) <= precision
+        if not strict.moved:
+            return strict.verdict == "same"
         useful = max(_USUAL_PRECISION, _SHARE_OF_CHANGE * abs(math.log(final.ratio)))
-        return strict.verdict == "same" or (strict.moved and reach <= useful)
+        # No number of rounds would narrow what the interval allows for turns.
+        return _reach(self._effect(replace(of, alone=None), rate)) <= useful
 
     def _slow_runs_ruled_out(self, kinds: Sequence[Runs]) -> bool:
         """Whether the variant is known to have fewer than FREQUENT runs slow enough to matter."""
@@ -100,6 +101,10 @@ class Referee:
             special.bdtr(slow.sum(), len(slow), _FREQUENT) <= _RULED_OUT
             for slow in (pooled, steadiest > nearest)
         )
+
+
+def _reach(effect: Effect) -> float:
+    return math.log(effect.high / effect.low) / 2
 
 
 def _runs(rounds: Sequence[tuple[Row, Row]]) -> Runs:
