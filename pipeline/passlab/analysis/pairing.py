@@ -24,7 +24,7 @@ from passlab.results.reader import rows
 
 Key = tuple[str, str, str]
 """An experiment, a program and a variant."""
-_TOO_FEW = "it had too few rounds in turns"
+_TOO_FEW = f"budget_s ran out before {FEWEST_TURNS} rounds in turns"
 _FEWEST_FOR_A_SPREAD = 5
 _STAGE_TIMES = [f"{stage}_s" for stage in schema.STAGES]
 
