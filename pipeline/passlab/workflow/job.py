@@ -5,7 +5,6 @@ and matplotlib out of build jobs.
 """
 
 import fcntl
-import gc
 import json
 import signal
 import sys
@@ -27,7 +26,6 @@ from passlab.support.files import read_text
 from passlab.support.supervise import supervised
 from passlab.workflow import layout, records
 
-_OBJECTS_BETWEEN_SEARCHES = 100_000  # for cycles; at the usual 700 they take a tenth of a job
 _TIMED = ("measure", "rebuild")
 _EDITED = "its sources, or passlab's own, changed during the run; run again"
 
@@ -189,7 +187,6 @@ def _work(kind: str, record: Path, results: Path) -> int:
 
 
 def main(kind: str, record: Path) -> int:
-    gc.set_threshold(_OBJECTS_BETWEEN_SEARCHES)
     results = next(folder for folder in record.parents if (folder / layout.INDEX).is_file())
     try:
         status = supervised(lambda: _work(kind, record, results))
