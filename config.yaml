@@ -20,7 +20,7 @@ policies:
   c-accessors: {regex: [".*_(new|free|get|put|push|pop|add|insert|find)"]}
 
 sampling:
-  budget_s: 40 # at most, for all variants of a program; one that is decided stops sooner
+  budget_s: 60 # at most, for all variants of a program; one that is decided stops sooner
   min_rounds: 8 # alone: the fewest that can check the turns
 
 # Existing installs to use in place of downloads:
