@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from passlab.analysis import contrasts, looks
+from passlab.analysis import contrasts, looks, turns
 from passlab.analysis.effects import effect_rows
 from passlab.model.sampling import Sampling
 from passlab.report import redraw
@@ -190,6 +190,26 @@ def test_time_that_turns_add_to_both_sides_cannot_hide_a_change(seed, factor):
     effect, _ = outcome(drifting(draw, factor, 1))
     assert (effect.verdict, effect.judged_by) == ("worse", "turns")
     assert effect.ratio < 1.018 and effect.high > 1.022
+
+
+@pytest.mark.parametrize(("in_turns", "verdict"), [(1.06, "worse"), (1, "unsure")])
+def test_turns_that_stay_suspect_do_not_bound_a_change(monkeypatch, in_turns, verdict):
+    """Neighbours evict the cache from some runs alone, and turns from every run. The change is in
+    its use, and the runs alone are too noisy to overrule the turns."""
+
+    fault = {"slower": {HEAD: 1.5}, "bias": in_turns / 1.5, "shared": 1.5, "alone": 0.25}
+    sampling = Sampling(rounds=12)
+    measured = [courses.simulated("p", noise(seed, **fault), sampling) for seed in range(40)]
+
+    def verdicts_of_turns():
+        """By whether the interval holds the truth."""
+        effects = (courses.run_time(courses.judged([one], sampling), "p") for one in measured)
+        return Counter((e.verdict, e.low < 1.5 < e.high) for e in effects if e.judged_by == "turns")
+
+    found = verdicts_of_turns()
+    assert found[verdict, True] >= 0.8 * found.total() >= 8
+    monkeypatch.setattr(turns, "cast_doubt", lambda *_: False)
+    assert not any(holds for _, holds in verdicts_of_turns())
 
 
 def test_a_slow_spell_during_the_runs_alone_does_not_end_the_turns():

@@ -12,7 +12,7 @@ import pandas as pd
 
 from passlab.analysis import effects
 from passlab.analysis.intervals import Vector
-from passlab.analysis.turns import slowing
+from passlab.analysis.turns import cast_doubt, slowing
 from passlab.analysis.verdicts import Comparison
 from passlab.model import schema
 from passlab.model.effect import Effect
@@ -80,8 +80,10 @@ def judged(results: Results, experiment: str, metric: str) -> list[Effect]:
             alone = np.ones(len(shift)), np.exp(shift)
             found = Comparison(program, name, row, *alone, True, experiment)
             if len(shift := in_turns.get(program, shift[:0])) >= FEWEST_TURNS:
-                found = replace(found, base=np.ones(len(shift)), head=np.exp(shift), alone=alone)
-                found = replace(found, slowing=max(slowed.get((program, v), 1) for v in weights))
+                base, head = np.ones(len(shift)), np.exp(shift)
+                most = max(slowed.get((program, variant), 1) for variant in weights)
+                found = replace(found, base=base, head=head, alone=alone, slowing=most)
+                found = replace(found, suspect=cast_doubt(alone, (base, head), most))
             comparisons.append(found)
     return [effect for effect in effects.judged(comparisons, results.manifest) if effect.is_mean]
 

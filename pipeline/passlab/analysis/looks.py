@@ -23,8 +23,6 @@ from passlab.model.sampling import FEWEST_TURNS, Sampling
 
 # Of the final error rate. A wrong `same` needs a miss on one particular side, and raises no alarm.
 _SHARE_FOR_CHANGE, _SHARE_FOR_SAME = 0.015, 0.2
-# Runs alone that disagree with the turns at this rate buy more of them.
-_SUSPICIOUS = 0.02
 # A change is known well enough within this much, or within this share of itself.
 _USUAL_PRECISION, _SHARE_OF_CHANGE = 0.01, 0.5
 _FREQUENT, _RULED_OUT = 0.2, 0.01
@@ -59,7 +57,7 @@ class Referee:
                 done = self._slow_runs_ruled_out([alone, turned] if by_turns else [alone])
             if not done:
                 undecided.add(in_turns)
-        is_suspect = by_turns and turns.disagree(alone, turned, _SUSPICIOUS)
+        is_suspect = by_turns and turns.are_suspect(alone, turned)
         return Standing(False in undecided or is_suspect, True in undecided, why)
 
     def _awaited(self, alone: Runs) -> Iterator[Metric]:

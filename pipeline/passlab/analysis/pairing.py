@@ -115,10 +115,14 @@ class Observations(dict[Key, Observed]):
             return
         found = self._alone((experiment, program, variant), base, head)
         turned, why = self._in_turns((experiment, program), baseline, variant)
+        apart = {name: (alone.base, alone.head) for name, alone in found.items() if alone.paired}
+        suspect = variant != schema.CONTROL and turns.are_suspect(apart, turned)
         for name, alone in found.items():
             if name in turned and alone.paired:
                 machine = math.nan if variant == schema.CONTROL else self._machine(program, name)
-                yield replace(alone.in_turns(*turned[name]), machine_spread=machine)
+                yield replace(
+                    alone.in_turns(*turned[name]), machine_spread=machine, suspect=suspect
+                )
             else:
                 yield replace(alone, why_alone=why) if why and alone.metric.in_turns else alone
         yield from self._rebuilds.comparisons(experiment, program, baseline, variant)

@@ -15,14 +15,19 @@ from passlab.analysis.intervals import Interval, Vector
 from passlab.model.metrics import CPU_TIME, MEMORY, TIME
 from passlab.model.sampling import FEWEST_TURNS, LEADING_ROUNDS
 
-Runs = Mapping[str, tuple[Vector, Vector]]
-"""By metric, the baseline's values and the variant's, round by round."""
+Sides = tuple[Vector, Vector]
+"""The baseline's values and the variant's, round by round."""
+Runs = Mapping[str, Sides]
+"""By metric."""
 
 STRETCH = 0.15
 """The share of a change that turns may add to it or take from it."""
 # A pair that fails the check by chance is judged by runs alone that happen to lie far out, so the
 # check's own error rate adds to that of false alarms.
 CHECK_SHARE = 0.1
+# The rates of a mere suspicion. A pair that turns slow much loses its caches in them, and with
+# those any change in how it uses them, so less evidence is asked.
+_SUSPICIOUS, _SUSPICIOUS_IF_SLOWED = 0.02, 0.1
 _MEMORY_FACTOR, _MEMORY_BYTES = 1.2, 1 << 20
 _FASTEST, _SLOWEST = 0.75, 2
 _ENDS = (0.1, 0.9)
@@ -43,7 +48,7 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
         (low, high), (least, most) = (np.quantile(runs, _ENDS) for runs in (together, apart))
         if high < _FASTEST * least or low > _SLOWEST * most:
             return "it takes a much different time in turns"
-    if disagree(alone, turns, alpha):
+    if _disagree(alone[CPU_TIME], turns[CPU_TIME], alpha):
         return "its runs in turns and alone disagree"
     apart_, together_ = _shift(alone[TIME], alpha), _shift(turns[TIME], alpha)
     doubt = STRETCH + _dilution(slowing(alone[CPU_TIME], turns[CPU_TIME])) - 1
@@ -52,11 +57,33 @@ def objection(alone: Runs, turns: Runs, alpha: float) -> str:
     return ""
 
 
-def disagree(alone: Runs, turns: Runs, alpha: float) -> bool:
-    """Whether the two ratios differ by more than chance and STRETCH explain."""
+def are_suspect(alone: Runs, turns: Runs) -> bool:
+    """Whether the runs alone cast doubt on the turns, which more of them may settle."""
     if not (_is_timed(alone) and _is_timed(turns)):
         return False
-    apart, together = _shift(alone[CPU_TIME], alpha), _shift(turns[CPU_TIME], alpha)
+    apart, together = alone[CPU_TIME], turns[CPU_TIME]
+    return cast_doubt(apart, together, slowing(apart, together))
+
+
+def cast_doubt(alone: Sides, turns: Sides, slowed: float) -> bool:
+    return _disagree(alone, turns, _SUSPICIOUS_IF_SLOWED if _dilution(slowed) > 1 else _SUSPICIOUS)
+
+
+def doubted(interval: Interval, alone: Sides, alpha: float) -> Interval:
+    """That of suspect turns, out to the ends of that of the runs alone. Turns cannot make a change
+    out of none, so one that they show keeps its nearer end."""
+    if min(side.min() for side in alone) <= 0 or math.isnan((apart := _shift(alone, alpha)).low):
+        return interval
+    low = interval.low if interval.low > 0 else min(interval.low, apart.low)
+    high = interval.high if interval.high < 0 else max(interval.high, apart.high)
+    critical = intervals.critical_value(interval.freedom, alpha)
+    below, above = (abs(end - interval.estimate) / critical for end in (low, high))
+    return replace(interval, low=low, high=high, error_below=below, error_above=above)
+
+
+def _disagree(alone: Sides, turns: Sides, alpha: float) -> bool:
+    """Whether the two ratios differ by more than chance and STRETCH explain."""
+    apart, together = _shift(alone, alpha), _shift(turns, alpha)
     gap = abs(apart.estimate - together.estimate) - STRETCH * abs(together.estimate)
     lower, upper = sorted((apart, together), key=lambda interval: interval.estimate)
     return gap > math.hypot(lower.high - lower.estimate, upper.estimate - upper.low)
@@ -96,7 +123,7 @@ def _is_timed(runs: Runs) -> bool:
     return all(name in runs and np.min(runs[name]) > 0 for name in (TIME, CPU_TIME))
 
 
-def _shift(sides: tuple[Vector, Vector], alpha: float) -> Interval:
+def _shift(sides: Sides, alpha: float) -> Interval:
     base, head = map(np.log, sides)
     robust = intervals.paired(head - base, alpha)
     return intervals.few(base, head, alpha) if math.isnan(robust.low) else robust

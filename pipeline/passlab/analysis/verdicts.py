@@ -47,7 +47,8 @@ class Comparison:
 
     If the values are of runs in turns, `alone` has those of the runs alone, `slowing` is how many
     times larger turns make them, and `machine_spread` is that of a build against itself in one
-    layout. Up to `sharing` rounds come from one process.
+    layout. They are `suspect` if the runs alone still cast doubt on them. Up to `sharing` rounds
+    come from one process.
     """
 
     program: str
@@ -59,6 +60,7 @@ class Comparison:
     experiment: str = ""
     alone: tuple[Vector, Vector] | None = None
     slowing: float = 1
+    suspect: bool = False
     why_alone: str = ""
     machine_spread: float = math.nan
     sharing: int = 1
@@ -209,7 +211,10 @@ def _estimate(comparison: Comparison, alpha: float, noise: float) -> _Estimate |
         shift = _shift(base, head, paired, alpha, noise)
         if comparison.samples >= FEWEST_TURNS:  # fewer are taken to be far noisier as it is
             shift = shift.widened(math.sqrt(1 + (comparison.sharing - 1) * _SHARED_VARIANCE))
-        return _Estimate(shift, slow_runs.tails(base, head, paired, shift))
+        tails = slow_runs.tails(base, head, paired, shift)
+        if comparison.alone and comparison.suspect:
+            shift = turns.doubted(shift, comparison.alone, alpha)
+        return _Estimate(shift, tails)
     # Zeros have no logarithm: take differences, relative to the baseline's typical value.
     scale = abs(float(np.median(base) or base.mean()))
     if not scale:
