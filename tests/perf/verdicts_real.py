@@ -144,19 +144,26 @@ def kinds(folder, options):
     agreed = 0
     for name, (common, change) in changes.items():
         pair = [planted.of_c(folder, planted.KINDS, **usual | common | c) for c in ({}, change)]
-        quick, long = (
-            run_time(judged([compared(BASE, *pair, sampling)[0]], sampling), BASE)
-            for sampling in (
-                Sampling(seed=options.seed),
-                Sampling(turns=False, rounds=options.long, seed=options.seed),
-            )
-        )
+        usually = Sampling(seed=options.seed)
+        at_length = Sampling(turns=False, rounds=options.long, seed=options.seed)
+        first, second = (compared(BASE, *pair, sampling)[0] for sampling in (usually, at_length))
+        quick = run_time(judged([first], usually), BASE)
+        long = run_time(judged([second], at_length), BASE)
         agreed += (agrees := quick.low <= long.high and long.low <= quick.high)
-        print(
-            f"{name}: {'agrees' if agrees else 'DIFFERS'}", *map(shown, (quick, long)), sep="\n  "
-        )
+        lines = shown(quick), shown(long), _drift(second)
+        print(f"{name}: {'agrees' if agrees else 'DIFFERS'}", *lines, sep="\n  ")
     print(f"{agreed} of {len(changes)} intervals overlap that of the long measurement")
     return agreed == len(changes)
+
+
+def _drift(measured):
+    """Other guests share the caches, so the cost of a footprint itself changes over time."""
+    base, head = (
+        np.array([row["wall_s"] for row in measured.samples if row["variant"] == side])
+        for side in (BASE, HEAD)
+    )
+    tenths = [np.median(part) - 1 for part in np.array_split(head / base, 10)]
+    return f"its tenths lie between {min(tenths):+.0%} and {max(tenths):+.0%}"
 
 
 PARTS = {
